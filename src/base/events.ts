@@ -1,0 +1,27 @@
+/** What an operation reports while it runs. `time` is in milliseconds since the epoch. */
+export type SlipwayEvent = EventBody & { time: number };
+
+export type EventBody =
+  | { type: 'step-started'; step: string; title: string }
+  /** What a running step is doing or waiting for now. */
+  | { type: 'step-progress'; step: string; message: string }
+  | { type: 'step-finished'; step: string; title: string; durationMs: number }
+  | { type: 'step-failed'; step: string; title: string; durationMs: number; message: string }
+  /** The step was stopped because another failed or the operation was interrupted. */
+  | { type: 'step-cancelled'; step: string; title: string; durationMs: number }
+  | { type: 'notice'; message: string }
+  | { type: 'warning'; code: string; message: string }
+  /** Detail for the log, such as each command that was run. */
+  | { type: 'debug'; step?: string; message: string };
+
+export type EventSink = (event: SlipwayEvent) => void;
+
+export type Emit = (event: EventBody) => void;
+
+/** What long work needs from its caller: a way to be stopped, and ways to say how it is going. */
+export interface Task {
+  signal: AbortSignal;
+  emit: Emit;
+  progress(message: string): void;
+  debug(message: string): void;
+}

@@ -1,0 +1,33 @@
+import type { ClusterSpec, NodeGroup } from './spec.ts';
+
+export type Role = 'control-plane' | 'worker';
+
+export interface NodeSpec {
+  name: string;
+  role: Role;
+  /** The pool's name, or `control-plane`. */
+  pool: string;
+  /** The node's place in its group, from 0. */
+  index: number;
+  group: NodeGroup;
+}
+
+/** Names follow kind's: `demo-worker`, `demo-worker2`. Control planes come first. */
+export function nodesOf(spec: Pick<ClusterSpec, 'name' | 'controlPlane' | 'pools'>): NodeSpec[] {
+  const expand = (role: Role, pool: string, group: NodeGroup): NodeSpec[] =>
+    Array.from({ length: group.count }, (_, index) => ({
+      name: `${spec.name}-${pool}${index === 0 ? '' : index + 1}`,
+      role,
+      pool,
+      index,
+      group,
+    }));
+  return [
+    ...expand('control-plane', 'control-plane', spec.controlPlane),
+    ...spec.pools.flatMap((pool) => expand('worker', pool.name, pool)),
+  ];
+}
+
+export function balancerName(cluster: string): string {
+  return `${cluster}-external-load-balancer`;
+}

@@ -1,0 +1,19 @@
+/** Oldest first. */
+export const supportedMinors: readonly string[] = ['1.29', '1.30', '1.31', '1.32', '1.33', '1.34'];
+
+export const defaultMinor = '1.34';
+
+/** `1.34.3` gives `1.34`. */
+export function minorOf(version: string): string {
+  return version.split('.').slice(0, 2).join('.');
+}
+
+/** Compares part by part; a missing part counts as 0. */
+export function compareVersions(a: string, b: string): number {
+  const [left, right] = [a.split('.'), b.split('.')];
+  for (let part = 0; part < Math.max(left.length, right.length); part++) {
+    const difference = Number(left[part] ?? 0) - Number(right[part] ?? 0);
+    if (difference !== 0) return difference;
+  }
+  return 0;
+}
