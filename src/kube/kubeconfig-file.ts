@@ -1,0 +1,139 @@
+import { isUtf8 } from 'node:buffer';
+import { randomBytes } from 'node:crypto';
+import { constants, type Stats } from 'node:fs';
+import { access, mkdir, open, readFile, readlink, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
+import { unlessMissing, writeAtomically } from '../base/files.ts';
+import { KubeconfigDocument } from './kubeconfig-document.ts';
+
+export interface LockOptions {
+  signal?: AbortSignal;
+  /** How long to wait for another program's lock. The default is 20 s. */
+  lockTimeoutMs?: number;
+}
+
+/** How replacing fails for a file that may still be written: a bind mount, another's file, a closed folder. */
+const cannotReplace: ReadonlySet<string | undefined> = new Set([
+  'EBUSY',
+  'EXDEV',
+  'EPERM',
+  'EACCES',
+  'EROFS',
+  'EINVAL',
+]);
+
+/** Reads, edits and writes one kubeconfig while holding the lock that kubectl takes. A missing file is empty. */
+export async function editKubeconfig(
+  file: string,
+  options: LockOptions,
+  edit: (document: KubeconfigDocument) => void,
+): Promise<void> {
+  try {
+    // Renaming over a device, as with KUBECONFIG=/dev/null, would destroy it.
+    if ((await unlessMissing(stat(file)))?.isFile() === false) throw new Error('it is not a regular file');
+    const lockFile = await lock(file, options);
+    try {
+      const bytes = (await unlessMissing(readFile(file))) ?? Buffer.alloc(0);
+      if (!isUtf8(bytes)) throw new Error('it is not UTF-8 text');
+      const before = bytes.toString();
+      const document = new KubeconfigDocument(before, file);
+      edit(document);
+      const after = document.toString();
+      if (after !== before) await write(await followLinks(file), after);
+    } finally {
+      await rm(lockFile, { force: true });
+    }
+  } catch (error) {
+    throw kubeconfigFailure(file, error);
+  }
+}
+
+export function kubeconfigFailure(file: string, error: unknown): SlipwayError {
+  if (error instanceof SlipwayError) return error;
+  return new SlipwayError('kubeconfig-unwritable', `Cannot update the kubeconfig ${file}: ${messageOf(error)}.`, {
+    hint: 'Check the file and its folder, or set KUBECONFIG to a file that you can write.',
+    cause: error,
+  });
+}
+
+export function lockFileOf(file: string): string {
+  return `${file}.lock`;
+}
+
+async function lock(file: string, { signal, lockTimeoutMs = 20_000 }: LockOptions): Promise<string> {
+  const lockFile = lockFileOf(file);
+  const deadline = performance.now() + lockTimeoutMs;
+  while (!signal?.aborted) {
+    await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+    try {
+      await writeFile(lockFile, '', { flag: 'wx', mode: 0o600 });
+      return lockFile;
+    } catch (error) {
+      if (errnoOf(error) !== 'EEXIST') throw error;
+    }
+    // The lock does not name its owner, so there is no telling a stale one from a slow one.
+    if (performance.now() >= deadline) {
+      throw new SlipwayError('kubeconfig-locked', `Gave up waiting for the kubeconfig's lock, ${lockFile}.`, {
+        hint: `If no other program is changing the kubeconfig, remove ${lockFile} and try again.`,
+      });
+    }
+    await sleep(10 + Math.random() * 40);
+  }
+  throw new SlipwayError('interrupted', `Interrupted before the kubeconfig ${file} was updated.`, {
+    kind: 'interrupted',
+    hint: 'Run the command again.',
+    cause: signal.reason,
+  });
+}
+
+/** Like `realpath`, but a link may point at a file that does not exist yet. */
+async function followLinks(file: string): Promise<string> {
+  const real = await unlessMissing(realpath(file));
+  if (real !== undefined) return real;
+  const target = await unlessMissing(readlink(file));
+  return target === undefined ? file : followLinks(resolve(await realpath(dirname(file)), target));
+}
+
+async function write(file: string, text: string): Promise<void> {
+  const old = await unlessMissing(stat(file));
+  if (old === undefined) return writeAtomically(file, text);
+  // A rename would get past a file that the user made read-only.
+  await access(file, constants.W_OK);
+  if (old.nlink > 1) return overwrite(file, text);
+  try {
+    await replace(file, text, old);
+  } catch (error) {
+    if (!cannotReplace.has(errnoOf(error))) throw error;
+    await overwrite(file, text);
+  }
+}
+
+/** Atomic, and keeps the mode and the owner, which matters under sudo. */
+async function replace(file: string, text: string, old: Stats): Promise<void> {
+  const temporary = join(dirname(file), `.slipway-${randomBytes(4).toString('hex')}.tmp`);
+  const handle = await open(temporary, 'wx', 0o600);
+  try {
+    await handle.writeFile(text);
+    await handle.chown(old.uid, old.gid);
+    await handle.chmod(old.mode & 0o7777);
+    await handle.datasync();
+    await rename(temporary, file);
+  } finally {
+    await handle.close();
+    await rm(temporary, { force: true });
+  }
+}
+
+/** Truncates last, so that the file is never empty. */
+async function overwrite(file: string, text: string): Promise<void> {
+  const handle = await open(file, 'r+');
+  try {
+    await handle.writeFile(text);
+    await handle.truncate(Buffer.byteLength(text));
+    await handle.datasync();
+  } finally {
+    await handle.close();
+  }
+}
