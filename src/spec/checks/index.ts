@@ -1,0 +1,24 @@
+import type { Finding } from '../findings.ts';
+import { objectsIn } from '../manifests.ts';
+import { checkDerived } from './derived.ts';
+import { checkGroups } from './groups.ts';
+import { checkNames } from './names.ts';
+import { checkNetworks } from './networks.ts';
+import { checkPatches } from './patches.ts';
+import { checkPorts } from './ports.ts';
+import type { Subject } from './subject.ts';
+
+function checkInlineManifests({ spec }: Subject): Finding[] {
+  const findings: Finding[] = [];
+  for (const [index, entry] of spec.manifests.entries()) {
+    if (typeof entry !== 'string') objectsIn(entry, ['manifests', index], findings);
+  }
+  return findings;
+}
+
+const checks = [checkNames, checkGroups, checkPorts, checkNetworks, checkPatches, checkDerived, checkInlineManifests];
+
+/** Everything that can be known from the spec alone, whatever format it was read from. */
+export function checkSpec(subject: Subject): Finding[] {
+  return checks.flatMap((check) => [...check(subject)]);
+}

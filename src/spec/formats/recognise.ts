@@ -1,0 +1,16 @@
+import type { JsonObject } from '../../base/json.ts';
+
+/** Names the other tool's format that a document is in, if it is one that people are likely to bring. */
+export function foreignFormatOf(document: JsonObject): string | undefined {
+  const { apiVersion, kind } = document;
+  const version = typeof apiVersion === 'string' ? apiVersion : '';
+  if (version.startsWith('slipway')) return undefined;
+  // The other tools read keys in any letter case.
+  const keys = new Set(Object.keys(document).map((key) => key.toLowerCase()));
+  if (/^kind\.(x-k8s|sigs\.k8s)\.io\//.test(version)) return 'a kind config';
+  if (version === 'vlabs' || (keys.has('properties') && keys.has('apiversion'))) return 'an aks-engine API model';
+  if (keys.has('basedomain') || keys.has('pullsecret')) return 'an OpenShift install-config';
+  if (kind === 'Config' && keys.has('clusters')) return 'a kubeconfig';
+  if (version !== '' && typeof kind === 'string' && keys.has('metadata')) return 'a Kubernetes manifest';
+  return undefined;
+}

@@ -1,0 +1,120 @@
+import * as z from 'zod';
+import * as rules from '../rules.ts';
+import { defaultMinor, supportedMinors } from '../versions.ts';
+import * as field from './fields.ts';
+
+const hostPath = field.text('invalid-path', rules.hostPath);
+
+const hostPort = field.wholeNumber('invalid-port', 0, 65535).default(0);
+
+const hostAddress = field.address.default('127.0.0.1');
+
+const mount = z.strictObject({
+  hostPath: hostPath.describe("A file or folder on the host, absolute or relative to the config's folder."),
+  nodePath: field.nodePath.describe('The absolute path at which it appears in the node.'),
+  readOnly: z.boolean().default(false).describe('Keeps the node from writing to it.'),
+});
+
+const port = z.strictObject({
+  nodePort: field.wholeNumber('invalid-port', 1, 65535).describe('The port on the node, such as 30080.'),
+  hostPort: hostPort.describe('The port on the host. 0 takes any free one.'),
+  address: hostAddress.describe('The IPv4 address of the host to listen on.'),
+  protocol: z.enum(['TCP', 'UDP']).default('TCP').describe('The protocol to forward.'),
+});
+
+const resources = z.strictObject({
+  cpus: field.ruled(z.number(), 'invalid-resources', rules.cpus).optional().meta({
+    description: 'How many CPUs each node may use. Fractions are allowed.',
+    minimum: 0.01,
+  }),
+  memory: field
+    .text('invalid-resources', rules.memory)
+    .optional()
+    .describe('Memory for each node, such as 2Gi. At least 256Mi, or 768Mi on a control plane.'),
+});
+
+const group = {
+  labels: field.labels.prefault({}).describe('Labels for each node.'),
+  taints: z.array(field.taint).prefault([]).describe('Taints for each node.'),
+  mounts: z.array(mount).prefault([]).describe('Host files and folders that each node sees.'),
+  ports: z.array(port).prefault([]).describe("Ports of the group's first node to publish on the host."),
+  resources: resources.prefault({}).describe('Limits for each node.'),
+  kubeadmPatches: z.array(field.kubeadmPatch).prefault([]).describe("Applied after the cluster's own patches."),
+};
+
+const controlPlane = z.strictObject({
+  count: field
+    .ruled(z.number(), 'invalid-count', rules.controlPlaneCount)
+    .default(1)
+    .meta({ description: 'How many control planes. Several get a load balancer.', enum: rules.controlPlaneCounts }),
+  ...group,
+});
+
+const pool = z.strictObject({
+  name: field.dnsLabel(rules.maxHostName).default('worker').describe('Nodes are named <cluster>-<pool>, -<pool>2, ...'),
+  count: field.wholeNumber('invalid-count', 0, rules.maxNodes).default(1).describe('How many nodes.'),
+  ...group,
+});
+
+const apiServer = z.strictObject({
+  address: hostAddress.describe('The IPv4 address of the host on which the API is published.'),
+  port: hostPort.describe('The port on the host. 0 takes any free one.'),
+  extraNames: z
+    .array(field.text('invalid-name', rules.certificateName))
+    .prefault([])
+    .describe("More DNS names and addresses for the API's certificate."),
+});
+
+const networking = z.strictObject({
+  apiServer: apiServer.prefault({}).describe('How the Kubernetes API is reached from the host.'),
+  nodeSubnet: field.subnet.optional().describe('The range of the nodes. By default, one that overlaps no other.'),
+  podSubnet: field.subnet.prefault('10.244.0.0/16').describe('The range of the pods. Every node takes a /24.'),
+  serviceSubnet: field.subnet.prefault('10.96.0.0/16').describe('The range of the Services, from /12 to /28.'),
+  dnsDomain: field.text('invalid-name', rules.dnsDomain).default('cluster.local').describe("The cluster's DNS domain."),
+  cni: z.enum(['slipway', 'none']).default('slipway').describe('With none, you install a pod network yourself.'),
+  kubeProxy: z
+    .enum(['iptables', 'nftables', 'none'])
+    .default('iptables')
+    .describe("kube-proxy's mode. nftables needs Kubernetes 1.31 or later."),
+});
+
+const flagsOf = (program: string): z.ZodPrefault<typeof field.flags> =>
+  field.flags.prefault({}).describe(`Flags for ${program}.`);
+
+const flags = z.strictObject({
+  apiServer: flagsOf('kube-apiserver'),
+  controllerManager: flagsOf('kube-controller-manager'),
+  scheduler: flagsOf('kube-scheduler'),
+  etcd: flagsOf('etcd'),
+  kubelet: flagsOf('the kubelet'),
+  kubeProxy: flagsOf('kube-proxy'),
+});
+
+/** Each field by itself. What depends on several fields is in `../checks`. */
+export const slipwaySchema = z.strictObject({
+  $schema: z.string().optional().describe('For editors. slipway does not read it.'),
+  apiVersion: z.literal('slipway/v1').default('slipway/v1').describe('The version of this format.'),
+  kind: z.literal('Cluster').default('Cluster').describe('What the file describes.'),
+  name: field.dnsLabel(rules.maxClusterName).default('slipway').describe("The cluster's name."),
+  kubernetes: field.version
+    .prefault(defaultMinor)
+    .describe(`A minor from ${supportedMinors[0]} to ${supportedMinors.at(-1)}, or an exact version such as 1.34.3.`),
+  provider: z.enum(['embedded']).default('embedded').describe('What makes the machines.'),
+  controlPlane: controlPlane.prefault({}).describe('The nodes that run etcd and the API.'),
+  pools: z.array(pool).prefault([]).describe('Groups of like workers.'),
+  networking: networking.prefault({}).describe("The cluster's IPv4 networks."),
+  featureGates: z
+    .record(field.text('invalid-feature-gate', rules.featureGate), z.boolean())
+    .prefault({})
+    .describe('Kubernetes feature gates.'),
+  flags: flags.prefault({}).describe('Command-line flags for each component, by name.'),
+  kubeadmPatches: z.array(field.kubeadmPatch).prefault([]).describe("Merge patches for kubeadm's documents."),
+  containerdPatches: z
+    .array(field.text('invalid-patch', rules.toml))
+    .prefault([])
+    .describe("TOML that is merged into containerd's config."),
+  manifests: z
+    .array(z.union([hostPath, field.kubernetesObject]))
+    .prefault([])
+    .describe('Paths of YAML or JSON files, or Kubernetes objects, to apply to the new cluster.'),
+});

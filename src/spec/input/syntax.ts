@@ -1,0 +1,53 @@
+import { Composer, type CST, type Document, isScalar, Lexer, LineCounter, Parser, type YAMLError } from 'yaml';
+import { type Position, Unreadable } from '../findings.ts';
+import { maxDepth, tooDeep } from './limits.ts';
+
+export interface Syntax {
+  /** Empty documents are left out. */
+  documents: Document.Parsed[];
+  positionAt(offset: number): Position;
+}
+
+/** Parses YAML, and so JSON. Only the first syntax error is thrown: later ones mostly follow from it. */
+export function parseSyntax(source: string): Syntax {
+  const text = source.replace(/^\uFEFF+/, '').replace(/\r\n?/g, '\n');
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  const positionAt = (offset: number): Position => {
+    const { line, col } = lines.linePos(offset);
+    return { line, column: col };
+  };
+  const refuse = (error: Pick<YAMLError, 'code' | 'message'>, offset: number): Unreadable =>
+    error.code === 'TAB_AS_INDENT'
+      ? new Unreadable('tab-indent', 'YAML does not allow tabs as indentation. Indent with spaces.', positionAt(offset))
+      : new Unreadable('syntax', `${describe(error)}. Check the indentation and quotes here.`, positionAt(offset));
+
+  // Fed lexeme by lexeme, so that runaway nesting and junk are refused before all of it is built.
+  function* tokens(): Generator<CST.Token> {
+    const parser = new Parser(lines.addNewLine);
+    for (const lexeme of new Lexer().lex(text)) {
+      for (const token of parser.next(lexeme)) {
+        yield token;
+        if (token.type === 'error') return;
+      }
+      if (parser.stack.length > maxDepth + 2) throw new Unreadable('too-deep', tooDeep, positionAt(parser.offset));
+    }
+    yield* parser.end();
+  }
+
+  const documents: Document.Parsed[] = [];
+  // The library's search for duplicate keys is quadratic, so the reader of values does that instead.
+  const composer = new Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false });
+  for (const document of composer.compose(tokens(), true, text.length)) {
+    const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+    if (error) throw refuse(error, error.pos[0]);
+    const { contents } = document;
+    if (contents !== null && !(isScalar(contents) && contents.value === null)) documents.push(document);
+  }
+  return { documents, positionAt };
+}
+
+/** The library's messages may end in a piece of the input, which can be long or secret. */
+function describe(error: Pick<YAMLError, 'message'>): string {
+  return `This is not valid YAML or JSON: ${error.message.replace(/: ".*/s, '').slice(0, 120)}`;
+}
