@@ -1,0 +1,114 @@
+import { spawn } from 'node:child_process';
+import { constants } from 'node:os';
+import { errnoOf, type FailureKind, SlipwayError } from './errors.ts';
+import type { Task } from './events.ts';
+
+/** A program and its arguments. No shell ever reads them. */
+export type Command = readonly [string, ...string[]];
+
+export interface RunOptions {
+  task?: Task | undefined;
+  input?: string | Uint8Array | undefined;
+  env?: NodeJS.ProcessEnv;
+  cwd?: string;
+  /** What the command does, to follow "Could not" in an error. */
+  purpose?: string | undefined;
+  failure?: FailureKind;
+  /** Gets each line of standard output as it comes. */
+  onLine?: (line: string) => void;
+  /** Passed as descriptor 3. */
+  descriptor?: number;
+}
+
+export interface Outcome {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** Runs a command to its end, whatever its exit code. Standard output is never logged, as it may hold secrets. */
+export function attempt(command: Command, options: RunOptions = {}): Promise<Outcome> {
+  const { task, onLine, descriptor } = options;
+  task?.signal.throwIfAborted();
+  task?.debug(`run ${command.join(' ')}`);
+  const [program, ...args] = command;
+  return new Promise((resolve, reject) => {
+    // In a group of its own, a child does not get the terminal's Ctrl-C: only the task's signal stops it.
+    const child = spawn(program, args, {
+      env: options.env,
+      cwd: options.cwd,
+      detached: task !== undefined,
+      stdio: ['pipe', 'pipe', 'pipe', ...(descriptor === undefined ? [] : [descriptor])],
+    });
+    const stop = (): void => {
+      if (child.pid !== undefined) signalIfAlive(-child.pid, 'SIGKILL');
+      // A daemon that the command left behind may hold the pipes open.
+      child.stdout?.destroy();
+      child.stderr?.destroy();
+    };
+    task?.signal.addEventListener('abort', stop);
+
+    let [stdout, stderr, reported] = ['', '', 0];
+    child.stdout?.setEncoding('utf8').on('data', (text: string) => {
+      stdout += text;
+      const complete = stdout.lastIndexOf('\n') + 1;
+      if (onLine) for (const line of stdout.slice(reported, complete).split('\n').slice(0, -1)) onLine(line);
+      reported = complete;
+    });
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      stderr += text;
+    });
+    // A command that ends before it has read its input says why through its exit code.
+    child.stdin?.on('error', () => {}).end(options.input);
+    child.on('error', (error) => reject(startFailure(program, error, options.failure)));
+    child.on('close', (code, signal) => {
+      task?.signal.removeEventListener('abort', stop);
+      if (stderr.trim()) task?.debug(stderr.trim());
+      if (task?.signal.aborted) reject(task.signal.reason);
+      else resolve({ exitCode: exitCodeOf(code, signal), stdout, stderr });
+    });
+  });
+}
+
+/** Gives the command's standard output, or fails with the end of what it complained of. */
+export async function run(command: Command, options: RunOptions = {}): Promise<string> {
+  const { exitCode, stdout, stderr } = await attempt(command, options);
+  if (exitCode === 0) return stdout;
+  const complaint = stderr.trim().split('\n').slice(-8).join('\n') || `exit code ${exitCode}`;
+  throw new SlipwayError('command-failed', `Could not ${options.purpose ?? `run ${command[0]}`}: ${complaint}`, {
+    kind: options.failure ?? 'other',
+  });
+}
+
+/** Hands the terminal to a command and gives its exit code. */
+export function runAttached(command: Command, env: NodeJS.ProcessEnv = process.env): Promise<number> {
+  const [program, ...args] = command;
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, { env, stdio: 'inherit' });
+    const relay = (signal: NodeJS.Signals): void => void child.kill(signal);
+    process.on('SIGINT', relay).on('SIGTERM', relay);
+    child.on('error', (error) => reject(startFailure(program, error)));
+    child.on('close', (code, signal) => {
+      process.off('SIGINT', relay).off('SIGTERM', relay);
+      resolve(exitCodeOf(code, signal));
+    });
+  });
+}
+
+export function signalIfAlive(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (errnoOf(error) !== 'ESRCH') throw error;
+  }
+}
+
+function exitCodeOf(code: number | null, signal: NodeJS.Signals | null): number {
+  return code ?? 128 + (signal ? constants.signals[signal] : 0);
+}
+
+function startFailure(program: string, error: Error, kind: FailureKind = 'other'): SlipwayError {
+  return errnoOf(error) === 'ENOENT'
+    ? new SlipwayError('program-missing', `${program} is not installed, or not on PATH.`, { kind, cause: error })
+    : new SlipwayError('command-failed', `Could not start ${program}: ${error.message}`, { kind, cause: error });
+}

@@ -1,0 +1,21 @@
+import { homedir } from 'node:os';
+import { isAbsolute, join, resolve } from 'node:path';
+
+/** What the environment decides. */
+export interface Settings {
+  home: string;
+  cache: string;
+  offline: boolean;
+  env: NodeJS.ProcessEnv;
+}
+
+export function settingsFrom(env: NodeJS.ProcessEnv = process.env): Settings {
+  const xdg = (value: string | undefined, fallback: string): string =>
+    join(value && isAbsolute(value) ? value : join(env.HOME || homedir(), fallback), 'slipway');
+  return {
+    home: resolve(env.SLIPWAY_HOME || xdg(env.XDG_DATA_HOME, '.local/share')),
+    cache: resolve(env.SLIPWAY_CACHE || xdg(env.XDG_CACHE_HOME, '.cache')),
+    offline: !['', '0', 'false', 'no'].includes((env.SLIPWAY_OFFLINE ?? '').toLowerCase()),
+    env,
+  };
+}

@@ -1,0 +1,29 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Task } from './events.ts';
+
+/** What a wait's probe gives while its condition does not hold. */
+export class Pending {
+  /** `what` follows "waiting for". */
+  constructor(readonly what: string) {}
+}
+
+/** Probes until there is a result, saying what it waits for meanwhile. Only the task's signal limits it. */
+export async function waitFor<T>(task: Task, probe: () => Promise<T | Pending>, intervalMs = 100): Promise<T> {
+  let said: string | undefined;
+  const started = performance.now();
+  for (;;) {
+    task.signal.throwIfAborted();
+    const result = await probe();
+    if (!(result instanceof Pending)) return result;
+    if (result.what !== said) task.progress(`waiting for ${result.what}`);
+    said = result.what;
+    // A long wait gains nothing from being eager.
+    const pause = Math.min(1000, Math.max(intervalMs, (performance.now() - started) / 100));
+    await sleep(pause, undefined, { signal: task.signal }).catch(() => {});
+  }
+}
+
+/** `a, b, c and 4 more` */
+export function someOf(names: readonly string[]): string {
+  return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
+}

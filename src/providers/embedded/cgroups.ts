@@ -1,0 +1,96 @@
+import { chown, mkdir, readdir, readFile, rmdir, statfs, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { errnoOf } from '../../base/errors.ts';
+import { exists, readIfPresent, unlessMissing } from '../../base/files.ts';
+
+const mountPoint = '/sys/fs/cgroup';
+const magic = { v1: 0x27e0eb, v2: 0x63677270 };
+const delegatedFiles = ['cgroup.procs', 'cgroup.threads', 'cgroup.subtree_control', 'cgroup.clone_children', 'tasks'];
+
+/** The host's cgroups: one hierarchy on v2, one per controller on v1. Group names are paths from the top. */
+export class Cgroups {
+  private constructor(
+    readonly unified: boolean,
+    readonly hierarchies: readonly string[],
+  ) {}
+
+  static async ofHost(): Promise<Cgroups> {
+    if ((await unlessMissing(statfs(mountPoint)))?.type === magic.v2) return new Cgroups(true, [mountPoint]);
+    const hierarchies: string[] = [];
+    for (const path of await subfolders(mountPoint)) {
+      if (Object.values(magic).includes((await statfs(path)).type)) hierarchies.push(path);
+    }
+    return new Cgroups(false, hierarchies);
+  }
+
+  /** Those of the named controllers that a new group would lack. */
+  async missingControllers(names: readonly string[]): Promise<string[]> {
+    const offered = this.unified
+      ? (await readFile(join(mountPoint, 'cgroup.controllers'), 'utf8')).split(/\s+/)
+      : this.hierarchies.flatMap((path) => path.slice(mountPoint.length + 1).split(','));
+    return names.filter((name) => !offered.includes(name));
+  }
+
+  /** Makes a group under an existing one. With `owner`, that user may manage what is below it, but not its limits. */
+  async create(group: string, owner?: number): Promise<void> {
+    await Promise.all(
+      this.hierarchies.map(async (hierarchy) => {
+        const path = join(hierarchy, group);
+        await mkdir(path, { recursive: true, mode: 0o755 });
+        // A v1 cpuset takes no process until it has processors and memory.
+        if (!this.unified && (await exists(join(path, 'cpuset.cpus')))) {
+          for (const file of ['cpuset.cpus', 'cpuset.mems']) {
+            await writeFile(join(path, file), await readFile(join(path, '..', file)));
+          }
+        }
+        if (owner === undefined) return;
+        for (const file of ['.', ...delegatedFiles]) await unlessMissing(chown(join(path, file), owner, owner));
+      }),
+    );
+  }
+
+  /** Writing a process id to each of these moves the process into the group. */
+  memberFiles(group: string): string[] {
+    return this.hierarchies.map((hierarchy) => join(hierarchy, group, 'cgroup.procs'));
+  }
+
+  /** The processes directly in a group, in any hierarchy. */
+  async members(group: string): Promise<number[]> {
+    const lists = await Promise.all(this.memberFiles(group).map(readIfPresent));
+    const pids = lists.flatMap((list) => (list ?? '').split('\n').map(Number));
+    // A process in a pid namespace that we cannot see is listed as 0.
+    return [...new Set(pids)].filter((pid) => pid > 0);
+  }
+
+  /** A frozen v1 process does not die until it is thawed. */
+  async thaw(group: string): Promise<void> {
+    if (this.unified) return;
+    for (const path of await treeOf(join(mountPoint, 'freezer', group))) {
+      await unlessMissing(writeFile(join(path, 'freezer.state'), 'THAWED', { flag: 'r+' }));
+    }
+  }
+
+  /** Removes a group and all below it. False while any of them holds a process. */
+  async tryRemove(group: string): Promise<boolean> {
+    const removed = this.hierarchies.map(async (hierarchy) => {
+      try {
+        for (const path of (await treeOf(join(hierarchy, group))).reverse()) await unlessMissing(rmdir(path));
+        return true;
+      } catch (error) {
+        if (errnoOf(error) === 'EBUSY') return false;
+        throw error;
+      }
+    });
+    return (await Promise.all(removed)).every(Boolean);
+  }
+}
+
+async function subfolders(folder: string): Promise<string[]> {
+  const entries = (await unlessMissing(readdir(folder, { withFileTypes: true }))) ?? [];
+  return entries.filter((entry) => entry.isDirectory()).map((entry) => join(folder, entry.name));
+}
+
+/** Parents before their children. */
+async function treeOf(folder: string): Promise<string[]> {
+  return [folder, ...(await Promise.all((await subfolders(folder)).map(treeOf))).flat()];
+}

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Takes down what is left of a machine that stopped or never started. Its disk stays.
+# Usage: clear-machine.sh NAME
+set -eu
+cd "/run/machines/$1"
+runc delete --force "$1"
+for path in shares/* rootfs lower disk; do
+  while mountpoint -q "$path"; do umount --lazy "$path"; done
+done

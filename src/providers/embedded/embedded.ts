@@ -1,0 +1,179 @@
+import { mkdir, rename } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { exists, removeTree } from '../../base/files.ts';
+import { attempt, run } from '../../base/process.ts';
+import type { Settings } from '../../base/settings.ts';
+import { StoredFile } from '../../base/stored.ts';
+import { programsFolder } from '../../release/layout.ts';
+import type { Release } from '../../release/releases.ts';
+import type { Machine, MachineSpec, MachineTraits, NetworkSpec, Observation, PortSpec, Provider } from '../provider.ts';
+import { Cgroups } from './cgroups.ts';
+import { checkHost, machineTraits } from './host.ts';
+import { chooseRootId } from './ids.ts';
+import { canHoldDisks, Machines } from './machines.ts';
+import { ensureBridge, ensureUplink } from './network.ts';
+import { type BoundPort, bindPorts, closePorts, startForwarder } from './ports.ts';
+import { type RunningSandbox, Sandbox } from './sandbox.ts';
+
+const stateSchema = z.object({
+  /** The machines' disks are owned from this id up, so it is chosen once. */
+  rootId: z.number(),
+  /** The version whose programs the machines have. */
+  version: z.string(),
+  ports: z.array(
+    z.object({
+      protocol: z.enum(['TCP', 'UDP']),
+      hostAddress: z.string(),
+      hostPort: z.number(),
+      machineAddress: z.string(),
+      machinePort: z.number(),
+    }),
+  ),
+});
+type State = z.infer<typeof stateSchema>;
+
+/** Machines as runc containers in user namespaces, with no engine. */
+export class EmbeddedProvider implements Provider {
+  private readonly stateFile: StoredFile<State>;
+  private readonly image: string;
+  private reserved: BoundPort[] | undefined;
+
+  constructor(
+    /** Unique on the host. */
+    private readonly id: string,
+    private readonly folder: string,
+    private readonly settings: Settings,
+  ) {
+    this.stateFile = new StoredFile(join(folder, 'state.json'), 1, stateSchema, 'Delete the cluster and create it again.');
+    this.image = join(folder, 'image');
+  }
+
+  checkHost(): Promise<void> {
+    return checkHost(this.settings.env);
+  }
+
+  machineTraits(): Promise<MachineTraits> {
+    return machineTraits();
+  }
+
+  async reserve(network: NetworkSpec): Promise<void> {
+    if ((await (await this.sandbox()).processesOf('ports')).length === 0) await this.bind(network);
+  }
+
+  async releaseReserved(): Promise<void> {
+    closePorts(this.reserved ?? []);
+    this.reserved = undefined;
+  }
+
+  async observe(task: Task): Promise<Observation> {
+    const sandbox = await this.sandbox();
+    const running = await sandbox.find();
+    return { runningMachines: running ? await new Machines(sandbox, running).listRunning(task) : [] };
+  }
+
+  async ensurePrograms(release: Release, task: Task): Promise<void> {
+    await Promise.all([
+      linkTree(release.nodeImage.root, this.image, task),
+      linkTree(release.kubernetes.root, this.programs(release.version), task),
+    ]);
+    if (!(await this.stateFile.read())) {
+      await this.stateFile.write({ rootId: await chooseRootId(), version: release.version, ports: [] });
+    }
+    if (await canHoldDisks(this.folder)) return;
+    const message = `The nodes' disks are kept in memory, as ${this.folder} is on an overlay. Set SLIPWAY_HOME to keep them on disk.`;
+    task.emit({ type: 'warning', code: 'disks-in-memory', message });
+  }
+
+  async ensureNetwork(network: NetworkSpec, task: Task): Promise<void> {
+    const sandbox = await this.sandbox();
+    const running = await sandbox.ensure(this.image, task);
+    await ensureBridge(running, network, task);
+    if (this.settings.offline) await sandbox.stopService('uplink', task);
+    else await ensureUplink(sandbox, running, this.image, task);
+  }
+
+  async ensurePorts(network: NetworkSpec, task: Task): Promise<PortSpec[]> {
+    const [sandbox, running] = await this.runningSandbox();
+    const state = await this.state();
+    // The ports are recorded last, so a forwarder without the record may have only some of them.
+    if (!this.reserved && state.ports.length > 0 && (await sandbox.processesOf('ports')).length > 0) return state.ports;
+    await sandbox.stopService('ports', task);
+    const bound = this.reserved ?? (await this.bind(network));
+    try {
+      await startForwarder(sandbox, running, bound, task);
+    } finally {
+      await this.releaseReserved();
+    }
+    const ports = bound.map(({ port }) => port);
+    await this.stateFile.write({ ...state, ports });
+    return ports;
+  }
+
+  async ensureMachine(machine: MachineSpec, network: NetworkSpec, task: Task): Promise<Machine> {
+    const { rootId, version } = await this.state();
+    const programs = { hostPath: this.programs(version), nodePath: programsFolder(version), readOnly: true };
+    const withPrograms = { ...machine, mounts: [programs, ...machine.mounts] };
+    const machines = new Machines(...(await this.runningSandbox()));
+    return machines.ensure(withPrograms, network, { folder: this.folder, rootId }, task);
+  }
+
+  async machine(name: string): Promise<Machine> {
+    return new Machines(...(await this.runningSandbox())).handle(name);
+  }
+
+  hostProgram(name: string, version: string): string {
+    return join(this.programs(version), 'bin', name);
+  }
+
+  async destroy(task: Task): Promise<void> {
+    await (await this.sandbox()).stop(task);
+    // rm copes with trees deeper than a path can name, which a pod can make.
+    await run(['rm', '-rf', '--one-file-system', '--', this.folder], { task, purpose: "remove the nodes' disks" });
+  }
+
+  private async bind(network: NetworkSpec): Promise<BoundPort[]> {
+    this.reserved = await bindPorts(network.ports, (await this.stateFile.read())?.ports ?? []);
+    return this.reserved;
+  }
+
+  private programs(version: string): string {
+    return join(this.folder, 'kubernetes', version);
+  }
+
+  private async state(): Promise<State> {
+    const state = await this.stateFile.read();
+    if (!state) throw new SlipwayError('damaged-file', `${this.stateFile.path} is missing.`);
+    return state;
+  }
+
+  private async sandbox(): Promise<Sandbox> {
+    return new Sandbox(await Cgroups.ofHost(), `slipway-${this.id}`);
+  }
+
+  private async runningSandbox(): Promise<[Sandbox, RunningSandbox]> {
+    const sandbox = await this.sandbox();
+    const running = await sandbox.find();
+    if (running) return [sandbox, running];
+    throw new SlipwayError('cluster-stopped', "The cluster's machines are not running.", {
+      kind: 'infrastructure',
+      hint: 'Run "slipway create cluster" with its name to start them again.',
+    });
+  }
+}
+
+/** Hard links take no room, and keep the cluster's programs when the cache is cleared. */
+async function linkTree(source: string, target: string, task: Task): Promise<void> {
+  if (await exists(target)) return;
+  const partial = `${target}.partial`;
+  await mkdir(dirname(target), { recursive: true });
+  await removeTree(partial);
+  if ((await attempt(['cp', '-al', '--', source, partial], { task: { ...task, debug: () => {} } })).exitCode !== 0) {
+    task.progress('copying, as the cache is on another file system');
+    await removeTree(partial);
+    await run(['cp', '-a', '--reflink=auto', '--', source, partial], { task, purpose: "copy the nodes' programs" });
+  }
+  await rename(partial, target);
+}

@@ -1,0 +1,81 @@
+import { mkdir, statfs, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { Task } from '../../base/events.ts';
+import { exists } from '../../base/files.ts';
+import { resourcePath } from '../../base/resources.ts';
+import { Pending, waitFor } from '../../base/wait.ts';
+import type { Machine, MachineSpec, NetworkSpec } from '../provider.ts';
+import { machineTraits } from './host.ts';
+import { shiftedIds } from './ids.ts';
+import { resolverAddress, withPrefix } from './network.ts';
+import { runtimeConfig } from './runtime-config.ts';
+import type { RunningSandbox, Sandbox } from './sandbox.ts';
+
+const containerList = z.array(z.object({ id: z.string(), status: z.string() })).nullable();
+const overlayMagic = 0x794c7630;
+
+/** An overlay's writable layer cannot lie on another overlay, which is what a container's root usually is. */
+export async function canHoldDisks(folder: string): Promise<boolean> {
+  return (await statfs(folder)).type !== overlayMagic;
+}
+
+/** The runc containers in a running sandbox. */
+export class Machines {
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly running: RunningSandbox,
+  ) {}
+
+  /** A machine is started only once it is complete, so one that runs needs nothing more. */
+  async listRunning(task: Task): Promise<string[]> {
+    if (!(await exists(this.running.reach('/run/runc')))) return [];
+    const list = await this.running.run(['runc', 'list', '--format', 'json'], { task, purpose: 'list the machines' });
+    return (containerList.parse(JSON.parse(list)) ?? []).filter(({ status }) => status === 'running').map(({ id }) => id);
+  }
+
+  handle(name: string): Machine {
+    return {
+      name,
+      wrap: (command, { terminal = false } = {}) => {
+        const options = terminal ? ['--tty', '--env', `TERM=${process.env.TERM ?? 'xterm'}`] : [];
+        return this.running.wrap(['runc', 'exec', ...options, name, ...command]);
+      },
+    };
+  }
+
+  async ensure(machine: MachineSpec, network: NetworkSpec, disks: { folder: string; rootId: number }, task: Task): Promise<Machine> {
+    const { name, address } = machine;
+    const bundle = `/run/machines/${name}`;
+    const cgroup = `${this.sandbox.group}/${name}`;
+    if (await exists(this.running.reach(bundle))) {
+      if ((await this.listRunning(task)).includes(name)) return this.handle(name);
+      await this.clearRemains(name, cgroup, task);
+    }
+
+    const { rootId } = disks;
+    await this.sandbox.cgroups.create(cgroup, rootId);
+    const config = await runtimeConfig(machine, { cgroup, rootId, openFiles: (await machineTraits()).openFiles });
+    await mkdir(this.running.reach(bundle), { recursive: true });
+    await writeFile(this.running.reach(`${bundle}/config.json`), JSON.stringify(config));
+
+    const diskRoot = (await canHoldDisks(disks.folder)) ? await this.running.pathOf(disks.folder) : '/run';
+    const octets = address.split('.').map((octet) => Number(octet).toString(16).padStart(2, '0'));
+    const args = [
+      ...[name, join(diskRoot, 'disks', name), String(rootId), String(shiftedIds)],
+      ...[withPrefix(address, network), network.gateway, resolverAddress],
+      // The same MAC address after a restart keeps the other machines' ARP entries true.
+      ...[`veth${octets.join('')}`, ['02', '53', ...octets].join(':')],
+    ];
+    for (const mount of machine.mounts) args.push(await this.running.pathOf(mount.hostPath), mount.readOnly ? 'ro' : 'rw');
+    const script = await this.running.pathOf(resourcePath('machine.sh'));
+    await this.running.run(['sh', script, ...args], { task, purpose: `start ${name}` });
+    return this.handle(name);
+  }
+
+  private async clearRemains(name: string, cgroup: string, task: Task): Promise<void> {
+    const script = await this.running.pathOf(resourcePath('clear-machine.sh'));
+    await this.running.run(['sh', script, name], { task, purpose: `clear what is left of ${name}` });
+    await waitFor(task, async () => (await this.sandbox.cgroups.tryRemove(cgroup)) || new Pending(`${name} to end`));
+  }
+}

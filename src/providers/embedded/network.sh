@@ -1,0 +1,18 @@
+#!/bin/sh
+# Makes a cluster's network in its sandbox: a bridge for the machines, and no way out yet.
+# Usage: network.sh GATEWAY/PREFIX RESOLVER INTERNAL_RANGE...
+set -eu
+gateway=$1 resolver=$2
+shift 2
+
+echo 1 >/proc/sys/net/ipv4/ip_forward
+if [ -e /proc/sys/net/ipv6 ]; then echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6; fi
+[ -e /proc/sys/net/ipv4/conf/bridge ] || ip link add name bridge address 02:00:00:00:00:01 type bridge
+{
+  echo link set lo up
+  echo address replace "$gateway" dev bridge
+  echo link set dev bridge up
+  # With no way out, a lookup is refused here at once instead of timing out.
+  [ -e /proc/sys/net/ipv4/conf/uplink ] || echo address replace "$resolver/32" dev lo
+  for range; do echo route replace unreachable "$range"; done
+} | ip -batch -

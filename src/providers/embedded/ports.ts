@@ -1,0 +1,86 @@
+import { spawn } from 'node:child_process';
+import { createSocket, type Socket } from 'node:dgram';
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:net';
+import { errnoOf, messageOf, SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { resourcePath } from '../../base/resources.ts';
+import type { PortSpec } from '../provider.ts';
+import type { RunningSandbox, Sandbox } from './sandbox.ts';
+
+export interface BoundPort {
+  /** With the host port that it got. */
+  port: PortSpec;
+  socket: Server | Socket;
+}
+
+/** Binds all the ports on the host, or none. One that asks for any port gets `earlier`'s again if that is free. */
+export async function bindPorts(ports: readonly PortSpec[], earlier: readonly PortSpec[]): Promise<BoundPort[]> {
+  const bound: BoundPort[] = [];
+  try {
+    // Fixed ports go first, so that a free choice cannot take one.
+    for (const [index, port] of [...ports.entries()].sort(([, a], [, b]) => b.hostPort - a.hostPort)) {
+      const previous = port.hostPort === 0 ? earlier[index] : undefined;
+      bound[index] = await (previous ? bind(previous).catch(() => bind(port)) : bind(port));
+    }
+    return bound;
+  } catch (error) {
+    closePorts(bound);
+    throw error;
+  }
+}
+
+export function closePorts(bound: readonly BoundPort[]): void {
+  for (const { socket } of Object.values(bound)) socket.close();
+}
+
+async function bind(port: PortSpec): Promise<BoundPort> {
+  const socket =
+    port.protocol === 'TCP'
+      ? createServer((early) => early.destroy()).listen(port.hostPort, port.hostAddress)
+      : createSocket('udp4').bind(port.hostPort, port.hostAddress);
+  try {
+    await once(socket, 'listening');
+  } catch (error) {
+    socket.close();
+    throw bindFailure(port, error);
+  }
+  const address = socket.address();
+  return { socket, port: { ...port, hostPort: typeof address === 'object' && address ? address.port : port.hostPort } };
+}
+
+function bindFailure(port: PortSpec, cause: unknown): SlipwayError {
+  const place = `${port.protocol} port ${port.hostPort} on ${port.hostAddress}`;
+  if (errnoOf(cause) === 'EADDRINUSE') {
+    const hint = 'Stop what holds it, or choose another port in the config; 0 takes any free one.';
+    return new SlipwayError('port-taken', `${place} is already in use.`, { kind: 'infrastructure', hint, cause });
+  }
+  const reason = errnoOf(cause) === 'EADDRNOTAVAIL' ? 'this host has no such address' : messageOf(cause);
+  return new SlipwayError('port-unavailable', `Cannot publish ${place}: ${reason}.`, { kind: 'infrastructure', cause });
+}
+
+/** A socket stays in the network where it was bound, so a process in the sandbox can serve the host's ports. */
+export async function startForwarder(
+  sandbox: Sandbox,
+  running: RunningSandbox,
+  bound: readonly BoundPort[],
+  task: Task,
+): Promise<void> {
+  const forwarder = ['setsid', '--fork', 'node', await running.pathOf(resourcePath('forwarder.mjs'))];
+  const command = running.wrap(['NODE_CHANNEL_FD=3', ...forwarder]);
+  const [program, ...args] = await sandbox.asService('ports', command);
+  const child = spawn(program, args, { detached: true, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  const ended = once(child, 'disconnect').then(() => {
+    throw new SlipwayError('forwarder-failed', 'The process that publishes ports ended as it started.');
+  });
+  const nextMessage = (): Promise<unknown> => Promise.race([ended, once(child, 'message', { signal: task.signal })]);
+  try {
+    await nextMessage();
+    for (const { port, socket } of bound) {
+      child.send({ address: port.machineAddress, port: port.machinePort }, socket);
+      await nextMessage();
+    }
+  } finally {
+    if (child.connected) child.disconnect();
+  }
+}

@@ -1,0 +1,73 @@
+import type { Task } from '../base/events.ts';
+import type { Command } from '../base/process.ts';
+import type { Release } from '../release/releases.ts';
+import type { Mount } from '../spec/spec.ts';
+
+/** Makes one cluster's machines and their network. Every `ensure` looks at what exists and makes only the rest. */
+export interface Provider {
+  /** Fails, naming all that is missing, if this host cannot run the provider. Changes nothing. */
+  checkHost(): Promise<void>;
+  /** What machines will be like, known before there is one. */
+  machineTraits(): Promise<MachineTraits>;
+  /** Claims what another program could take meanwhile, so that a conflict shows before anything is made. */
+  reserve(network: NetworkSpec): Promise<void>;
+  /** Gives up what `reserve` claimed and `ensurePorts` has not used. */
+  releaseReserved(): Promise<void>;
+  observe(task: Task): Promise<Observation>;
+  ensurePrograms(release: Release, task: Task): Promise<void>;
+  ensureNetwork(network: NetworkSpec, task: Task): Promise<void>;
+  /** Gives the network's ports in order, each with the host port that it got. */
+  ensurePorts(network: NetworkSpec, task: Task): Promise<PortSpec[]>;
+  ensureMachine(machine: MachineSpec, network: NetworkSpec, task: Task): Promise<Machine>;
+  /** A running machine. */
+  machine(name: string): Promise<Machine>;
+  /** Where the host has one of the cluster's Kubernetes programs. */
+  hostProgram(name: string, version: string): string;
+  destroy(task: Task): Promise<void>;
+}
+
+/** Something with systemd that runs a command as root; files travel as an archive on standard input. */
+export interface Machine {
+  readonly name: string;
+  /** The command that, run on the host, runs `command` on the machine. */
+  wrap(command: Command, options?: { terminal?: boolean }): Command;
+}
+
+export interface MachineTraits {
+  /** Root on the machine is not the kernel's root, so it cannot set kernel-wide values or lower OOM scores. */
+  userNamespace: boolean;
+  /** The most open files that a process can ask for. */
+  openFiles: number;
+  /** What a machine believes it has, whatever its limits. */
+  visibleCpus: number;
+  visibleMemoryBytes: number;
+}
+
+export interface NetworkSpec {
+  subnet: string;
+  gateway: string;
+  /** Packets for these never leave the network. */
+  internalRanges: string[];
+  ports: PortSpec[];
+}
+
+export interface PortSpec {
+  protocol: 'TCP' | 'UDP';
+  hostAddress: string;
+  /** 0 asks for any free port. */
+  hostPort: number;
+  machineAddress: string;
+  machinePort: number;
+}
+
+export interface MachineSpec {
+  name: string;
+  address: string;
+  mounts: Mount[];
+  cpus?: number | undefined;
+  memoryBytes?: number | undefined;
+}
+
+export interface Observation {
+  runningMachines: string[];
+}

@@ -1,0 +1,86 @@
+import { mkdir, rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { SlipwayError } from '../base/errors.ts';
+import type { Task } from '../base/events.ts';
+import { exists, listIfPresent, removeTree } from '../base/files.ts';
+import { tryLock } from '../base/lock.ts';
+import { run } from '../base/process.ts';
+import { StoredFile } from '../base/stored.ts';
+import { Pending, waitFor } from '../base/wait.ts';
+
+export const packageSchema = z.object({ name: z.string(), version: z.string(), sha256: z.string() });
+
+/** One download that went into a cache entry. */
+export type PackageRecord = z.infer<typeof packageSchema>;
+
+export interface CacheEntry {
+  name: string;
+  /** The entry's files. Never written to: clusters hold hard links to them. */
+  root: string;
+  source: string;
+  packages: PackageRecord[];
+}
+
+/** Fills `root`, with `scratch` for what is not kept. */
+export type Builder = (folders: { root: string; scratch: string }) => Promise<Pick<CacheEntry, 'source' | 'packages'>>;
+
+const entrySchema = z.object({ source: z.string(), packages: z.array(packageSchema) });
+
+/** An entry appears whole, by a rename, or not at all. One process builds it while the others wait. */
+export class Cache {
+  private readonly entries: string;
+
+  constructor(private readonly folder: string) {
+    this.entries = join(folder, process.arch);
+  }
+
+  names(): Promise<string[]> {
+    return listIfPresent(this.entries);
+  }
+
+  async find(name: string): Promise<CacheEntry | undefined> {
+    const folder = join(this.entries, name);
+    const record = await recordIn(folder).read();
+    return record && { name, root: join(folder, 'root'), ...record };
+  }
+
+  async ensure(name: string, task: Task, build: Builder): Promise<CacheEntry> {
+    const cached = await this.find(name);
+    if (cached) return cached;
+    const work = join(this.folder, 'partial', `${process.arch}-${name}`);
+    await mkdir(work, { recursive: true });
+    const lock = await waitFor(task, async () => (await tryLock(work)) ?? new Pending(`another fetch of ${name}`), 250);
+    try {
+      if (!(await this.find(name))) await this.fill(name, work, task, build);
+    } finally {
+      await emptyFolder(work).finally(() => lock.release());
+    }
+    const built = await this.find(name);
+    if (!built) throw new SlipwayError('cache-changed', `${name} was removed from ${this.folder} as it was fetched.`);
+    return built;
+  }
+
+  private async fill(name: string, work: string, task: Task, build: Builder): Promise<void> {
+    await emptyFolder(work);
+    const [entry, scratch] = [join(work, 'entry'), join(work, 'scratch')];
+    const root = join(entry, 'root');
+    await Promise.all([root, scratch, this.entries].map((folder) => mkdir(folder, { recursive: true })));
+    const record = await build({ root, scratch });
+    await removeTree(scratch);
+    await recordIn(entry).write(record);
+    task.progress('writing to disk');
+    await run(['sync', '-f', entry], { task });
+    const target = join(this.entries, name);
+    if (await exists(target)) await removeTree(target);
+    await rename(entry, target);
+  }
+}
+
+function recordIn(folder: string): StoredFile<z.infer<typeof entrySchema>> {
+  return new StoredFile(join(folder, 'entry.json'), 1, entrySchema, `Remove ${folder}; slipway fetches it again.`);
+}
+
+async function emptyFolder(folder: string): Promise<void> {
+  for (const name of await listIfPresent(folder)) await removeTree(join(folder, name));
+}

@@ -1,0 +1,23 @@
+import type { JsonObject } from '../base/json.ts';
+
+export const imageRepository = 'localhost/slipway';
+export const pauseImage = `${imageRepository}/pause:1`;
+export const busyboxImage = `${imageRepository}/busybox:1`;
+
+/** Where a node has the programs of a Kubernetes version. */
+export function programsFolder(version: string): string {
+  return `/opt/slipway/${version}`;
+}
+
+export function programImage(component: string, version: string): string {
+  return `${imageRepository}/${component}:v${version}`;
+}
+
+/** What a pod must mount to run a `programImage`. */
+export function programMounts(version: string): { volumes: JsonObject[]; volumeMounts: JsonObject[] } {
+  const folders = Object.entries({ 'slipway-usr': '/usr', 'slipway-programs': programsFolder(version) });
+  return {
+    volumes: folders.map(([name, path]) => ({ name, hostPath: { path, type: 'Directory' } })),
+    volumeMounts: folders.map(([name, mountPath]) => ({ name, mountPath, readOnly: true })),
+  };
+}
