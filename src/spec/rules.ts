@@ -107,8 +107,8 @@ export const address: Rule = (text) =>
 
 export const subnet: Rule = (text) => {
   if (tryParseSubnet(text)) return undefined;
-  const sixes = text.split(',').map((part) => ipv6(part.trim(), '10.244.0.0/16'));
-  return sixes.find(Boolean) ?? `${quote(text)} is not an IPv4 range. Write it like 10.244.0.0/16.`;
+  const sixes = text.split(',').map((part) => ipv6(part.trim(), '10.50.0.0/16'));
+  return sixes.find(Boolean) ?? `${quote(text)} is not an IPv4 range. Write it like 10.50.0.0/16.`;
 };
 
 export const dnsDomain: Rule = (name) =>

@@ -11,7 +11,10 @@ export function closest(word: string, choices: readonly string[]): string | unde
     .map((choice) => ({ choice, edits: distance(fold(word), fold(choice)) }))
     .filter(({ choice, edits }) => edits <= Math.max(1, Math.floor(choice.length / 3)))
     .sort((a, b) => a.edits - b.edits);
-  return best?.choice;
+  // Other tools' names often hold ours, as `extraMounts` and `kubernetesVersion` do.
+  const holds = (whole: string, part: string): boolean => part.length >= 4 && fold(whole).includes(fold(part));
+  const related = choices.filter((choice) => holds(word, choice) || holds(choice, word));
+  return best?.choice ?? (related.length === 1 ? related[0] : undefined);
 }
 
 /** A sentence that names the near miss, or else every choice. */

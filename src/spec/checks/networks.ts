@@ -9,6 +9,8 @@ const ranges = ['podSubnet', 'serviceSubnet', 'nodeSubnet'] as const;
 
 type Range = (typeof ranges)[number];
 
+export const defaultSubnets = { podSubnet: '10.244.0.0/16', serviceSubnet: '10.96.0.0/16' } as const;
+
 const nodeSubnets = ['10.213.0.0/22', '172.29.0.0/22', '192.168.212.0/22'] as const;
 
 const reserved = [
@@ -45,7 +47,9 @@ export function* checkNetworks({ spec, trusts }: Subject): Generator<Finding> {
     }
     for (const other of known.slice(0, index).filter((earlier) => overlapping(cidr, networking[earlier]))) {
       const message = `${range} ${cidr} overlaps ${other} ${networking[other]}. Give one of them another range.`;
-      yield errorAt(path, 'overlapping-subnets', message);
+      // Point at a line that the user wrote.
+      const isDefault = range === 'serviceSubnet' && cidr === defaultSubnets.serviceSubnet;
+      yield errorAt(isDefault ? ['networking', other] : path, 'overlapping-subnets', message);
     }
     const { prefix } = parseSubnet(cidr);
     const { largest, smallest, need } = sizesFor(range, spec);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.ts';
-import { errorAt, type Finding, formatPath, type Path, quote } from '../findings.ts';
+import { errorAt, type Finding, formatPath, type Path, quote, warningAt } from '../findings.ts';
 import { booleanIn } from '../input/scalars.ts';
 import { either, suggest } from '../suggest.ts';
 
@@ -54,7 +54,11 @@ class Walker {
     if (schema instanceof z.ZodArray && Array.isArray(value)) return this.list(schema, value, at);
     if (schema instanceof z.ZodRecord && isJsonObject(value)) return this.record(schema, value, at);
     if (schema instanceof z.ZodObject && isJsonObject(value)) return this.object(schema, value, at);
-    return this.leaf(schema, value, at.written);
+    if (!(schema instanceof z.ZodObject)) return this.leaf(schema, value, at.written);
+    this.findings.push(
+      wrongType(at.written, value, `a map with fields such as ${either(Object.keys(schema.shape).slice(0, 4))}`),
+    );
+    return undefined;
   }
 
   private object(schema: z.ZodObject, value: JsonObject, at: At): Json | undefined {
@@ -78,6 +82,10 @@ class Walker {
       if (item === undefined && required) {
         const about = z.globalRegistry.get(field)?.description ?? '';
         this.findings.push(errorAt(inner.written, 'missing-field', `${key} is missing. Add it. ${about}`.trim()));
+      } else if (value[key] === null && !isSection(field)) {
+        // Often a variable that a template did not fill in.
+        const message = `${key} has no value, so its default is used. Give it one, or remove it.`;
+        this.findings.push(warningAt(inner.written, 'empty-value', message));
       }
     }
     if (whole) return result;
@@ -137,6 +145,11 @@ function shapeFor(schema: Schema, value: Json): Schema {
   return schema.options.find((option) => option instanceof z.ZodObject === isJsonObject(value)) ?? schema;
 }
 
+function isSection(field: Schema): boolean {
+  const schema = shapeFor(field, null);
+  return schema instanceof z.ZodObject || schema instanceof z.ZodRecord || schema instanceof z.ZodArray;
+}
+
 /** Quotes around a number or a truth value change nothing, nor does their absence around a name like `2024`. */
 function coerce(schema: Schema, value: Json): Json {
   if (typeof value === 'number' && schema instanceof z.ZodString) return String(value);
@@ -151,12 +164,11 @@ const wanted = new Map<string, string>([
   ['number', 'a number'],
   ['boolean', 'true or false'],
   ['array', 'a list, with "- " before each item'],
-  ['object', 'a map of "key: value" lines'],
   ['record', 'a map of "key: value" lines'],
 ]);
 
 function explain(issue: z.core.$ZodIssue, value: Json, path: Path): Finding {
-  const mismatch = (what: string): Finding => errorAt(path, 'wrong-type', `Found ${kindOf(value)}. Write ${what}.`);
+  const mismatch = (what: string): Finding => wrongType(path, value, what);
   switch (issue.code) {
     case 'custom':
       return errorAt(path, String(issue.params?.code ?? 'invalid-value'), issue.message);
@@ -173,6 +185,10 @@ function explain(issue: z.core.$ZodIssue, value: Json, path: Path): Finding {
     default:
       return errorAt(path, 'invalid-value', issue.message);
   }
+}
+
+function wrongType(path: Path, value: Json, what: string): Finding {
+  return errorAt(path, 'wrong-type', `Found ${kindOf(value)}. Write ${what}.`);
 }
 
 /** Not the value itself: text in the wrong place may be a secret. */

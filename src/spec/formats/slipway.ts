@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { defaultSubnets } from '../checks/networks.ts';
 import * as rules from '../rules.ts';
 import { defaultMinor, supportedMinors } from '../versions.ts';
 import * as field from './fields.ts';
@@ -68,8 +69,10 @@ const apiServer = z.strictObject({
 const networking = z.strictObject({
   apiServer: apiServer.prefault({}).describe('How the Kubernetes API is reached from the host.'),
   nodeSubnet: field.subnet.optional().describe('The range of the nodes. By default, one that overlaps no other.'),
-  podSubnet: field.subnet.prefault('10.244.0.0/16').describe('The range of the pods. Every node takes a /24.'),
-  serviceSubnet: field.subnet.prefault('10.96.0.0/16').describe('The range of the Services, from /12 to /28.'),
+  podSubnet: field.subnet.prefault(defaultSubnets.podSubnet).describe('The range of the pods. Every node takes a /24.'),
+  serviceSubnet: field.subnet
+    .prefault(defaultSubnets.serviceSubnet)
+    .describe('The range of the Services, from /12 to /28.'),
   dnsDomain: field.text('invalid-name', rules.dnsDomain).default('cluster.local').describe("The cluster's DNS domain."),
   cni: z.enum(['slipway', 'none']).default('slipway').describe('With none, you install a pod network yourself.'),
   kubeProxy: z

@@ -17,10 +17,6 @@ export function parseSyntax(source: string): Syntax {
     const { line, col } = lines.linePos(offset);
     return { line, column: col };
   };
-  const refuse = (error: Pick<YAMLError, 'code' | 'message'>, offset: number): Unreadable =>
-    error.code === 'TAB_AS_INDENT'
-      ? new Unreadable('tab-indent', 'YAML does not allow tabs as indentation. Indent with spaces.', positionAt(offset))
-      : new Unreadable('syntax', `${describe(error)}. Check the indentation and quotes here.`, positionAt(offset));
 
   // Fed lexeme by lexeme, so that runaway nesting and junk are refused before all of it is built.
   function* tokens(): Generator<CST.Token> {
@@ -40,14 +36,25 @@ export function parseSyntax(source: string): Syntax {
   const composer = new Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false });
   for (const document of composer.compose(tokens(), true, text.length)) {
     const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-    if (error) throw refuse(error, error.pos[0]);
+    if (error) throw explain(error, text, positionAt(error.pos[0]));
     const { contents } = document;
     if (contents !== null && !(isScalar(contents) && contents.value === null)) documents.push(document);
   }
   return { documents, positionAt };
 }
 
-/** The library's messages may end in a piece of the input, which can be long or secret. */
-function describe(error: Pick<YAMLError, 'message'>): string {
-  return `This is not valid YAML or JSON: ${error.message.replace(/: ".*/s, '').slice(0, 120)}`;
+function explain(error: YAMLError, text: string, position: Position): Unreadable {
+  if (error.code === 'TAB_AS_INDENT') {
+    return new Unreadable('tab-indent', 'YAML does not allow tabs as indentation. Indent with spaces.', position);
+  }
+  // The library's messages may end in a piece of the input, which can be long or secret.
+  const reason = error.message.replace(/: ".*/s, '').slice(0, 120);
+  const line = text.split('\n', position.line).at(-1) ?? '';
+  return new Unreadable('syntax', `This is not valid YAML or JSON: ${reason}. ${adviceFor(line)}`, position);
+}
+
+/** Text copied from a web page brings things along that are hard to see. */
+function adviceFor(line: string): string {
+  if (line.includes('\u00A0')) return 'The line holds a no-break space (U+00A0). Replace it with a plain space.';
+  return line.startsWith('```') ? 'Remove the Markdown fence.' : 'Check the indentation and quotes here.';
 }
