@@ -7,3 +7,14 @@ export interface JsonObject {
 export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+/** The value at a path of keys, if there is one. */
+export function valueAt(value: Json | undefined, ...path: string[]): Json | undefined {
+  return path.reduce((inner, key) => (isJsonObject(inner) ? inner[key] : undefined), value);
+}
+
+/** The items of the list at a path; none if there is no list. */
+export function listAt(value: Json | undefined, ...path: string[]): Json[] {
+  const list = valueAt(value, ...path);
+  return Array.isArray(list) ? list : [];
+}

@@ -108,11 +108,15 @@ async function sourcesList(env: NodeJS.ProcessEnv, task: Task): Promise<string> 
   if (!main || /\s/.test(main)) {
     throw unusable("the host's apt uses no Debian mirror", "Set SLIPWAY_DEBIAN_MIRROR to a Debian mirror's URL.");
   }
-  const line = (mirror: string, name: string): string => `deb [signed-by=${encodeURI(keyring)}] ${mirror} ${name} main\n`;
+  const line = (mirror: string, name: string): string =>
+    `deb [signed-by=${encodeURI(keyring)}] ${mirror} ${name} main\n`;
   return line(main, suite) + (security ? line(security, `${suite}-security`) : '');
 }
 
-async function hostMirrors(env: NodeJS.ProcessEnv, task: Task): Promise<Record<'main' | 'security', string | undefined>> {
+async function hostMirrors(
+  env: NodeJS.ProcessEnv,
+  task: Task,
+): Promise<Record<'main' | 'security', string | undefined>> {
   const format = '$(REPO_URI) $(RELEASE) $(COMPONENT)';
   const targets = await run(['apt-get', 'indextargets', '--no-release-info', '--format', format], { task, env });
   const sources = targets

@@ -27,7 +27,11 @@ export async function builtInImages(release: Release): Promise<Buffer> {
 
 async function pause(release: Release): Promise<Image> {
   const content = await readFile(join(release.nodeImage.root, 'usr/bin/catatonit'));
-  return { names: [pauseImage], files: [{ path: 'pause', content, mode: 0o755 }], config: { Entrypoint: ['/pause', '-P'] } };
+  return {
+    names: [pauseImage],
+    files: [{ path: 'pause', content, mode: 0o755 }],
+    config: { Entrypoint: ['/pause', '-P'] },
+  };
 }
 
 async function busybox(release: Release): Promise<Image> {
@@ -64,7 +68,11 @@ function packImages(images: Image[]): Buffer {
   const store = (type: string, content: Buffer | string): { mediaType: string; digest: string; size: number } => {
     const hash = createHash('sha256').update(content).digest('hex');
     blobs.push({ path: `blobs/sha256/${hash}`, content, mode: 0o644 });
-    return { mediaType: `application/vnd.oci.image.${type}`, digest: `sha256:${hash}`, size: Buffer.byteLength(content) };
+    return {
+      mediaType: `application/vnd.oci.image.${type}`,
+      digest: `sha256:${hash}`,
+      size: Buffer.byteLength(content),
+    };
   };
   const architecture = process.arch === 'x64' ? 'amd64' : process.arch;
   const manifests = images.flatMap((image) => {

@@ -91,7 +91,9 @@ function newestMatch(ascending: string[], wanted: string): string | undefined {
 
 /** The upstream version of a package in a release: `3.5.16` from Debian's `3.5.16-4`. */
 export function programVersion(entry: CacheEntry, packageName: string): string {
-  const version = /^(?:\d+:)?(\d+(?:\.\d+)*)/.exec(entry.packages.find(({ name }) => name === packageName)?.version ?? '');
+  const version = /^(?:\d+:)?(\d+(?:\.\d+)*)/.exec(
+    entry.packages.find(({ name }) => name === packageName)?.version ?? '',
+  );
   if (version?.[1]) return version[1];
   throw new SlipwayError('damaged-file', `${entry.name} in the cache lists no ${packageName}.`, {
     hint: 'Clear the cache; slipway fetches it again.',

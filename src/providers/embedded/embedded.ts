@@ -47,7 +47,12 @@ export class EmbeddedProvider implements Provider {
     private readonly folder: string,
     private readonly settings: Settings,
   ) {
-    this.stateFile = new StoredFile(join(folder, 'state.json'), 1, stateSchema, 'Delete the cluster and create it again.');
+    this.stateFile = new StoredFile(
+      join(folder, 'state.json'),
+      1,
+      stateSchema,
+      'Delete the cluster and create it again.',
+    );
     this.image = join(folder, 'image');
   }
 

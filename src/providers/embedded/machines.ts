@@ -31,7 +31,9 @@ export class Machines {
   async listRunning(task: Task): Promise<string[]> {
     if (!(await exists(this.running.reach('/run/runc')))) return [];
     const list = await this.running.run(['runc', 'list', '--format', 'json'], { task, purpose: 'list the machines' });
-    return (containerList.parse(JSON.parse(list)) ?? []).filter(({ status }) => status === 'running').map(({ id }) => id);
+    return (containerList.parse(JSON.parse(list)) ?? [])
+      .filter(({ status }) => status === 'running')
+      .map(({ id }) => id);
   }
 
   handle(name: string): Machine {
@@ -44,7 +46,12 @@ export class Machines {
     };
   }
 
-  async ensure(machine: MachineSpec, network: NetworkSpec, disks: { folder: string; rootId: number }, task: Task): Promise<Machine> {
+  async ensure(
+    machine: MachineSpec,
+    network: NetworkSpec,
+    disks: { folder: string; rootId: number },
+    task: Task,
+  ): Promise<Machine> {
     const { name, address } = machine;
     const bundle = `/run/machines/${name}`;
     const cgroup = `${this.sandbox.group}/${name}`;
@@ -67,7 +74,8 @@ export class Machines {
       // The same MAC address after a restart keeps the other machines' ARP entries true.
       ...[`veth${octets.join('')}`, ['02', '53', ...octets].join(':')],
     ];
-    for (const mount of machine.mounts) args.push(await this.running.pathOf(mount.hostPath), mount.readOnly ? 'ro' : 'rw');
+    for (const mount of machine.mounts)
+      args.push(await this.running.pathOf(mount.hostPath), mount.readOnly ? 'ro' : 'rw');
     const script = await this.running.pathOf(resourcePath('machine.sh'));
     await this.running.run(['sh', script, ...args], { task, purpose: `start ${name}` });
     return this.handle(name);

@@ -31,7 +31,12 @@ export async function ensureBridge(running: RunningSandbox, network: NetworkSpec
 }
 
 /** Gives the machines a way out through slirp4netns, which needs no route, rule or setting on the host. */
-export async function ensureUplink(sandbox: Sandbox, running: RunningSandbox, image: string, task: Task): Promise<void> {
+export async function ensureUplink(
+  sandbox: Sandbox,
+  running: RunningSandbox,
+  image: string,
+  task: Task,
+): Promise<void> {
   if ((await sandbox.processesOf('uplink')).length > 0) return;
   try {
     await access('/dev/net/tun', constants.R_OK | constants.W_OK);
@@ -63,7 +68,9 @@ export async function ensureUplink(sandbox: Sandbox, running: RunningSandbox, im
 /** Runs a program of the node image on the host, with the image's libraries. */
 function imageProgram(image: string, name: string): string[] {
   const [triplet, loader] =
-    process.arch === 'x64' ? ['x86_64-linux-gnu', 'ld-linux-x86-64.so.2'] : ['aarch64-linux-gnu', 'ld-linux-aarch64.so.1'];
+    process.arch === 'x64'
+      ? ['x86_64-linux-gnu', 'ld-linux-x86-64.so.2']
+      : ['aarch64-linux-gnu', 'ld-linux-aarch64.so.1'];
   const libraries = join(image, 'usr/lib', triplet);
   return [join(libraries, loader), '--library-path', libraries, join(image, 'usr/bin', name)];
 }

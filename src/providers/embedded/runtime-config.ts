@@ -25,7 +25,12 @@ export async function runtimeConfig(machine: MachineSpec, placement: Placement):
     destination,
     options,
   });
-  const bound = (source: string, destination: string): object => ({ type: 'bind', source, destination, options: ['rbind'] });
+  const bound = (source: string, destination: string): object => ({
+    type: 'bind',
+    source,
+    destination,
+    options: ['rbind'],
+  });
   // A parent must be mounted before what lies in it.
   const shares = [...machine.mounts.entries()].sort(([, a], [, b]) => a.nodePath.length - b.nodePath.length);
   return {

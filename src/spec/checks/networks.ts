@@ -1,3 +1,4 @@
+import { nodeSubnetOffsets } from '../addresses.ts';
 import { errorAt, type Finding, type Path } from '../findings.ts';
 import { maxNodes } from '../rules.ts';
 import type { ClusterSpec, Networking } from '../spec.ts';
@@ -19,9 +20,6 @@ const reserved = [
   { cidr: '169.254.0.0/16', use: 'link-local' },
   { cidr: '224.0.0.0/4', use: 'multicast' },
 ];
-
-const firstControlPlaneOffset = 10;
-const firstWorkerOffset = 20;
 
 function overlapping(a: string, b: string): boolean {
   return overlap(parseSubnet(a), parseSubnet(b));
@@ -83,7 +81,7 @@ function sizesFor(range: Range, spec: ClusterSpec): { largest: number; smallest:
       return { largest: 12, smallest: 28, need: 'the DNS Service takes its address 10' };
     case 'nodeSubnet': {
       const workers = nodes - spec.controlPlane.count;
-      const last = (workers > 0 ? firstWorkerOffset + workers : firstControlPlaneOffset + nodes) - 1;
+      const last = (workers > 0 ? nodeSubnetOffsets.worker + workers : nodeSubnetOffsets['control-plane'] + nodes) - 1;
       // One more for address 0 and one for broadcast.
       return { largest: 0, smallest: 32 - bitsFor(last + 2), need: `the last node takes its address ${last}` };
     }

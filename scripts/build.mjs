@@ -1,0 +1,45 @@
+// Bundles the command line and the library into dist/, with the scripts and programs that they send elsewhere.
+// With --types it writes the library's declarations too.
+import { execFileSync } from 'node:child_process';
+import { chmod, copyFile, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+const next = 'dist.next';
+await rm(next, { recursive: true, force: true });
+await mkdir(join(next, 'resources'), { recursive: true });
+
+const common = { bundle: true, platform: 'node', format: 'esm', target: 'node20.19', logLevel: 'warning' };
+const requireForCommonJs =
+  "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);";
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
+    outdir: next,
+    splitting: true,
+    banner: { js: `#!/usr/bin/env node\n${requireForCommonJs}` },
+  }),
+  build({
+    ...common,
+    entryPoints: { agent: 'src/agent/agent.ts', forwarder: 'src/providers/embedded/forwarder.ts' },
+    outdir: join(next, 'resources'),
+    outExtension: { '.js': '.mjs' },
+  }),
+]);
+await chmod(join(next, 'cli.js'), 0o755);
+
+for (const file of await readdir('src', { recursive: true })) {
+  if (file.endsWith('.sh'))
+    await copyFile(join('src', file), join(next, 'resources', basename(file)), 1 /* never overwrite */);
+}
+if (process.argv.includes('--types')) {
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--outDir', join(next, 'types')], {
+    stdio: 'inherit',
+  });
+}
+
+await rm('dist', { recursive: true, force: true });
+await rename(next, 'dist');

@@ -1,0 +1,26 @@
+// A program of its own, which runs on every node. It knows only what the cluster's API tells it.
+import { readFile } from 'node:fs/promises';
+import { parseArgs } from 'node:util';
+import { KubeClient } from '../kube/client.ts';
+import { follow } from './follow.ts';
+import { masquerade, routeKeeper } from './routes.ts';
+import { LocalVolumes } from './volumes.ts';
+
+const account = '/var/run/secrets/kubernetes.io/serviceaccount';
+const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port, NODE_NAME: node = '' } = process.env;
+const { 'pod-subnet': podSubnet } = parseArgs({ options: { 'pod-subnet': { type: 'string' } } }).values;
+
+// The first process of a container ignores signals that it does not handle.
+process.on('SIGTERM', () => process.exit());
+
+const client = new KubeClient({
+  server: `https://${host}:${port}`,
+  caPem: await readFile(`${account}/ca.crt`, 'utf8'),
+  token: () => readFile(`${account}/token`, 'utf8'),
+});
+const volumes = new LocalVolumes(client, node);
+await Promise.all([
+  follow(client, '/api/v1/persistentvolumeclaims', (claims) => volumes.provision(claims)),
+  follow(client, '/api/v1/persistentvolumes', (all) => volumes.reclaim(all)),
+  podSubnet && masquerade(podSubnet).then(() => follow(client, '/api/v1/nodes', routeKeeper(node))),
+]);

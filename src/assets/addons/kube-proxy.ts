@@ -1,0 +1,64 @@
+import type { JsonObject } from '../../base/json.ts';
+import { toYaml } from '../../base/yaml.ts';
+import type { AssetInputs } from '../graph.ts';
+import { applyKubeadmPatches } from '../kubeadm-patches.ts';
+import { apiUrl } from '../topology.ts';
+import { accountWithRole, configMap, onEveryNode, programPod } from './objects.ts';
+
+const name = 'kube-proxy';
+const configPath = '/var/lib/kube-proxy';
+const accountPath = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+export function kubeProxy(inputs: AssetInputs): JsonObject[] {
+  // The kubelet would expand $(NAME) in an argument.
+  const flags = Object.entries(inputs.spec.flags.kubeProxy).map(
+    ([flag, value]) => `--${flag}=${value.split('$').join('$$')}`,
+  );
+  const pod = programPod(inputs, {
+    name,
+    image: name,
+    configPath,
+    container: {
+      command: [name, `--config=${configPath}/config.conf`, '--hostname-override=$(NODE_NAME)', ...flags],
+      securityContext: { privileged: true },
+    },
+    hostPaths: { 'xtables-lock': { path: '/run/xtables.lock', type: 'FileOrCreate' } },
+  });
+  return [
+    ...accountWithRole(name, 'system:node-proxier'),
+    configMap(name, { 'config.conf': toYaml(configuration(inputs)), 'kubeconfig.conf': toYaml(kubeconfig(inputs)) }),
+    onEveryNode(name, pod),
+  ];
+}
+
+function configuration({ spec, traits }: AssetInputs): JsonObject {
+  const { kubeProxy: mode, podSubnet } = spec.networking;
+  const document = {
+    apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
+    kind: 'KubeProxyConfiguration',
+    clientConnection: { kubeconfig: `${configPath}/kubeconfig.conf` },
+    clusterCIDR: podSubnet,
+    mode,
+    // By default a new Service waits up to a second for its rules.
+    [mode]: { minSyncPeriod: '100ms' },
+    featureGates: spec.featureGates,
+    // Zeros leave the kernel-wide values alone.
+    ...(traits.userNamespace && {
+      oomScoreAdj: 0,
+      conntrack: { maxPerCore: 0, tcpEstablishedTimeout: '0s', tcpCloseWaitTimeout: '0s' },
+    }),
+  };
+  return applyKubeadmPatches(document, [...spec.kubeadmPatches, ...spec.controlPlane.kubeadmPatches]);
+}
+
+function kubeconfig({ topology }: AssetInputs): JsonObject {
+  const cluster = { server: apiUrl(topology.apiAddress), 'certificate-authority': `${accountPath}/ca.crt` };
+  return {
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name, cluster }],
+    users: [{ name, user: { tokenFile: `${accountPath}/token` } }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    'current-context': name,
+  };
+}

@@ -1,0 +1,84 @@
+import type { JsonObject } from '../../base/json.ts';
+import { programImage, programMounts } from '../../release/layout.ts';
+import type { AssetInputs } from '../graph.ts';
+import { apiPort } from '../topology.ts';
+
+export const namespace = 'kube-system';
+const rbac = 'rbac.authorization.k8s.io';
+
+export function clusterRoleBinding(name: string, role: string, subject: JsonObject): JsonObject {
+  const roleRef = { apiGroup: rbac, kind: 'ClusterRole', name: role };
+  return { apiVersion: `${rbac}/v1`, kind: 'ClusterRoleBinding', metadata: { name }, roleRef, subjects: [subject] };
+}
+
+/** A service account bound to a cluster role, which is made too if `rules` are given. */
+export function accountWithRole(name: string, role: string, rules?: JsonObject[]): JsonObject[] {
+  return [
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } },
+    ...(rules ? [{ apiVersion: `${rbac}/v1`, kind: 'ClusterRole', metadata: { name: role }, rules }] : []),
+    clusterRoleBinding(`slipway:${name}`, role, { kind: 'ServiceAccount', name, namespace }),
+  ];
+}
+
+export function configMap(name: string, data: Record<string, string>): JsonObject {
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace }, data };
+}
+
+interface Program {
+  /** Of the service account and the ConfigMap, which is mounted at `configPath`. */
+  name: string;
+  image: string;
+  configPath: string;
+  container: JsonObject;
+  /** Node paths to mount in the same place, by volume name. */
+  hostPaths?: Record<string, { path: string; type: string }>;
+}
+
+/** The spec of a pod that runs one of the node's programs. It reaches the API without kube-proxy, and knows its node. */
+export function programPod(inputs: AssetInputs, program: Program): JsonObject {
+  const { volumes, volumeMounts } = programMounts(inputs.versions.kubernetes);
+  const hostPaths = Object.entries(program.hostPaths ?? {});
+  const container = {
+    name: program.name,
+    image: programImage(program.image, inputs.versions.kubernetes),
+    imagePullPolicy: 'Never',
+    env: [
+      { name: 'KUBERNETES_SERVICE_HOST', value: inputs.topology.apiAddress },
+      { name: 'KUBERNETES_SERVICE_PORT', value: String(apiPort) },
+      { name: 'NODE_NAME', valueFrom: { fieldRef: { fieldPath: 'spec.nodeName' } } },
+    ] as JsonObject[],
+    volumeMounts: [
+      ...volumeMounts,
+      { name: 'config', mountPath: program.configPath, readOnly: true },
+      ...hostPaths.map(([name, { path }]) => ({ name, mountPath: path })),
+    ],
+    ...program.container,
+  };
+  return {
+    serviceAccountName: program.name,
+    enableServiceLinks: false,
+    containers: [container],
+    volumes: [
+      ...volumes,
+      { name: 'config', configMap: { name: program.name } },
+      ...hostPaths.map(([name, hostPath]) => ({ name, hostPath })),
+    ],
+  };
+}
+
+/** Runs on every node, in the node's network, before the node is ready. */
+export function onEveryNode(name: string, pod: JsonObject): JsonObject {
+  const labels = { 'k8s-app': name };
+  const spec = {
+    ...pod,
+    hostNetwork: true,
+    priorityClassName: 'system-node-critical',
+    tolerations: [{ operator: 'Exists' }],
+  };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'DaemonSet',
+    metadata: { name, namespace, labels },
+    spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+  };
+}

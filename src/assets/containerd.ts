@@ -1,0 +1,42 @@
+import { pauseImage } from '../release/layout.ts';
+import { renderContainerdConfig } from './containerd-patches.ts';
+import { textAsset } from './graph.ts';
+
+export const cniTemplatePath = '/etc/containerd/cni.template';
+
+export const containerdConfig = textAsset('containerd.toml', ({ spec, traits }) => {
+  const cri = {
+    sandbox_image: pauseImage,
+    enable_unprivileged_ports: true,
+    enable_unprivileged_icmp: true,
+    ...(traits.userNamespace && {
+      restrict_oom_score_adj: true,
+      disable_apparmor: true,
+      disable_hugetlb_controller: true,
+    }),
+    // Where other CNIs install their plugins, and expect the standard ones.
+    cni: { bin_dir: '/opt/cni/bin', ...(spec.networking.cni === 'slipway' && { conf_template: cniTemplatePath }) },
+    registry: { config_path: '/etc/containerd/certs.d' },
+    containerd: {
+      default_runtime_name: 'runc',
+      // Keyrings count against one small quota for all nodes on a host.
+      runtimes: { runc: { runtime_type: 'io.containerd.runc.v2', options: { NoNewKeyring: traits.userNamespace } } },
+    },
+  };
+  return renderContainerdConfig({ version: 2, plugins: { 'io.containerd.grpc.v1.cri': cri } }, spec.containerdPatches);
+});
+
+/** containerd fills in the node's pod range as soon as the kubelet learns it. */
+export const cniTemplate = textAsset('cni.template', () => {
+  const ipam = {
+    type: 'host-local',
+    dataDir: '/run/cni-ipam',
+    ranges: [[{ subnet: '{{.PodCIDR}}' }]],
+    routes: [{ dst: '0.0.0.0/0' }],
+  };
+  const plugins = [
+    { type: 'ptp', ipMasq: false, ipam },
+    { type: 'portmap', capabilities: { portMappings: true } },
+  ];
+  return `${JSON.stringify({ cniVersion: '1.0.0', name: 'slipway', plugins }, null, 2)}\n`;
+});

@@ -1,0 +1,85 @@
+import { type JsonObject, listAt, valueAt } from '../base/json.ts';
+import { toYaml } from '../base/yaml.ts';
+import { bytesIn } from '../spec/quantity.ts';
+import { type Asset, type AssetInputs, textAsset } from './graph.ts';
+import {
+  clusterConfiguration,
+  criSocket,
+  initConfiguration,
+  kubeadmText,
+  nodeConfiguration,
+  patchesFor,
+} from './kubeadm.ts';
+import { applyKubeadmPatches } from './kubeadm-patches.ts';
+import type { PlacedNode } from './topology.ts';
+
+export const kubeletPkiFolder = '/var/lib/kubelet/pki';
+
+function sharedConfiguration({ spec, topology, traits }: AssetInputs): JsonObject {
+  return {
+    apiVersion: 'kubelet.config.k8s.io/v1beta1',
+    kind: 'KubeletConfiguration',
+    authentication: {
+      anonymous: { enabled: false },
+      webhook: { enabled: true },
+      x509: { clientCAFile: '/etc/kubernetes/pki/ca.crt' },
+    },
+    authorization: { mode: 'Webhook' },
+    clusterDNS: [topology.dnsServiceAddress],
+    clusterDomain: spec.networking.dnsDomain,
+    containerRuntimeEndpoint: criSocket,
+    staticPodPath: '/etc/kubernetes/manifests',
+    resolvConf: '/etc/resolv.conf',
+    rotateCertificates: true,
+    cgroupDriver: 'cgroupfs',
+    maxOpenFiles: traits.openFiles,
+    failSwapOn: false,
+    // The disk is the host's: its being nearly full is no reason to evict pods or drop images that no registry has.
+    imageGCHighThresholdPercent: 100,
+    evictionHard: { 'nodefs.available': '0%', 'nodefs.inodesFree': '0%', 'imagefs.available': '0%' },
+    featureGates: { ...(traits.userNamespace && { KubeletInUserNamespace: true }), ...spec.featureGates },
+    ...(traits.userNamespace && { oomScoreAdj: 0 }),
+  };
+}
+
+/** A limited node still sees all of the host, so the rest is reserved and the scheduler counts only the limit. */
+function beyondLimits({ traits }: AssetInputs, node: PlacedNode): JsonObject {
+  const { cpus, memory } = node.group.resources;
+  const spareCpus = traits.visibleCpus - (cpus ?? traits.visibleCpus);
+  const spareBytes = traits.visibleMemoryBytes - (bytesIn(memory ?? '') ?? traits.visibleMemoryBytes);
+  return {
+    ...(spareCpus > 0 && { cpu: `${Math.round(spareCpus * 1000)}m` }),
+    ...(spareBytes > 0 && { memory: String(spareBytes) }),
+  };
+}
+
+export function kubeletConfig(node: PlacedNode): Asset<string> {
+  return textAsset(`nodes/${node.name}/kubelet.yaml`, (inputs) => {
+    const configuration = {
+      ...sharedConfiguration(inputs),
+      tlsCertFile: `${kubeletPkiFolder}/kubelet.crt`,
+      tlsPrivateKeyFile: `${kubeletPkiFolder}/kubelet.key`,
+      systemReserved: beyondLimits(inputs, node),
+      registerWithTaints: listAt(nodeConfiguration(inputs, node), 'nodeRegistration', 'taints'),
+    };
+    return toYaml(applyKubeadmPatches(configuration, patchesFor(inputs, node)));
+  });
+}
+
+export function kubeletFlags(inputs: AssetInputs, node: PlacedNode): string[] {
+  const args = listAt(nodeConfiguration(inputs, node), 'nodeRegistration', 'kubeletExtraArgs');
+  return args.map((arg) => `--${valueAt(arg, 'name')}=${valueAt(arg, 'value')}`);
+}
+
+/** What the cluster tells a stock `kubeadm join`. Such a node has no serving certificate, so it asks the CA for one. */
+export const publishedKubeadmConfig = textAsset('kubeadm.yaml', (inputs) => {
+  const kubelet = { ...sharedConfiguration(inputs), serverTLSBootstrap: true };
+  // kubeadm's phase makes a random token whether or not one is wanted.
+  const init = { ...initConfiguration(inputs.topology.controlPlanes[0]), bootstrapTokens: [{ ttl: '1s' }] };
+  return kubeadmText(
+    inputs,
+    init,
+    clusterConfiguration(inputs),
+    applyKubeadmPatches(kubelet, inputs.spec.kubeadmPatches),
+  );
+});

@@ -1,0 +1,47 @@
+import type { JsonObject } from '../base/json.ts';
+import { toYaml } from '../base/yaml.ts';
+import { parseManifests, readManifests } from '../spec/manifests.ts';
+import { withoutSecrets } from '../spec/redact.ts';
+import { agent } from './addons/agent.ts';
+import { coreDns } from './addons/coredns.ts';
+import { kubeProxy } from './addons/kube-proxy.ts';
+import { clusterRoleBinding, configMap } from './addons/objects.ts';
+import type { Asset, AssetInputs } from './graph.ts';
+import { isAddonSkipped } from './kubeadm.ts';
+import { adminGroup } from './pki.ts';
+
+type Manifest = Asset<JsonObject[]>;
+
+function manifest(name: string, objects: (inputs: AssetInputs) => JsonObject[] | Promise<JsonObject[]>): Manifest {
+  return {
+    path: `manifests/${name}.yaml`,
+    make: async (inputs) => toYaml(...(await objects(inputs))),
+    read: parseManifests,
+  };
+}
+
+export function runsKubeProxy(inputs: AssetInputs): boolean {
+  return inputs.spec.networking.kubeProxy !== 'none' && !isAddonSkipped(inputs, 'kube-proxy');
+}
+
+export function runsCoreDns(inputs: AssetInputs): boolean {
+  return !isAddonSkipped(inputs, 'coredns');
+}
+
+/** The admins' binding, and the spec that the cluster was made from. */
+const identity = manifest('cluster', ({ spec }) => [
+  clusterRoleBinding(adminGroup, 'cluster-admin', { kind: 'Group', name: adminGroup }),
+  // Inline manifests are in the cluster already, and could outgrow a ConfigMap.
+  configMap('slipway-spec', { 'spec.yaml': toYaml({ ...withoutSecrets(spec).spec, manifests: [] }) }),
+]);
+
+export function builtInManifests(inputs: AssetInputs): Manifest[] {
+  return [
+    identity,
+    ...(runsKubeProxy(inputs) ? [manifest('kube-proxy', kubeProxy)] : []),
+    ...(runsCoreDns(inputs) ? [manifest('coredns', coreDns)] : []),
+    manifest('agent', agent),
+  ];
+}
+
+export const userManifests = manifest('user', ({ spec }) => readManifests(spec.manifests));

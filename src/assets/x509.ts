@@ -1,0 +1,75 @@
+import { randomBytes, webcrypto } from 'node:crypto';
+import { isIP } from 'node:net';
+import * as x509 from '@peculiar/x509';
+
+export interface KeyPair {
+  certPem: string;
+  keyPem: string;
+}
+
+export interface CertificateRequest {
+  commonName: string;
+  organization?: string;
+  usages: ('server' | 'client')[];
+  /** DNS names and addresses. */
+  names?: string[];
+}
+
+/** P-256 keys take microseconds to make, where RSA's take a large part of a second. */
+const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+const day = 24 * 60 * 60 * 1000;
+const usageIds = { server: x509.ExtendedKeyUsage.serverAuth, client: x509.ExtendedKeyUsage.clientAuth };
+
+export async function makeAuthority(commonName: string): Promise<KeyPair> {
+  const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign']);
+  const certificate = await x509.X509CertificateGenerator.createSelfSigned({
+    ...issuance(3650),
+    name: [{ CN: [commonName] }],
+    keys,
+    extensions: [
+      new x509.BasicConstraintsExtension(true, undefined, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.digitalSignature, true),
+      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
+    ],
+  });
+  return pairOf(certificate, keys);
+}
+
+export async function issue(request: CertificateRequest, authority: KeyPair): Promise<KeyPair> {
+  const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign']);
+  const issuer = new x509.X509Certificate(authority.certPem);
+  const issuerKey = x509.PemConverter.decodeFirst(authority.keyPem);
+  const names = [...new Set(request.names)].map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }) as const);
+  const certificate = await x509.X509CertificateGenerator.create({
+    ...issuance(365),
+    subject: [...(request.organization ? [{ O: [request.organization] }] : []), { CN: [request.commonName] }],
+    issuer: issuer.subjectName,
+    publicKey: keys.publicKey,
+    signingKey: await webcrypto.subtle.importKey('pkcs8', issuerKey, algorithm, false, ['sign']),
+    extensions: [
+      new x509.BasicConstraintsExtension(false, undefined, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+      new x509.ExtendedKeyUsageExtension(request.usages.map((usage) => usageIds[usage])),
+      await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
+      ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
+    ],
+  });
+  return pairOf(certificate, keys);
+}
+
+/** Backdated, for machines whose clocks are behind. */
+function issuance(
+  days: number,
+): Pick<x509.X509CertificateCreateParamsBase, 'serialNumber' | 'notBefore' | 'notAfter' | 'signingAlgorithm'> {
+  return {
+    serialNumber: `01${randomBytes(15).toString('hex')}`,
+    notBefore: new Date(Date.now() - day / 24),
+    notAfter: new Date(Date.now() + days * day),
+    signingAlgorithm: algorithm,
+  };
+}
+
+async function pairOf(certificate: x509.X509Certificate, keys: webcrypto.CryptoKeyPair): Promise<KeyPair> {
+  const key = await webcrypto.subtle.exportKey('pkcs8', keys.privateKey);
+  return { certPem: `${certificate.toString('pem')}\n`, keyPem: `${x509.PemConverter.encode(key, 'PRIVATE KEY')}\n` };
+}

@@ -1,0 +1,112 @@
+import type { Command } from 'commander';
+import { exitCodes } from '../../base/errors.ts';
+import { readIfPresent } from '../../base/files.ts';
+import type { ClusterStatus } from '../../operations/status.ts';
+import { showing } from '../operation.ts';
+import * as options from '../options.ts';
+import { printResult, table } from '../output.ts';
+import { selectedCluster } from './selected.ts';
+
+type Flags = options.OutputFlags & options.SelectorFlags;
+
+export function addInspectCommands(program: Command): void {
+  const onCluster = (parent: Command, name: string, description: string): Command =>
+    options.withOutput(options.withSelector(parent.command(name).description(description)));
+
+  const get = program.command('get').description('List clusters, nodes or versions, or print a kubeconfig');
+  options.withOutput(get.command('clusters').description('List the clusters')).action(getClusters);
+  onCluster(get, 'nodes', "List a cluster's nodes").action(getNodes);
+  onCluster(get, 'kubeconfig', "Print a cluster's kubeconfig, which holds its admin's key").action(getKubeconfig);
+  options
+    .withOutput(get.command('versions').description('List the Kubernetes versions that can be had'))
+    .action(getVersions);
+
+  onCluster(program, 'status', 'Show how a cluster is doing; exits 7 unless it is healthy').action(status);
+  const check = onCluster(program, 'check', 'Run test workloads on a cluster; exits 7 if one fails');
+  options.withProgress(options.withTimeout(check, '90s')).action(runChecks);
+}
+
+const yesOrNo = (value: boolean): string => (value ? 'yes' : 'no');
+
+async function getClusters(flags: Flags): Promise<void> {
+  const clusters = await (await import('../../operations/status.ts')).listClusters();
+  const rows = clusters.map((cluster) => [
+    cluster.name,
+    cluster.state,
+    cluster.provider,
+    cluster.kubernetes,
+    cluster.nodeCount,
+  ]);
+  if (rows.length === 0 && flags.output === 'text') process.stderr.write('There are no clusters.\n');
+  printResult(flags, { clusters }, () =>
+    rows.length > 0 ? table(['NAME', 'STATE', 'PROVIDER', 'KUBERNETES', 'NODES'], rows) : '',
+  );
+}
+
+async function getNodes(flags: Flags): Promise<void> {
+  const { nodes } = await (await import('../../operations/status.ts')).observe(await selectedCluster(flags));
+  const rows = nodes.map((node) => [node.name, node.role, node.pool, node.address, yesOrNo(node.running)]);
+  printResult(flags, { nodes }, () => table(['NAME', 'ROLE', 'POOL', 'ADDRESS', 'RUNNING'], rows));
+}
+
+async function getKubeconfig(flags: Flags): Promise<void> {
+  const cluster = await selectedCluster(flags);
+  const text = await readIfPresent(cluster.folder.kubeconfig);
+  if (text === undefined) throw cluster.unfinished();
+  printResult(flags, (await import('yaml')).parse(text), () => text);
+}
+
+async function getVersions(flags: Flags): Promise<void> {
+  const { listVersions } = await import('../../operations/fetch.ts');
+  const versions = await showing({ progress: 'none' }, listVersions);
+  const rows = versions.map((info) => [info.version, yesOrNo(info.cached), info.default ? 'yes' : '']);
+  printResult(flags, { versions }, () => table(['VERSION', 'CACHED', 'DEFAULT'], rows));
+}
+
+async function status(flags: Flags): Promise<void> {
+  const result = await (await import('../../operations/status.ts')).clusterStatus(await selectedCluster(flags));
+  printResult(flags, result, () => statusText(result));
+  if (!result.healthy) process.exitCode = exitCodes.unstable;
+}
+
+function statusText({
+  name,
+  state,
+  healthy,
+  kubernetes,
+  provider,
+  server,
+  dir,
+  ports,
+  nodes,
+  faults,
+}: ClusterStatus): string {
+  const rows = nodes.map((node) => [node.name, node.role, node.address, yesOrNo(node.running), yesOrNo(node.ready)]);
+  return [
+    `Cluster ${name} is ${state === 'running' ? (healthy ? 'healthy' : 'unhealthy') : state}.`,
+    ...faults.map((fault) => `  ${fault}`),
+    '',
+    `Kubernetes  ${kubernetes} (${provider})`,
+    `API         ${server ?? 'not published yet'}`,
+    ...ports.map(
+      (port) => `Port        ${port.address}:${port.hostPort}/${port.protocol} to ${port.node}:${port.nodePort}`,
+    ),
+    `Folder      ${dir}`,
+    '',
+    table(['NODE', 'ROLE', 'ADDRESS', 'RUNNING', 'READY'], rows),
+  ].join('\n');
+}
+
+async function runChecks(flags: Flags & options.ProgressFlags): Promise<void> {
+  const { checkCluster } = await import('../../operations/checks/check.ts');
+  const cluster = await selectedCluster(flags);
+  const report = await showing(flags, (common) => checkCluster(cluster, common));
+  const rows = report.checks.map((check) => [
+    check.name,
+    check.passed ? 'passed' : 'FAILED',
+    `${(check.durationMs / 1000).toFixed(1)}s`,
+    check.message,
+  ]);
+  printResult(flags, report, () => table(['CHECK', 'RESULT', 'TIME', 'DETAIL'], rows));
+  if (!report.passed) process.exitCode = exitCodes.unstable;
+}

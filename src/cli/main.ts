@@ -1,0 +1,44 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { errnoOf, exitCodes, SlipwayError } from '../base/errors.ts';
+import { addAccessCommands } from './commands/access.ts';
+import { addCompletionCommands } from './commands/completion.ts';
+import { addConfigCommands } from './commands/config.ts';
+import { addInspectCommands } from './commands/inspect.ts';
+import { addLifecycleCommands } from './commands/lifecycle.ts';
+import { errorText } from './output.ts';
+
+const { version }: { version: string } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
+
+const program = new Command('slipway')
+  .description('Real Kubernetes clusters in seconds, from one config')
+  .version(version)
+  .enablePositionalOptions()
+  .showHelpAfterError('Add --help to see how the command is used.')
+  .exitOverride();
+for (const add of [
+  addLifecycleCommands,
+  addInspectCommands,
+  addAccessCommands,
+  addConfigCommands,
+  addCompletionCommands,
+])
+  add(program);
+
+// A reader that has left, as `head` does, is no reason to drop a cluster half made.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    if (errnoOf(error) !== 'EPIPE') process.exitCode = exitCodes.other;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : exitCodes.usage;
+  } else {
+    process.stderr.write(errorText(error));
+    process.exitCode = error instanceof SlipwayError ? error.exitCode : exitCodes.other;
+  }
+}

@@ -1,0 +1,84 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type ProgressMode, progressModes } from './progress/renderer.ts';
+
+export interface SelectorFlags {
+  name?: string;
+  dir?: string;
+}
+
+export interface OutputFlags {
+  output: 'text' | 'json';
+}
+
+export interface ProgressFlags {
+  progress: ProgressMode;
+  verbose?: boolean;
+  timeout?: number;
+}
+
+export interface OverrideFlags {
+  name?: string;
+  provider?: string;
+  kubernetes?: string;
+  controlPlanes?: number;
+  workers?: number;
+}
+
+export function withSelector(command: Command): Command {
+  return command
+    .addOption(new Option('--name <name>', 'the cluster (default: "slipway")').conflicts('dir'))
+    .option('--dir <folder>', "the cluster's folder, in place of its name");
+}
+
+export function withOutput(command: Command): Command {
+  return command.addOption(
+    new Option('-o, --output <format>', 'how to print the result').choices(['text', 'json']).default('text'),
+  );
+}
+
+export function withProgress(command: Command): Command {
+  return command
+    .addOption(
+      new Option('--progress <mode>', 'how to show steps on standard error').choices(progressModes).default('auto'),
+    )
+    .option('-v, --verbose', 'show each command that is run');
+}
+
+export function withTimeout(command: Command, fallback: string): Command {
+  return command.option(
+    '--timeout <duration>',
+    `give up after this long, such as 90s or 1h30m (default: ${fallback})`,
+    parseDuration,
+  );
+}
+
+export function withOverrides(command: Command): Command {
+  return command
+    .option('--name <name>', 'the cluster\'s name (default: the config\'s, or "slipway")')
+    .option('--provider <provider>', 'what makes the machines')
+    .option('--kubernetes <version>', 'a minor such as 1.34, or an exact version')
+    .option('--control-planes <count>', '1, 3 or 5', parseCount)
+    .option('--workers <count>', 'nodes in the first pool', parseCount);
+}
+
+export function overridesIn({ name, provider, kubernetes, controlPlanes, workers }: OverrideFlags): OverrideFlags {
+  return { name, provider, kubernetes, controlPlanes, workers };
+}
+
+function parseCount(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+const unitMs: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** As Go writes durations; a bare number is seconds. */
+export function parseDuration(text: string): number {
+  const withUnit = /^[\d.]+$/.test(text) ? `${text}s` : text;
+  const parts = [...withUnit.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
+  const total = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (unitMs[unit] ?? 0), 0);
+  if (parts.map(([part]) => part).join('') !== withUnit || total <= 0) {
+    throw new InvalidArgumentError('Give a duration above zero, such as 90s, 5m or 1h30m.');
+  }
+  return total;
+}

@@ -1,0 +1,63 @@
+import { SlipwayError } from '../base/errors.ts';
+import type { Task } from '../base/events.ts';
+import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
+import { Pending, waitFor } from '../base/wait.ts';
+import { ApiError, type KubeClient, unlessStatus } from './client.ts';
+import { nameOf, textAt } from './objects.ts';
+
+/** Others may lie in these, or be of their kinds. */
+const foundations = ['Namespace', 'CustomResourceDefinition'];
+
+/** Server-side apply. It waits out what is passing: a busy API, a namespace or kind that does not exist yet. */
+export class Applier {
+  private readonly resources = new Map<string, Promise<Json[]>>();
+
+  constructor(private readonly client: KubeClient) {}
+
+  /** Foundations first, then the rest in order. */
+  async applyAll(objects: readonly JsonObject[], task: Task): Promise<void> {
+    const rank = (object: JsonObject): number => (foundations.includes(textAt(object, 'kind')) ? 0 : 1);
+    for (const object of objects.toSorted((a, b) => rank(a) - rank(b))) {
+      await waitFor(task, () => this.tryApply(object, task.signal));
+    }
+  }
+
+  private async tryApply(object: JsonObject, signal: AbortSignal): Promise<true | Pending> {
+    const label = `${textAt(object, 'kind')} ${nameOf(object)}`;
+    try {
+      const path = await this.pathOf(object, signal);
+      if (!path) return new Pending(`the API to know ${textAt(object, 'apiVersion')} ${label}`);
+      const options = { body: object, contentType: 'application/apply-patch+yaml', signal };
+      await this.client.text('PATCH', `${path}?fieldManager=slipway&force=true&fieldValidation=Strict`, options);
+      return true;
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      // A field that the schema lacks is the manifest's fault, though the server calls it its own.
+      const malformed = error.reason.startsWith('failed to create typed patch object');
+      const missing = error.status === 404 || (error.status === 403 && /not found|status unknown/.test(error.reason));
+      if (!malformed && (error.transient || missing)) return new Pending(`the API to take ${label} (${error.reason})`);
+      throw new SlipwayError('manifest-refused', `The API refused ${label}: ${error.reason}`, { cause: error });
+    }
+  }
+
+  private async pathOf(object: JsonObject, signal: AbortSignal): Promise<string | undefined> {
+    const version = textAt(object, 'apiVersion').split('/').map(encodeURIComponent).join('/');
+    const group = version.includes('/') ? `/apis/${version}` : `/api/${version}`;
+    const known =
+      this.resources.get(group) ??
+      unlessStatus([404], this.client.json('GET', group, { signal })).then((list) => listAt(list, 'resources'));
+    this.resources.set(group, known);
+    let resource: Json | undefined;
+    try {
+      resource = (await known).find(
+        (entry) => textAt(entry, 'kind') === object.kind && !textAt(entry, 'name').includes('/'),
+      );
+    } finally {
+      if (!resource) this.resources.delete(group);
+    }
+    if (!resource) return undefined;
+    const namespace = encodeURIComponent(textAt(object, 'metadata', 'namespace') || 'default');
+    const scope = valueAt(resource, 'namespaced') ? `/namespaces/${namespace}` : '';
+    return `${group}${scope}/${textAt(resource, 'name')}/${encodeURIComponent(nameOf(object))}`;
+  }
+}

@@ -1,0 +1,28 @@
+import { type Json, listAt, valueAt } from '../base/json.ts';
+
+/** The text at a path of an API object, or '' if there is none. */
+export function textAt(value: Json | undefined, ...path: string[]): string {
+  const found = valueAt(value, ...path);
+  return typeof found === 'string' ? found : '';
+}
+
+export function nameOf(object: Json | undefined): string {
+  return textAt(object, 'metadata', 'name');
+}
+
+export function conditionOf(object: Json | undefined, type: string): Json | undefined {
+  return listAt(object, 'status', 'conditions').find((condition) => textAt(condition, 'type') === type);
+}
+
+/** For nodes and pods. */
+export function isReady(object: Json | undefined): boolean {
+  return textAt(conditionOf(object, 'Ready'), 'status') === 'True';
+}
+
+/** Why a pod is not doing its work, in a few words. */
+export function podState(pod: Json | undefined): string {
+  const waiting = listAt(pod, 'status', 'containerStatuses').map((status) =>
+    textAt(status, 'state', 'waiting', 'reason'),
+  );
+  return waiting.find(Boolean) || textAt(conditionOf(pod, 'PodScheduled'), 'message') || textAt(pod, 'status', 'phase');
+}

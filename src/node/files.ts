@@ -1,0 +1,144 @@
+import { cniTemplate, cniTemplatePath, containerdConfig } from '../assets/containerd.ts';
+import type { Asset, Assets } from '../assets/graph.ts';
+import { balancerCaPath, haproxyConfig } from '../assets/haproxy.ts';
+import { kubeadmConfig, staticPodPatchesFolder } from '../assets/kubeadm.ts';
+import { kubeletConfig, kubeletFlags, kubeletPkiFolder } from '../assets/kubelet.ts';
+import * as pki from '../assets/pki.ts';
+import { apiUrl, type PlacedNode } from '../assets/topology.ts';
+import type { KeyPair } from '../assets/x509.ts';
+import type { ArchiveEntry } from '../base/archive.ts';
+import { toYaml } from '../base/yaml.ts';
+import { kubeconfigText } from '../kube/kubeconfig.ts';
+import { programMounts, programsFolder } from '../release/layout.ts';
+import { environmentFile, proxyEnvPath, serviceUnit } from './units.ts';
+
+const home = '/etc/kubernetes';
+
+const secret = (path: string, content: string): ArchiveEntry => ({ path, content, mode: 0o600 });
+const readable = (path: string, content: string): ArchiveEntry => ({ path, content, mode: 0o644 });
+
+/** Everything that a node is given, where kubeadm would have put it. */
+export async function nodeFiles(
+  assets: Assets,
+  node: PlacedNode,
+  proxy: Record<string, string>,
+): Promise<ArchiveEntry[]> {
+  const parts = await Promise.all([
+    runtimeFiles(assets, proxy),
+    kubeletFiles(assets, node),
+    ...(node.role === 'control-plane' ? [controlPlaneKeys(assets, node), controlPlaneConfigs(assets, node)] : []),
+  ]);
+  return parts.flat();
+}
+
+export async function balancerFiles(assets: Assets): Promise<ArchiveEntry[]> {
+  const config = '/etc/haproxy/haproxy.cfg';
+  return [
+    readable(config, await assets.get(haproxyConfig)),
+    readable(balancerCaPath, (await assets.get(pki.clusterCa)).certPem),
+    serviceUnit('haproxy', { command: ['/usr/sbin/haproxy', '-db', '-f', config] }),
+  ];
+}
+
+async function runtimeFiles(assets: Assets, proxy: Record<string, string>): Promise<ArchiveEntry[]> {
+  return [
+    secret('/etc/containerd/config.toml', await assets.get(containerdConfig)),
+    readable(cniTemplatePath, await assets.get(cniTemplate)),
+    secret(proxyEnvPath, environmentFile(proxy)),
+    serviceUnit('containerd', {
+      command: ['/usr/bin/containerd'],
+      settings: [
+        ...['Type=notify', 'Delegate=yes', 'KillMode=process', 'TasksMax=infinity', `EnvironmentFile=${proxyEnvPath}`],
+        `LimitNOFILE=${assets.inputs.traits.openFiles}`,
+      ],
+    }),
+  ];
+}
+
+async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
+  const { topology, versions } = assets.inputs;
+  const certificates = pki.kubeletCertificates(node);
+  const [ca, client, server, config] = await Promise.all([
+    assets.get(pki.clusterCa),
+    assets.get(certificates.client),
+    assets.get(certificates.server),
+    assets.get(kubeletConfig(node)),
+  ]);
+  // The kubelet renews its certificate by moving this link.
+  const current = `${kubeletPkiFolder}/kubelet-client-current.pem`;
+  const kubeconfig = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [
+      {
+        name: 'default',
+        cluster: { server: apiUrl(topology.apiAddress), 'certificate-authority-data': btoa(ca.certPem) },
+      },
+    ],
+    users: [{ name: 'default', user: { 'client-certificate': current, 'client-key': current } }],
+    contexts: [{ name: 'default', context: { cluster: 'default', user: 'default' } }],
+    'current-context': 'default',
+  };
+  const bin = `${programsFolder(versions.kubernetes)}/bin`;
+  const configPath = '/var/lib/kubelet/config.yaml';
+  return [
+    readable(`${home}/pki/ca.crt`, ca.certPem),
+    secret(`${home}/kubelet.conf`, toYaml(kubeconfig)),
+    { path: `${home}/manifests`, folder: true, mode: 0o700 },
+    readable(configPath, config),
+    secret(`${kubeletPkiFolder}/kubelet-client-first.pem`, client.certPem + client.keyPem),
+    { path: current, linkTo: 'kubelet-client-first.pem' },
+    readable(`${kubeletPkiFolder}/kubelet.crt`, server.certPem),
+    secret(`${kubeletPkiFolder}/kubelet.key`, server.keyPem),
+    ...['kubeadm', 'kubectl', 'kubelet'].map((name) => ({ path: `/usr/local/bin/${name}`, linkTo: `${bin}/${name}` })),
+    serviceUnit('kubelet', {
+      command: [
+        `${bin}/kubelet`,
+        `--config=${configPath}`,
+        `--kubeconfig=${home}/kubelet.conf`,
+        ...kubeletFlags(assets.inputs, node),
+      ],
+      after: 'containerd.service',
+      settings: ['ExecStartPre=/usr/sbin/sysctl -q net.ipv4.ip_forward=1', 'CPUAccounting=yes', 'MemoryAccounting=yes'],
+    }),
+  ];
+}
+
+async function controlPlaneKeys(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
+  const pairs = Object.entries(pki.controlPlaneCertificates(node)).map(async ([name, asset]) => {
+    const { certPem, keyPem } = await assets.get(asset);
+    return [readable(`${home}/pki/${name}.crt`, certPem), secret(`${home}/pki/${name}.key`, keyPem)];
+  });
+  const [signing, ...files] = await Promise.all([assets.get(pki.serviceAccountKey), ...pairs]);
+  return [
+    ...files.flat(),
+    secret(`${home}/pki/sa.key`, signing.keyPem),
+    readable(`${home}/pki/sa.pub`, signing.publicPem),
+  ];
+}
+
+async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
+  const { spec, topology, versions } = assets.inputs;
+  const kubeconfig = async (name: string, address: string, client: Asset<KeyPair>): Promise<ArchiveEntry> => {
+    const [ca, pair] = await Promise.all([assets.get(pki.clusterCa), assets.get(client)]);
+    return secret(
+      `${home}/${name}.conf`,
+      kubeconfigText({ name: spec.name, server: apiUrl(address), caPem: ca.certPem, ...pair }),
+    );
+  };
+  const { volumes, volumeMounts } = programMounts(versions.kubernetes);
+  const mountPrograms = (name: string): ArchiveEntry =>
+    readable(
+      `${staticPodPatchesFolder}/${name}-programs.yaml`,
+      toYaml({ spec: { volumes, containers: [{ name, volumeMounts }] } }),
+    );
+  return Promise.all([
+    kubeconfig('admin', topology.apiAddress, pki.adminClient),
+    kubeconfig('super-admin', topology.apiAddress, pki.superAdminClient),
+    kubeconfig('controller-manager', node.address, pki.componentClient(node, 'controller-manager')),
+    kubeconfig('scheduler', node.address, pki.componentClient(node, 'scheduler')),
+    assets.get(kubeadmConfig(node)).then((config) => secret(`${home}/slipway/kubeadm.yaml`, config)),
+    { path: '/root/.kube/config', linkTo: `${home}/admin.conf` },
+    ...['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].map(mountPrograms),
+  ]);
+}

@@ -1,0 +1,41 @@
+import type { AssetInputs } from '../assets/graph.ts';
+import { runsCoreDns } from '../assets/manifests.ts';
+import { SlipwayError } from '../base/errors.ts';
+import type { Task } from '../base/events.ts';
+import type { Machine } from '../providers/provider.ts';
+import { runScript } from './scripts.ts';
+
+/** What a node still lacks before its pods can use the cluster's network, seen from the node itself. */
+export async function missingForService(
+  machine: Machine,
+  inputs: AssetInputs,
+  task: Task,
+): Promise<string | undefined> {
+  const { spec, topology } = inputs;
+  const lookup = runsCoreDns(inputs)
+    ? [`kubernetes.default.svc.${spec.networking.dnsDomain}`, topology.dnsServiceAddress]
+    : [];
+  const args = [String(topology.nodes.length - 1), ...lookup];
+  return (
+    (await runScript(machine, { script: 'serving.sh', args, purpose: `probe ${machine.name}` }, task)).trim() ||
+    undefined
+  );
+}
+
+/** Fails with a part's own words if it keeps crashing, as no wait would then ever end. */
+export async function failOnCrashLoop(machine: Machine, task: Task): Promise<void> {
+  const output = await runScript(machine, { script: 'crashes.sh', purpose: `look at ${machine.name}` }, task);
+  const [part, ...log] = output.trim().split('\n');
+  if (!part) return;
+  throw new SlipwayError('component-crashing', `${part} keeps crashing on ${machine.name}:\n${lastWords(log)}`, {
+    hint: 'Check the flags, feature gates and patches that reach it.',
+  });
+}
+
+/** Programs follow a complaint with pages of usage, so the last lines are not always the ones that matter. */
+function lastWords(log: string[]): string {
+  const complaints = log.filter((line) => /^(Error:|[EF]\d{4} |flag provided|panic:|.*"level":"fatal")/.test(line));
+  return [...new Set((complaints.length > 0 ? complaints : log).slice(-2))]
+    .map((line) => `  ${line.slice(0, 500)}`)
+    .join('\n');
+}

@@ -1,0 +1,34 @@
+import type { ArchiveEntry } from '../base/archive.ts';
+
+export const proxyEnvPath = '/etc/kubernetes/slipway/proxy.env';
+
+/** One word of a unit's command line, in which systemd expands nothing. */
+export function unitWord(text: string): string {
+  const escaped = text.replace(/[\\"%$]|\p{Cc}/gu, (character) => {
+    if (character === '%' || character === '$') return character + character;
+    if (character === '\\' || character === '"') return `\\${character}`;
+    return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  });
+  return `"${escaped}"`;
+}
+
+export function environmentFile(variables: Record<string, string>): string {
+  return Object.entries(variables)
+    .map(([name, value]) => `${name}="${value.replace(/[\\"$`]/g, '\\$&')}"\n`)
+    .join('');
+}
+
+interface Service {
+  command: string[];
+  after?: string;
+  settings?: string[];
+}
+
+export function serviceUnit(name: string, { command, after, settings = [] }: Service): ArchiveEntry {
+  const lines = [
+    ...['[Unit]', `Description=${name}`, 'StartLimitIntervalSec=0', ...(after ? [`After=${after}`] : []), ''],
+    ...['[Service]', `ExecStart=${command.map(unitWord).join(' ')}`, 'Restart=always', 'RestartSec=1', ...settings, ''],
+    ...['[Install]', 'WantedBy=multi-user.target', ''],
+  ];
+  return { path: `/etc/systemd/system/${name}.service`, content: lines.join('\n'), mode: 0o644 };
+}

@@ -1,0 +1,165 @@
+import { Assets } from '../../assets/graph.ts';
+import { topologyOf } from '../../assets/topology.ts';
+import { messageOf, type Problem, SlipwayError } from '../../base/errors.ts';
+import type { SlipwayEvent, Task } from '../../base/events.ts';
+import { type Settings, settingsFrom } from '../../base/settings.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import type { KubeconfigEntry } from '../../kube/kubeconfig.ts';
+import { mergeKubeconfig } from '../../kube/user-kubeconfig.ts';
+import { programVersion } from '../../release/releases.ts';
+import type { ClusterConfig } from '../../spec/config.ts';
+import { loadSpec } from '../../spec/load.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import { type Cluster, clusterHandle } from '../cluster.ts';
+import { destroy } from '../delete.ts';
+import { ClusterFolder } from '../folder.ts';
+import { Journal } from '../journal.ts';
+import { type ClusterSelector, type OperationOptions, runContextOf } from '../options.ts';
+import { type RunContext, Steps } from '../steps.ts';
+import { StoredCluster } from '../stored-cluster.ts';
+import { type Beginning, begin } from './begin.ts';
+import { addClusterSteps } from './cluster-steps.ts';
+import { addMachineSteps } from './machine-steps.ts';
+
+export interface CreateOptions extends OperationOptions, ClusterSelector {
+  /** A config, or the path of one (`-` is standard input). The options below win over it. */
+  config?: ClusterConfig | string | undefined;
+  provider?: string | undefined;
+  kubernetes?: string | undefined;
+  controlPlanes?: number | undefined;
+  workers?: number | undefined;
+  /** The file that gets the cluster's context: by default kubectl's own, and with `false` none. */
+  kubeconfig?: string | false | undefined;
+  /** Keep what was made if creating fails or is interrupted, to look at it or to carry on. */
+  keepOnFailure?: boolean | undefined;
+}
+
+const optionNames = new Set<string>([
+  ...['config', 'name', 'dir', 'provider', 'kubernetes', 'controlPlanes', 'workers', 'kubeconfig', 'keepOnFailure'],
+  ...['env', 'onEvent', 'signal', 'timeoutMs'],
+]);
+
+/** Makes a cluster and resolves once it can serve. Called for an unfinished or stopped one, it carries on. */
+export async function createCluster(options: CreateOptions = {}): Promise<Cluster> {
+  refuseUnknown(options);
+  const settings = settingsFrom(options.env);
+  // Events from before there is a folder belong in its log too.
+  const early: SlipwayEvent[] = [];
+  let journal: Journal | undefined;
+  const context = runContextOf(options, (event) => (journal ? journal.record(event) : early.push(event)));
+
+  const { spec, warnings } = await specFor(options, settings);
+  for (const { code, message, path } of warnings)
+    context.emit({ type: 'warning', code, message: `${path}: ${message}` });
+  const beginning = await begin(spec, ClusterFolder.at({ ...options, name: spec.name }, settings), settings, context);
+  const { cluster, release, source, lock, isNew } = beginning;
+  try {
+    journal = new Journal(cluster.folder);
+    for (const event of early) journal.record(event);
+    const origin = source === 'cache' ? 'the cache' : source;
+    const message = `${isNew ? 'Creating' : 'Carrying on with'} cluster ${spec.name}: Kubernetes ${release.version} from ${origin}, provider ${spec.provider}`;
+    context.emit({ type: 'notice', message });
+    await bringUp(spec, beginning, options, context);
+    await cluster.update({ state: 'created' });
+    return clusterHandle(cluster);
+  } catch (error) {
+    if (options.keepOnFailure || !isNew) throw withWayOn(error, cluster);
+    await destroy(cluster, { emit: context.emit, timeoutMs: 60_000 }).catch((failure: unknown) =>
+      context.emit({
+        type: 'warning',
+        code: 'not-cleaned-up',
+        message: `The cluster is still there: ${messageOf(failure)}`,
+      }),
+    );
+    throw error;
+  } finally {
+    journal?.close();
+    await cluster.provider.releaseReserved();
+    await lock.release();
+  }
+}
+
+/** A config's field given as an option would otherwise make a different cluster without a word. */
+function refuseUnknown(options: CreateOptions): void {
+  const unknown = Object.keys(options).filter((name) => !optionNames.has(name));
+  if (unknown.length === 0) return;
+  throw new SlipwayError('unknown-option', `createCluster has no option ${unknown.join(', ')}.`, {
+    kind: 'usage',
+    hint: "A config's fields go under `config`.",
+  });
+}
+
+/** With nothing but a name or folder to go by, an existing cluster's own spec is meant. */
+async function specFor(
+  options: CreateOptions,
+  settings: Settings,
+): Promise<{ spec: ClusterSpec; warnings: Problem[] }> {
+  const { config, name, provider, kubernetes, controlPlanes, workers } = options;
+  const source = typeof config === 'string' ? { file: config } : { config: config ?? {} };
+  const given = await loadSpec(source, { overrides: { name, provider, kubernetes, controlPlanes, workers } });
+  if ([config, provider, kubernetes, controlPlanes, workers].some((value) => value !== undefined)) return given;
+  const existing = await StoredCluster.find(ClusterFolder.at(options, settings), settings);
+  return existing && (name ?? existing.record.name) === existing.record.name
+    ? { spec: await existing.spec(), warnings: [] }
+    : given;
+}
+
+async function bringUp(
+  spec: ClusterSpec,
+  { cluster, release }: Beginning,
+  options: CreateOptions,
+  context: RunContext,
+): Promise<void> {
+  const assets = new Assets(cluster.folder.pathOf('assets'), {
+    spec,
+    topology: topologyOf(spec),
+    versions: { kubernetes: release.version, etcd: programVersion(release.nodeImage, 'etcd-server') },
+    traits: await cluster.provider.machineTraits(),
+  });
+  let client: KubeClient | undefined;
+  const steps = new Steps();
+  const machines = addMachineSteps(steps, cluster, assets, release);
+  const last = addClusterSteps(steps, assets, machines, async () => {
+    client = await cluster.connect();
+    return client;
+  });
+  const { kubeconfig } = options;
+  if (kubeconfig !== false) {
+    steps.add({
+      id: 'kubeconfig',
+      title: `Make ${cluster.contextName} kubectl's context`,
+      needs: last,
+      failure: 'other',
+      run: (task) => handOver(cluster, machines.ports.value, kubeconfig, task),
+    });
+  }
+  await steps.run(context).finally(() => client?.close());
+}
+
+/** A kubeconfig that cannot be written costs the user no cluster. */
+async function handOver(
+  cluster: StoredCluster,
+  entry: KubeconfigEntry,
+  path: string | undefined,
+  task: Task,
+): Promise<void> {
+  try {
+    const file = await mergeKubeconfig(entry, { path, env: cluster.settings.env, signal: task.signal });
+    await cluster.update({ kubeconfigFiles: [...new Set([...cluster.record.kubeconfigFiles, file])] });
+  } catch (error) {
+    task.signal.throwIfAborted();
+    const message = `The cluster is up, but kubectl does not know it. ${messageOf(error)} To use it, set KUBECONFIG to ${cluster.folder.kubeconfig}`;
+    task.emit({ type: 'warning', code: 'kubeconfig-not-merged', message });
+  }
+}
+
+function withWayOn(error: unknown, { record, folder }: StoredCluster): unknown {
+  if (!(error instanceof SlipwayError)) return error;
+  const lines = [
+    error.hint,
+    `The cluster is kept: "slipway create cluster --name ${record.name}" carries on, "slipway delete cluster --name ${record.name}" removes it.`,
+    `Its log is ${folder.pathOf('log')}`,
+  ];
+  const { code, message, kind, problems } = error;
+  return new SlipwayError(code, message, { kind, problems, hint: lines.filter(Boolean).join('\n'), cause: error });
+}

@@ -1,0 +1,142 @@
+import { topologyOf } from '../assets/topology.ts';
+import { messageOf } from '../base/errors.ts';
+import type { Json } from '../base/json.ts';
+import { settingsFrom } from '../base/settings.ts';
+import { isReady, nameOf, podState, textAt } from '../kube/objects.ts';
+import { apiUnreadiness, list } from '../kube/waits.ts';
+import { ClusterFolder } from './folder.ts';
+import { machineNames } from './infrastructure.ts';
+import { unfinishedSteps } from './journal.ts';
+import type { EnvironmentOptions } from './options.ts';
+import { quietTask } from './steps.ts';
+import { StoredCluster } from './stored-cluster.ts';
+
+export interface ClusterSummary {
+  name: string;
+  /** `unfinished` while it is being created or after that was cut short; `unreadable` if its folder is. */
+  state: 'running' | 'degraded' | 'stopped' | 'unfinished' | 'unreadable';
+  provider: string;
+  kubernetes: string;
+  nodeCount: number;
+  dir: string;
+}
+
+export interface NodeInfo {
+  name: string;
+  role: 'control-plane' | 'worker';
+  pool: string;
+  address: string;
+  /** Whether its machine runs. */
+  running: boolean;
+}
+
+export interface PublishedPort {
+  node: string;
+  nodePort: number;
+  address: string;
+  hostPort: number;
+  protocol: 'TCP' | 'UDP';
+}
+
+export interface ClusterStatus extends ClusterSummary {
+  healthy: boolean;
+  /** What is wrong, a sentence each. */
+  faults: string[];
+  server: string | null;
+  ports: PublishedPort[];
+  nodes: (NodeInfo & { ready: boolean })[];
+}
+
+const apiTimeoutMs = 5000;
+
+/** Asks no cluster's API, so it is quick however they are doing. */
+export async function listClusters(options: EnvironmentOptions = {}): Promise<ClusterSummary[]> {
+  const settings = settingsFrom(options.env);
+  const summaries = (await ClusterFolder.all(settings)).map(async (folder): Promise<ClusterSummary[]> => {
+    try {
+      const cluster = await StoredCluster.find(folder, settings);
+      return cluster ? [(await observe(cluster)).summary] : [];
+    } catch {
+      const name = folder.path.split('/').at(-1) ?? '';
+      return [{ name, state: 'unreadable', provider: '', kubernetes: '', nodeCount: 0, dir: folder.path }];
+    }
+  });
+  return (await Promise.all(summaries)).flat();
+}
+
+export async function observe(
+  cluster: StoredCluster,
+): Promise<{ summary: ClusterSummary; nodes: NodeInfo[]; down: string[] }> {
+  const { record } = cluster;
+  const topology = topologyOf(await cluster.spec());
+  const { runningMachines } = await cluster.provider.observe(quietTask());
+  const down = machineNames(topology).filter((name) => !runningMachines.includes(name));
+  const nodes = topology.nodes.map(({ name, role, pool, address }) => ({
+    name,
+    role,
+    pool,
+    address,
+    running: !down.includes(name),
+  }));
+  const machines = runningMachines.length === 0 ? 'stopped' : down.length > 0 ? 'degraded' : 'running';
+  const summary: ClusterSummary = {
+    name: record.name,
+    state: record.state === 'creating' ? 'unfinished' : machines,
+    provider: record.provider,
+    kubernetes: record.release.version,
+    nodeCount: nodes.length,
+    dir: cluster.folder.path,
+  };
+  return { summary, nodes, down };
+}
+
+export async function clusterStatus(cluster: StoredCluster): Promise<ClusterStatus> {
+  const { summary, nodes, down } = await observe(cluster);
+  const faults = down.map((name) => `${name} is not running.`);
+  if (summary.state === 'unfinished') {
+    const open = await unfinishedSteps(cluster.folder);
+    faults.unshift(`Creating it has not finished${open.length > 0 ? ` (open steps: ${open.join(', ')})` : ''}.`);
+  }
+  const inside = nodes.some(({ running }) => running) ? await askApi(cluster) : { faults: [], nodes: undefined };
+  const ready = new Set(inside.nodes?.filter(isReady).map(nameOf));
+  const unready = inside.nodes ? nodes.filter(({ name, running }) => running && !ready.has(name)) : [];
+  faults.push(...unready.map(({ name }) => `${name} is not Ready.`), ...inside.faults);
+  return {
+    ...summary,
+    healthy: faults.length === 0,
+    faults,
+    server: cluster.record.server ?? null,
+    ports: cluster.record.ports,
+    nodes: nodes.map((node) => ({ ...node, ready: node.running && ready.has(node.name) })),
+  };
+}
+
+async function askApi(cluster: StoredCluster): Promise<{ faults: string[]; nodes?: Json[] | undefined }> {
+  try {
+    const client = await cluster.connect();
+    try {
+      const signal = AbortSignal.timeout(3 * apiTimeoutMs);
+      const lack = await apiUnreadiness(client, signal, apiTimeoutMs);
+      if (lack) return { faults: [`The API server is down (${lack}).`] };
+      const [nodes, pods] = await Promise.all([
+        list(client, '/api/v1/nodes', signal),
+        list(client, '/api/v1/namespaces/kube-system/pods', signal),
+      ]);
+      // A static pod's mirror lags behind it by many seconds, so only a container that waits to restart counts.
+      const isMirror = (pod: Json): boolean =>
+        textAt(pod, 'metadata', 'annotations', 'kubernetes.io/config.mirror') !== '';
+      const isFine = (pod: Json): boolean =>
+        isReady(pod) || podState(pod) === 'Succeeded' || (isMirror(pod) && !podState(pod).endsWith('BackOff'));
+      return {
+        nodes,
+        faults: pods
+          .filter((pod) => !isFine(pod))
+          .map((pod) => `The pod ${nameOf(pod)} is not ready (${podState(pod)}).`),
+      };
+    } finally {
+      client.close();
+    }
+  } catch (error) {
+    return { faults: [`The API could not be asked: ${messageOf(error)}`] };
+  }
+}

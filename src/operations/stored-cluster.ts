@@ -1,0 +1,77 @@
+import { join } from 'node:path';
+import { clusterCa, readKeyPair, superAdminClient } from '../assets/pki.ts';
+import { SlipwayError } from '../base/errors.ts';
+import { readIfPresent } from '../base/files.ts';
+import { type Settings, settingsFrom } from '../base/settings.ts';
+import { KubeClient } from '../kube/client.ts';
+import type { Provider } from '../providers/provider.ts';
+import { providers } from '../providers/providers.ts';
+import { loadSpec } from '../spec/load.ts';
+import type { ClusterSpec } from '../spec/spec.ts';
+import { ClusterFolder, type ClusterRecord, defaultClusterName } from './folder.ts';
+import type { ClusterSelector, EnvironmentOptions } from './options.ts';
+
+/** A cluster as its folder describes it, with the ways to reach it. */
+export class StoredCluster {
+  readonly provider: Provider;
+
+  constructor(
+    readonly folder: ClusterFolder,
+    public record: ClusterRecord,
+    readonly settings: Settings,
+  ) {
+    this.provider = providers[record.provider](record.id, folder.pathOf('provider'), settings);
+  }
+
+  static async find(folder: ClusterFolder, settings: Settings): Promise<StoredCluster | undefined> {
+    const record = await folder.record.read();
+    return record && new StoredCluster(folder, record, settings);
+  }
+
+  static async open(options: ClusterSelector & EnvironmentOptions): Promise<StoredCluster> {
+    const settings = settingsFrom(options.env);
+    const cluster = await StoredCluster.find(ClusterFolder.at(options, settings), settings);
+    if (cluster) return cluster;
+    const which = options.dir ? `in ${options.dir}` : `named ${options.name ?? defaultClusterName}`;
+    throw new SlipwayError('cluster-not-found', `There is no cluster ${which}.`, {
+      hint: '"slipway get clusters" lists those there are.',
+    });
+  }
+
+  get contextName(): string {
+    return `slipway-${this.record.name}`;
+  }
+
+  async spec(): Promise<ClusterSpec> {
+    return (await loadSpec({ config: this.record.spec }, { checkHost: false })).spec;
+  }
+
+  async update(changes: Partial<ClusterRecord>): Promise<void> {
+    this.record = { ...this.record, ...changes };
+    await this.folder.record.write(this.record);
+  }
+
+  async caPem(): Promise<string | undefined> {
+    return (await this.keyPair(clusterCa.path))?.certPem;
+  }
+
+  /** The caller closes it. */
+  async connect(): Promise<KubeClient> {
+    const [caPem, client] = await Promise.all([this.caPem(), this.keyPair(superAdminClient.path)]);
+    const { server } = this.record;
+    if (!server || !caPem || !client) throw this.unfinished();
+    return new KubeClient({ server, caPem, ...client });
+  }
+
+  unfinished(): SlipwayError {
+    return new SlipwayError('cluster-unfinished', `The cluster ${this.record.name} has not been fully created.`, {
+      hint: `"slipway create cluster --name ${this.record.name}" carries on with it.`,
+    });
+  }
+
+  private async keyPair(asset: string): Promise<{ certPem: string; keyPem: string } | undefined> {
+    const file = join(this.folder.pathOf('assets'), asset);
+    const text = await readIfPresent(file);
+    return text === undefined ? undefined : readKeyPair(text, file);
+  }
+}
