@@ -29,9 +29,9 @@ function corefile(domain: string): string {
         max_concurrent 1000
         max_fails 0
     }
-    # A Service is found as soon as it exists, even if it was looked up a moment before.
+    # A new Service is found within a second, even if it was looked up before it existed.
     cache 30 {
-        denial 1024 0 0
+        denial 1024 1 0
     }
     reload
     loadbalance

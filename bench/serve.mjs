@@ -1,0 +1,45 @@
+import { execFile } from 'node:child_process';
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+
+const run = promisify(execFile);
+const launcher = fileURLToPath(new URL('../slipway', import.meta.url));
+const workload = fileURLToPath(new URL('serve.yaml', import.meta.url));
+
+export async function slipway(env, ...args) {
+  return JSON.parse((await run(launcher, [...args, '-o', 'json'], { env })).stdout);
+}
+
+export function programsOf({ dir, kubernetes }, base = join(dir, 'provider')) {
+  const bin = join(base, 'kubernetes', kubernetes, 'bin');
+  return { image: join(base, 'image'), apiServer: join(bin, 'kube-apiserver'), kubectl: join(bin, 'kubectl') };
+}
+
+/** From starting `create cluster` to the time stamp of the log line in which a new pod prints another's page. */
+export async function measureServe(env, name, flags) {
+  const started = Date.now();
+  const cluster = await slipway(env, 'create', 'cluster', '--name', name, ...flags);
+  const created = Date.now();
+  const kubectl = (...args) => run(programsOf(cluster).kubectl, args, { env });
+  await kubectl('create', '--validate=false', '-f', workload);
+  await kubectl('wait', 'pod/client', '--for=jsonpath={.status.phase}=Succeeded', '--timeout=120s');
+  const [stamp, page] = (await kubectl('logs', 'client', '--timestamps')).stdout.trim().split(' ');
+  if (page !== 'served') throw new Error(`the client printed "${page}"`);
+  return { cluster, create: (created - started) / 1000, serve: (Date.parse(stamp) - started) / 1000 };
+}
+
+/** Megabytes of proportional set size, which counts a shared page once, over all of a resting cluster's processes. */
+export async function measureIdleMemory({ dir }) {
+  await sleep(20_000);
+  const { id } = JSON.parse(await readFile(join(dir, 'cluster.json'), 'utf8'));
+  const read = (path) => readFile(path, 'utf8').catch(() => '');
+  let kilobytes = 0;
+  for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
+    if (!(await read(`/proc/${pid}/cgroup`)).includes(`/slipway-${id}/`)) continue;
+    kilobytes += Number(/^Pss:\s+(\d+)/m.exec(await read(`/proc/${pid}/smaps_rollup`))?.[1] ?? 0);
+  }
+  return kilobytes / 1024;
+}
