@@ -39,7 +39,12 @@ try {
   const floor = await withCluster(version, ({ cluster }) => {
     const kept = ['assets', 'provider/image', 'provider/kubernetes'].map((path) => join(cluster.dir, path));
     execFileSync('cp', ['-al', ...kept, scratch]);
-    return { programs: programsOf(cluster, scratch), assets: join(scratch, 'assets'), node: 'bench-control-plane', scratch };
+    return {
+      programs: programsOf(cluster, scratch),
+      assets: join(scratch, 'assets'),
+      node: 'bench-control-plane',
+      scratch,
+    };
   });
   for (let round = 1; round <= rounds; round++) {
     note('floor', await measureFloor(floor));
@@ -66,7 +71,9 @@ const summary = Object.fromEntries(
     { median: round2(median(values)), min: round2(Math.min(...values)), max: round2(Math.max(...values)) },
   ]),
 );
-const [floor, one, three] = ['floor', 'one node, time to serve', 'three nodes, time to serve'].map((name) => median(seconds[name]));
+const [floor, one, three] = ['floor', 'one node, time to serve', 'three nodes, time to serve'].map((name) =>
+  median(seconds[name]),
+);
 const ratios = { 'one node / floor': round2(one / floor), 'three nodes / one node': round2(three / one) };
 const cores = availableParallelism();
 

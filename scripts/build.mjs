@@ -24,7 +24,12 @@ await Promise.all([
   }),
   build({
     ...common,
-    entryPoints: { agent: 'src/agent/agent.ts', forwarder: 'src/providers/embedded/forwarder.ts' },
+    entryPoints: {
+      agent: 'src/agent/agent.ts',
+      forwarder: 'src/providers/embedded/forwarder.ts',
+      'x509-thread': 'src/assets/x509-thread.ts',
+    },
+    banner: { js: requireForCommonJs },
     outdir: join(next, 'resources'),
     outExtension: { '.js': '.mjs' },
   }),

@@ -1,9 +1,11 @@
 // A program of its own, which runs on every node. It knows only what the cluster's API tells it.
 import { readFile } from 'node:fs/promises';
 import { parseArgs } from 'node:util';
+import { run } from '../base/process.ts';
 import { KubeClient } from '../kube/client.ts';
 import { follow } from './follow.ts';
-import { masquerade, routeKeeper } from './routes.ts';
+import { masqueradeRules } from './masquerade.ts';
+import { routeKeeper } from './routes.ts';
 import { LocalVolumes } from './volumes.ts';
 
 const account = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -22,5 +24,6 @@ const volumes = new LocalVolumes(client, node);
 await Promise.all([
   follow(client, '/api/v1/persistentvolumeclaims', (claims) => volumes.provision(claims)),
   follow(client, '/api/v1/persistentvolumes', (all) => volumes.reclaim(all)),
-  podSubnet && masquerade(podSubnet).then(() => follow(client, '/api/v1/nodes', routeKeeper(node))),
+  podSubnet && follow(client, '/api/v1/nodes', routeKeeper(node)),
+  podSubnet && run(['nft', '-f', '-'], { input: masqueradeRules(podSubnet) }),
 ]);

@@ -21,18 +21,9 @@ export function wantedRoutes(nodes: readonly Json[], self: string): Map<string, 
   return routes;
 }
 
-/** Pods keep their own addresses towards one another, and take their node's towards anything else. */
-export async function masquerade(podSubnet: string): Promise<void> {
-  const input = `table ip slipway
-delete table ip slipway
-table ip slipway {
-  chain postrouting {
-    type nat hook postrouting priority srcnat + 1
-    ip saddr ${podSubnet} ip daddr != ${podSubnet} masquerade
-  }
-}
-`;
-  await run(['nft', '-f', '-'], { input });
+/** For `ip -batch`. */
+export function routeCommands(routes: Map<string, string>): string {
+  return [...routes].map(([range, via]) => `route replace ${range} via ${via} proto ${routeProtocol}\n`).join('');
 }
 
 /** Gives a function that makes the kernel's routes match the nodes. Most changes to a Node change no route. */
@@ -40,9 +31,7 @@ export function routeKeeper(self: string): (nodes: Json[]) => Promise<void> {
   let applied: string | undefined;
   return async (nodes) => {
     const wanted = wantedRoutes(nodes, self);
-    const additions = [...wanted]
-      .map(([range, via]) => `route replace ${range} via ${via} proto ${routeProtocol}\n`)
-      .join('');
+    const additions = routeCommands(wanted);
     if (additions === applied) return;
     const present = listAt(JSON.parse(await run(['ip', '-json', 'route', 'show', 'proto', routeProtocol])));
     const stale = present.map((route) => textAt(route, 'dst')).filter((range) => !wanted.has(range));

@@ -3,6 +3,7 @@ import { readIfPresent, writeAtomically } from '../base/files.ts';
 import type { MachineTraits } from '../providers/provider.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import type { Topology } from './topology.ts';
+import { CertificateMaker } from './x509-client.ts';
 
 /** All that assets are made from, besides one another. */
 export interface AssetInputs {
@@ -28,6 +29,7 @@ export function textAsset(path: string, make: Asset<string>['make']): Asset<stri
 
 /** Makes each asset once. A file that is already there is used as it is, so keys last and edits count. */
 export class Assets {
+  readonly certificates = new CertificateMaker();
   private readonly texts = new Map<string, Promise<string>>();
 
   constructor(
@@ -41,10 +43,13 @@ export class Assets {
     return asset.read(await text, join(this.folder, asset.path));
   }
 
-  /** Resolves once nothing is being written. */
-  async settled(): Promise<void> {
-    for (let known = -1; known !== this.texts.size; await Promise.allSettled(this.texts.values()))
+  /** Resolves once nothing is being made, and no thread is left. */
+  async settle(): Promise<void> {
+    for (let known = 0; known < this.texts.size; ) {
       known = this.texts.size;
+      await Promise.allSettled(this.texts.values());
+    }
+    this.certificates.close();
   }
 
   private async loadOrMake(asset: Asset<unknown>): Promise<string> {

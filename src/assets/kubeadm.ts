@@ -5,12 +5,14 @@ import type { KubeadmPatch, Taint } from '../spec/spec.ts';
 import { type Asset, type AssetInputs, textAsset } from './graph.ts';
 import { applyKubeadmPatches } from './kubeadm-patches.ts';
 import { forKubeadmOf } from './kubeadm-versions.ts';
-import { apiPort, type PlacedNode } from './topology.ts';
+import { apiPort, type PlacedNode, type Topology } from './topology.ts';
 
 const apiVersion = 'kubeadm.k8s.io/v1beta4';
 export const criSocket = 'unix:///run/containerd/containerd.sock';
 export const controlPlaneTaint: Taint = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
 export const staticPodPatchesFolder = '/etc/kubernetes/slipway/patches';
+/** For the controller manager and the scheduler, which would each spend a while making one that nobody can verify. */
+export const loopbackCertificatePath = '/etc/kubernetes/pki/loopback.pem';
 
 type Flags = Record<string, string>;
 
@@ -22,12 +24,28 @@ export function patchesFor(inputs: AssetInputs, node: PlacedNode): KubeadmPatch[
   return [...inputs.spec.kubeadmPatches, ...node.group.kubeadmPatches];
 }
 
-/** As the cluster publishes it, and with `etcdFlags` as a founding control plane needs it. */
-export function clusterConfiguration(inputs: AssetInputs, etcdFlags: Flags = {}): JsonObject {
+/** Every member knows the others from the start, so none waits to join. */
+function foundingEtcdFlags({ controlPlanes }: Topology): Flags {
+  const members = controlPlanes.map(({ name, address }) => `${name}=https://${address}:2380`);
+  // A lone member waits out an election too, though it has nobody to lose to.
+  return {
+    'initial-cluster': members.join(','),
+    ...(members.length === 1 && { 'heartbeat-interval': '40', 'election-timeout': '200' }),
+  };
+}
+
+/** At the default of 20 requests a second, making the controllers' own service accounts takes five seconds. */
+const controllerRate: Flags = { 'kube-api-qps': '200', 'kube-api-burst': '400' };
+
+/** As the cluster publishes it, or, with `founder`, as one of the control planes that it begins with needs it. */
+export function clusterConfiguration(inputs: AssetInputs, { founder = false } = {}): JsonObject {
   const { spec, topology, versions } = inputs;
   const { podSubnet, serviceSubnet, dnsDomain, apiServer } = spec.networking;
   const gates = Object.entries(spec.featureGates).map((gate) => gate.join('='));
   const common: Flags = gates.length > 0 ? { 'feature-gates': gates.join(',') } : {};
+  const serving: Flags = founder
+    ? { 'tls-cert-file': loopbackCertificatePath, 'tls-private-key-file': loopbackCertificatePath }
+    : {};
   const published = apiServer.address === '0.0.0.0' ? [] : [apiServer.address];
   const document = {
     apiVersion,
@@ -46,10 +64,30 @@ export function clusterConfiguration(inputs: AssetInputs, etcdFlags: Flags = {})
         ...spec.flags.apiServer,
       }),
     },
-    controllerManager: { extraArgs: argsOf({ ...common, ...spec.flags.controllerManager }) },
-    scheduler: { extraArgs: argsOf({ ...common, ...spec.flags.scheduler }) },
+    controllerManager: {
+      extraArgs: argsOf({ ...common, ...serving, ...controllerRate, ...spec.flags.controllerManager }),
+    },
+    scheduler: {
+      extraArgs: argsOf({ ...common, ...serving, ...spec.flags.scheduler }),
+      extraVolumes: founder
+        ? [
+            {
+              name: 'serving-certificate',
+              hostPath: loopbackCertificatePath,
+              mountPath: loopbackCertificatePath,
+              readOnly: true,
+              pathType: 'File',
+            },
+          ]
+        : [],
+    },
     // kubeadm chooses etcd's flags by this tag.
-    etcd: { local: { imageTag: versions.etcd, extraArgs: argsOf({ ...etcdFlags, ...spec.flags.etcd }) } },
+    etcd: {
+      local: {
+        imageTag: versions.etcd,
+        extraArgs: argsOf({ ...(founder && foundingEtcdFlags(topology)), ...spec.flags.etcd }),
+      },
+    },
   };
   return applyKubeadmPatches(document, [...spec.kubeadmPatches, ...spec.controlPlane.kubeadmPatches]);
 }
@@ -95,14 +133,9 @@ export function kubeadmText(inputs: AssetInputs, ...documents: JsonObject[]): st
   return toYaml(...documents.map((document) => forKubeadmOf(inputs.versions.kubernetes, document)));
 }
 
-/** What kubeadm renders a control plane's static pods from. Every member knows the others, so none waits to join. */
+/** What kubeadm renders a control plane's static pods from. */
 export function kubeadmConfig(node: PlacedNode): Asset<string> {
-  return textAsset(`nodes/${node.name}/kubeadm.yaml`, (inputs) => {
-    const members = inputs.topology.controlPlanes.map(({ name, address }) => `${name}=https://${address}:2380`);
-    return kubeadmText(
-      inputs,
-      initConfiguration(node),
-      clusterConfiguration(inputs, { 'initial-cluster': members.join(',') }),
-    );
-  });
+  return textAsset(`nodes/${node.name}/kubeadm.yaml`, (inputs) =>
+    kubeadmText(inputs, initConfiguration(node), clusterConfiguration(inputs, { founder: true })),
+  );
 }

@@ -35,13 +35,13 @@ const identity = manifest('cluster', ({ spec }) => [
   configMap('slipway-spec', { 'spec.yaml': toYaml({ ...withoutSecrets(spec).spec, manifests: [] }) }),
 ]);
 
-export function builtInManifests(inputs: AssetInputs): Manifest[] {
-  return [
-    identity,
-    ...(runsKubeProxy(inputs) ? [manifest('kube-proxy', kubeProxy)] : []),
-    ...(runsCoreDns(inputs) ? [manifest('coredns', coreDns)] : []),
-    manifest('agent', agent),
-  ];
-}
+/** What a cluster needs in order to serve. */
+export const firstManifests = [
+  identity,
+  manifest('kube-proxy', (inputs) => (runsKubeProxy(inputs) ? kubeProxy(inputs) : [])),
+  manifest('coredns', (inputs) => (runsCoreDns(inputs) ? coreDns(inputs) : [])),
+];
+
+export const agentManifest = manifest('agent', agent);
 
 export const userManifests = manifest('user', ({ spec }) => readManifests(spec.manifests));

@@ -20,8 +20,8 @@ function authority(name: string, commonName: string): Asset<KeyPair> {
   return {
     path: `pki/${name}.pem`,
     read: readKeyPair,
-    async make(): Promise<string> {
-      const { certPem, keyPem } = await (await import('./x509.ts')).makeAuthority(commonName);
+    async make(_, assets): Promise<string> {
+      const { certPem, keyPem } = await assets.certificates.make({ authority: commonName });
       return certPem + keyPem;
     },
   };
@@ -36,7 +36,10 @@ function certificate(
     path: `${path}.pem`,
     read: readKeyPair,
     async make(inputs, assets): Promise<string> {
-      const { certPem, keyPem } = await (await import('./x509.ts')).issue(request(inputs), await assets.get(issuer));
+      const { certPem, keyPem } = await assets.certificates.make({
+        request: request(inputs),
+        issuer: await assets.get(issuer),
+      });
       return certPem + keyPem;
     },
   };
@@ -81,6 +84,14 @@ export function kubeletCertificates(node: PlacedNode): Record<'client' | 'server
 
 export function componentClient(node: PlacedNode, component: 'controller-manager' | 'scheduler'): Asset<KeyPair> {
   return client(`nodes/${node.name}/pki/${component}`, clusterCa, `system:kube-${component}`);
+}
+
+export function loopbackCertificate(node: PlacedNode): Asset<KeyPair> {
+  return certificate(`nodes/${node.name}/pki/loopback`, clusterCa, () => ({
+    commonName: node.name,
+    usages: ['server'],
+    names: [node.name, node.address, 'localhost', '127.0.0.1'],
+  }));
 }
 
 /** By their names under /etc/kubernetes/pki, as kubeadm would make them. */

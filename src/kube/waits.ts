@@ -18,6 +18,8 @@ export async function list(client: KubeClient, path: string, signal: AbortSignal
   return listAt(await client.json('GET', path, { signal }), 'items');
 }
 
+const noAnswer = 'no answer';
+
 /** Gives what the API server still lacks, or `undefined` once it is ready. */
 export async function apiUnreadiness(
   client: KubeClient,
@@ -33,17 +35,24 @@ export async function apiUnreadiness(
       check.replace('poststarthook/', ''),
     );
     if (failing.length > 0) return `not ready: ${someOf(failing)}`;
-    return error.status === 0 ? 'no answer' : error.reason;
+    return error.status === 0 ? noAnswer : error.reason;
   }
 }
 
-/** Waits for nodes to have registered, or, with `ready`, to take pods. */
-export function waitForNodes(client: KubeClient, names: string[], ready: boolean, task: Task): Promise<true> {
+/** An API server answers some seconds before it is ready. */
+export function waitForApi(client: KubeClient, state: 'answering' | 'ready', task: Task): Promise<true> {
+  return waitFor(task, async () => {
+    const lack = await apiUnreadiness(client, task.signal, 10_000);
+    return (
+      lack === undefined || (state === 'answering' && lack !== noAnswer) || new Pending(`the API server (${lack})`)
+    );
+  });
+}
+
+export function waitForNodes(client: KubeClient, names: string[], task: Task): Promise<true> {
   return waitOnApi(task, async () => {
     const nodes = new Map((await list(client, '/api/v1/nodes', task.signal)).map((node) => [nameOf(node), node]));
-    const absent = names.filter((name) => !nodes.has(name));
-    if (absent.length > 0) return new Pending(`${someOf(absent)} to register`);
-    const unready = names.filter((name) => ready && !takesPods(nodes.get(name)));
+    const unready = names.filter((name) => !takesPods(nodes.get(name)));
     return unready.length === 0 || new Pending(`${someOf(unready)} to be Ready`);
   });
 }

@@ -1,9 +1,10 @@
 import { cniTemplate, cniTemplatePath, containerdConfig } from '../assets/containerd.ts';
 import type { Asset, Assets } from '../assets/graph.ts';
 import { balancerCaPath, haproxyConfig } from '../assets/haproxy.ts';
-import { kubeadmConfig, staticPodPatchesFolder } from '../assets/kubeadm.ts';
+import { kubeadmConfig, loopbackCertificatePath, staticPodPatchesFolder } from '../assets/kubeadm.ts';
 import { kubeletConfig, kubeletFlags, kubeletPkiFolder } from '../assets/kubelet.ts';
 import * as pki from '../assets/pki.ts';
+import { firstPodNetwork } from '../assets/pod-network.ts';
 import { apiUrl, type PlacedNode } from '../assets/topology.ts';
 import type { KeyPair } from '../assets/x509.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
@@ -26,6 +27,7 @@ export async function nodeFiles(
   const parts = await Promise.all([
     runtimeFiles(assets, proxy),
     kubeletFiles(assets, node),
+    podNetworkFiles(assets, node),
     ...(node.role === 'control-plane' ? [controlPlaneKeys(assets, node), controlPlaneConfigs(assets, node)] : []),
   ]);
   return parts.flat();
@@ -53,6 +55,12 @@ async function runtimeFiles(assets: Assets, proxy: Record<string, string>): Prom
       ],
     }),
   ];
+}
+
+function podNetworkFiles({ inputs }: Assets, node: PlacedNode): ArchiveEntry[] {
+  if (inputs.spec.networking.cni === 'none') return [];
+  const { routes, rules } = firstPodNetwork(inputs, node);
+  return [readable('/run/slipway/routes', routes), readable('/run/slipway/rules.nft', rules)];
 }
 
 async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
@@ -138,6 +146,9 @@ async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<Ar
     kubeconfig('controller-manager', node.address, pki.componentClient(node, 'controller-manager')),
     kubeconfig('scheduler', node.address, pki.componentClient(node, 'scheduler')),
     assets.get(kubeadmConfig(node)).then((config) => secret(`${home}/slipway/kubeadm.yaml`, config)),
+    assets
+      .get(pki.loopbackCertificate(node))
+      .then((pair) => secret(loopbackCertificatePath, pair.certPem + pair.keyPem)),
     { path: '/root/.kube/config', linkTo: `${home}/admin.conf` },
     ...['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].map(mountPrograms),
   ]);

@@ -13,8 +13,8 @@ start() {
 
 render_static_pods() {
   if [ -n "$user_patches" ]; then cp "$user_patches"/* "$state/patches/"; fi
-  kubeadm init phase etcd local --config "$state/kubeadm.yaml"
-  kubeadm init phase control-plane all --config "$state/kubeadm.yaml"
+  GOGC=off kubeadm init phase etcd local --config "$state/kubeadm.yaml"
+  GOGC=off kubeadm init phase control-plane all --config "$state/kubeadm.yaml"
 }
 
 if [ "$role" = balancer ]; then
@@ -36,4 +36,9 @@ start containerd
 ctr --namespace k8s.io images import /run/slipway/images.tar
 rm /run/slipway/images.tar
 start kubelet
+# Once the agent has set routes, it knows better.
+if [ -e /run/slipway/routes ] && [ -z "$(ip route show proto 213)" ]; then
+  ip -batch /run/slipway/routes
+  nft -f /run/slipway/rules.nft
+fi
 if [ -n "$renderer" ]; then wait "$renderer"; fi

@@ -3,9 +3,7 @@
 # Usage: serving.sh OTHER_NODES [DNS_NAME DNS_ADDRESS]
 set -eu
 
-if ! nft list table ip slipway >/dev/null 2>&1; then
-  echo "the agent"
-elif [ "$(ip route show proto 213 | wc -l)" -lt "$1" ]; then
+if [ "$(ip route show proto 213 | wc -l)" -lt "$1" ]; then
   echo "routes to the other nodes' pods"
 elif [ $# -gt 1 ] && ! timeout 0.3 nslookup -type=a "$2." "$3" >/dev/null 2>&1; then
   echo "an answer from the DNS Service"

@@ -33,11 +33,12 @@ export function networkOf({ networking }: ClusterSpec, topology: Topology): Netw
   };
 }
 
-export function machineOf({ name, address, group }: PlacedNode): MachineSpec {
+export function machineOf({ name, address, role, group }: PlacedNode): MachineSpec {
   return {
     name,
     address,
     mounts: group.mounts,
+    favoured: role === 'control-plane',
     cpus: group.resources.cpus,
     memoryBytes: bytesIn(group.resources.memory ?? ''),
   };

@@ -23,6 +23,10 @@ export class Step<T> {
     return this.outcome.value;
   }
 
+  get valueIfDone(): T | undefined {
+    return this.outcome?.value;
+  }
+
   async perform(task: Task): Promise<void> {
     this.outcome = { value: await this.definition.run(task) };
   }

@@ -64,6 +64,8 @@ export interface MachineSpec {
   name: string;
   address: string;
   mounts: Mount[];
+  /** Comes first when machines compete for processors. */
+  favoured: boolean;
   cpus?: number | undefined;
   memoryBytes?: number | undefined;
 }

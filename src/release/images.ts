@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type ArchiveEntry, packArchive } from '../base/archive.ts';
 import { run } from '../base/process.ts';
+import { readResource } from '../base/resources.ts';
 import { busyboxImage, imageRepository, pauseImage, programImage, programsFolder } from './layout.ts';
 import { programVersion, type Release } from './releases.ts';
 
@@ -22,7 +23,7 @@ const accounts: ArchiveEntry[] = [
 
 /** An OCI archive of the images that every node holds. */
 export async function builtInImages(release: Release): Promise<Buffer> {
-  return packImages([await pause(release), await busybox(release), programs(release)]);
+  return packImages([await pause(release), await busybox(release), await programs(release)]);
 }
 
 async function pause(release: Release): Promise<Image> {
@@ -49,17 +50,27 @@ async function busybox(release: Release): Promise<Image> {
   };
 }
 
-/** Holds only links. Its pods mount the node's programs, so no node unpacks or stores them a second time. */
-function programs(release: Release): Image {
+/** Holds no program. Its pods mount the node's programs, so no node unpacks or stores them a second time. */
+async function programs(release: Release): Promise<Image> {
   const { version } = release;
+  const afterApi = await readResource('after-api.sh');
   const components = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy', 'coredns', 'agent'];
   return {
     names: [
       ...components.map((name) => programImage(name, version)),
       `${imageRepository}/etcd:${programVersion(release.nodeImage, 'etcd-server')}`,
     ],
-    files: [...accounts, ...['bin', 'sbin', 'lib', 'lib64'].map((path) => ({ path, linkTo: `usr/${path}` }))],
-    config: { Env: [`PATH=${programsFolder(version)}/bin:/usr/sbin:/usr/bin`] },
+    files: [
+      ...accounts,
+      ...['bin', 'sbin', 'lib', 'lib64'].map((path) => ({ path, linkTo: `usr/${path}` })),
+      { path: 'after-api', folder: true, mode: 0o755 },
+      ...['kube-controller-manager', 'kube-scheduler'].map((name) => ({
+        path: `after-api/${name}`,
+        content: afterApi,
+        mode: 0o755,
+      })),
+    ],
+    config: { Env: [`PATH=/after-api:${programsFolder(version)}/bin:/usr/sbin:/usr/bin`] },
   };
 }
 

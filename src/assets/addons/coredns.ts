@@ -90,7 +90,10 @@ function pod(inputs: AssetInputs): JsonObject {
     weight: 100,
     podAffinityTerm: { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: labels } },
   };
-  const taints = [controlPlaneTaint, ...inputs.spec.controlPlane.taints];
+  const { controlPlane, networking } = inputs.spec;
+  // A ready node keeps this taint until the controllers run, and a pod that it turns away backs off.
+  const notReady = networking.cni === 'slipway' ? [{ key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' }] : [];
+  const taints = [controlPlaneTaint, ...notReady, ...controlPlane.taints];
   return {
     ...programPod(inputs, { name, image: name, configPath: '/etc/coredns', container }),
     dnsPolicy: 'Default',

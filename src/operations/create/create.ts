@@ -3,7 +3,6 @@ import { topologyOf } from '../../assets/topology.ts';
 import { messageOf, type Problem, SlipwayError } from '../../base/errors.ts';
 import type { SlipwayEvent, Task } from '../../base/events.ts';
 import { type Settings, settingsFrom } from '../../base/settings.ts';
-import type { KubeClient } from '../../kube/client.ts';
 import type { KubeconfigEntry } from '../../kube/kubeconfig.ts';
 import { mergeKubeconfig } from '../../kube/user-kubeconfig.ts';
 import { programVersion } from '../../release/releases.ts';
@@ -116,13 +115,9 @@ async function bringUp(
     versions: { kubernetes: release.version, etcd: programVersion(release.nodeImage, 'etcd-server') },
     traits: await cluster.provider.machineTraits(),
   });
-  let client: KubeClient | undefined;
   const steps = new Steps();
   const machines = addMachineSteps(steps, cluster, assets, release);
-  const last = addClusterSteps(steps, assets, machines, async () => {
-    client = await cluster.connect();
-    return client;
-  });
+  const last = addClusterSteps(steps, assets, machines);
   const { kubeconfig } = options;
   if (kubeconfig !== false) {
     steps.add({
@@ -130,10 +125,15 @@ async function bringUp(
       title: `Make ${cluster.contextName} kubectl's context`,
       needs: last,
       failure: 'other',
-      run: (task) => handOver(cluster, machines.ports.value, kubeconfig, task),
+      run: (task) => handOver(cluster, machines.ports.value.entry, kubeconfig, task),
     });
   }
-  await steps.run(context).finally(() => client?.close());
+  try {
+    await steps.run(context);
+  } finally {
+    machines.ports.valueIfDone?.client.close();
+    await assets.settle();
+  }
 }
 
 /** A kubeconfig that cannot be written costs the user no cluster. */

@@ -1,12 +1,13 @@
 import type { Assets } from '../../assets/graph.ts';
-import { builtInManifests, userManifests } from '../../assets/manifests.ts';
 import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
 import type { PlacedNode } from '../../assets/topology.ts';
+import type { ArchiveEntry } from '../../base/archive.ts';
 import type { Task } from '../../base/events.ts';
 import { writeAtomically } from '../../base/files.ts';
+import type { KubeClient } from '../../kube/client.ts';
 import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
 import { balancerFiles, nodeFiles } from '../../node/files.ts';
-import { type Installation, install } from '../../node/install.ts';
+import { install } from '../../node/install.ts';
 import { isOnLoopback, proxyVariables } from '../../node/proxy.ts';
 import type { Machine, MachineSpec } from '../../providers/provider.ts';
 import { builtInImages } from '../../release/images.ts';
@@ -16,18 +17,31 @@ import type { Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
 export interface MachineSteps {
-  /** Gives the user's way into the cluster. */
-  ports: Step<KubeconfigEntry>;
-  /** Each gives its machine with its services started. */
-  installed: Map<string, Step<Machine>>;
+  /** Gives slipway's way into the cluster, and the user's. */
+  ports: Step<{ client: KubeClient; entry: KubeconfigEntry }>;
+  /** Each of these gives its machine with its services started. */
+  controlPlanes: Step<Machine>[];
+  workers: Step<Machine>[];
+  balancers: Step<Machine>[];
 }
 
-/** The first half of create: assets, the network, and every machine at once. */
+/** The first half of create: the network, and every machine with its services running. */
 export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: Assets, release: Release): MachineSteps {
-  const { provider } = cluster;
+  const { provider, settings } = cluster;
   const { spec, topology } = assets.inputs;
   const networkSpec = networkOf(spec, topology);
+  const proxy = settings.offline ? {} : proxyVariables(settings.env, assets.inputs);
 
+  const rendered = steps.add({
+    id: 'assets/control-plane',
+    title: 'Make certificates and configs',
+    failure: 'other',
+    async run(task): Promise<Buffer> {
+      warnIfUnreachable(proxy, task);
+      const files = topology.controlPlanes.map((node) => nodeFiles(assets, node, proxy));
+      return (await Promise.all([builtInImages(release), ...files]))[0];
+    },
+  });
   const network = steps.add({
     id: 'network',
     title: 'Make the network',
@@ -37,76 +51,58 @@ export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: As
       await provider.ensureNetwork(networkSpec, task);
     },
   });
-  const rendered = steps.add({
-    id: 'assets',
-    title: 'Make certificates and configs',
-    failure: 'other',
-    run: (task) => renderAll(cluster, assets, release, task).finally(() => assets.settled()),
-  });
-  const ports = steps.add({
-    id: 'ports',
-    title: 'Publish ports',
-    needs: [network, rendered],
-    failure: 'infrastructure',
-    async run(task): Promise<KubeconfigEntry> {
-      await cluster.update(publishedAt(await provider.ensurePorts(networkSpec, task), topology));
-      const [ca, admin] = await Promise.all([assets.get(clusterCa), assets.get(adminClient)]);
-      const entry = { name: cluster.contextName, server: cluster.record.server ?? '', caPem: ca.certPem, ...admin };
-      await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
-      return entry;
-    },
-  });
 
-  const addMachine = (wanted: MachineSpec, node?: PlacedNode): [string, Step<Machine>] => {
-    const { name } = wanted;
+  function addMachine(wanted: MachineSpec, node: PlacedNode | undefined, after: Step<unknown>[]): Step<Machine> {
     const started = steps.add({
-      id: `machine/${name}`,
-      title: `Start ${name}`,
+      id: `machine/${wanted.name}`,
+      title: `Start ${wanted.name}`,
       needs: [network],
       failure: 'infrastructure',
       run: (task) => provider.ensureMachine(wanted, networkSpec, task),
     });
-    const installed = steps.add({
-      id: `install/${name}`,
-      title: `Install ${name}`,
-      needs: [started, rendered],
+    const files = (): Promise<ArchiveEntry[]> => (node ? nodeFiles(assets, node, proxy) : balancerFiles(assets));
+    return steps.add({
+      id: `install/${wanted.name}`,
+      title: `Install ${wanted.name}`,
+      needs: [started, rendered, ...after],
       failure: node?.role === 'worker' ? 'install' : 'bootstrap',
       async run(task): Promise<Machine> {
-        await install(started.value, assets, rendered.value.get(name) ?? { files: [] }, task);
+        await install(started.value, assets, { node, files: await files(), images: node && rendered.value }, task);
         return started.value;
       },
     });
-    return [name, installed];
-  };
-  const machines = topology.nodes.map((node) => addMachine(machineOf(node), node));
-  if (topology.balancer) machines.push(addMachine({ ...topology.balancer, mounts: [] }));
-  return { ports, installed: new Map(machines) };
+  }
+  const controlPlanes = topology.controlPlanes.map((node) => addMachine(machineOf(node), node, []));
+  const balancers = topology.balancer
+    ? [addMachine({ ...topology.balancer, mounts: [], favoured: true }, undefined, [])]
+    : [];
+  // The API is seconds away when its services have started, which is time enough for all that follows here.
+  const workers = topology.nodes
+    .filter(({ role }) => role === 'worker')
+    .map((node) => addMachine(machineOf(node), node, controlPlanes));
+  const ports = steps.add({
+    id: 'ports',
+    title: 'Publish ports',
+    needs: controlPlanes,
+    failure: 'infrastructure',
+    async run(task): Promise<{ client: KubeClient; entry: KubeconfigEntry }> {
+      await cluster.update(publishedAt(await provider.ensurePorts(networkSpec, task), topology));
+      const [ca, admin] = await Promise.all([
+        assets.get(clusterCa),
+        assets.get(adminClient),
+        assets.get(superAdminClient),
+      ]);
+      const entry = { name: cluster.contextName, server: cluster.record.server ?? '', caPem: ca.certPem, ...admin };
+      await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
+      return { entry, client: await cluster.connect() };
+    },
+  });
+  return { ports, controlPlanes, workers, balancers };
 }
 
-/** Makes every asset, and gives what each machine is to get. */
-async function renderAll(
-  cluster: StoredCluster,
-  assets: Assets,
-  release: Release,
-  task: Task,
-): Promise<Map<string, Installation>> {
-  const { topology } = assets.inputs;
-  const { env, offline } = cluster.settings;
-  const proxy = offline ? {} : proxyVariables(env, assets.inputs);
-  if ([proxy.HTTP_PROXY, proxy.HTTPS_PROXY].some((url) => url && isOnLoopback(url))) {
-    const message =
-      "The proxy is on the host's loopback, which nodes cannot reach. Name it by another of the host's addresses.";
-    task.emit({ type: 'warning', code: 'proxy-unreachable', message });
-  }
-  const [images, files] = await Promise.all([
-    builtInImages(release),
-    Promise.all(topology.nodes.map((node) => nodeFiles(assets, node, proxy))),
-    assets.get(superAdminClient),
-    ...[...builtInManifests(assets.inputs), userManifests].map((manifest) => assets.get(manifest)),
-  ]);
-  const all = new Map<string, Installation>(
-    topology.nodes.map((node, index) => [node.name, { node, images, files: files[index] ?? [] }]),
-  );
-  if (topology.balancer) all.set(topology.balancer.name, { files: await balancerFiles(assets) });
-  return all;
+function warnIfUnreachable(proxy: Record<string, string>, task: Task): void {
+  if (![proxy.HTTP_PROXY, proxy.HTTPS_PROXY].some((url) => url && isOnLoopback(url))) return;
+  const message =
+    "The proxy is on the host's loopback, which nodes cannot reach. Name it by another of the host's addresses.";
+  task.emit({ type: 'warning', code: 'proxy-unreachable', message });
 }

@@ -57,7 +57,10 @@ export async function ensureUplink(
   ];
   const background = ['sh', '-c', 'setsid "$@" 3>&1 </dev/null >"$0" 2>&1 &', running.reach('/run/uplink.log')];
   const enter = ['nsenter', '--target', String(running.pid), '--pid', '--', ...sandboxEnv];
-  const { stdout } = await attempt(await sandbox.asService('uplink', [...enter, ...background, ...slirp]), { task });
+  const { stdout } = await attempt(await sandbox.asService('uplink', [...enter, ...background, ...slirp]), {
+    task,
+    cwd: '/',
+  });
   if (stdout === '1') return;
   const log = await running.run(['cat', '/run/uplink.log'], { task });
   throw new SlipwayError('uplink-failed', `Could not ${purpose}: ${log.trim()}`, {

@@ -6,7 +6,7 @@ import { errnoOf, messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { resourcePath } from '../../base/resources.ts';
 import type { PortSpec } from '../provider.ts';
-import type { RunningSandbox, Sandbox } from './sandbox.ts';
+import { type RunningSandbox, type Sandbox, sandboxEnv } from './sandbox.ts';
 
 export interface BoundPort {
   /** With the host port that it got. */
@@ -66,10 +66,20 @@ export async function startForwarder(
   bound: readonly BoundPort[],
   task: Task,
 ): Promise<void> {
-  const forwarder = ['setsid', '--fork', 'node', await running.pathOf(resourcePath('forwarder.mjs'))];
-  const command = running.wrap(['NODE_CHANNEL_FD=3', ...forwarder]);
+  // Our own Node.js starts several times faster than the image's, so it keeps the host's files.
+  const enter = [
+    'nsenter',
+    '--target',
+    String(running.pid),
+    '--net',
+    '--pid',
+    '--',
+    ...sandboxEnv,
+    'NODE_CHANNEL_FD=3',
+  ];
+  const command = [...enter, 'setsid', '--fork', process.execPath, resourcePath('forwarder.mjs')];
   const [program, ...args] = await sandbox.asService('ports', command);
-  const child = spawn(program, args, { detached: true, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  const child = spawn(program, args, { cwd: '/', detached: true, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
   const ended = once(child, 'disconnect').then(() => {
     throw new SlipwayError('forwarder-failed', 'The process that publishes ports ended as it started.');
   });

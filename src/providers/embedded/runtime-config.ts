@@ -67,10 +67,13 @@ export async function runtimeConfig(machine: MachineSpec, placement: Placement):
   };
 }
 
-async function limitsOf({ cpus, memoryBytes }: MachineSpec): Promise<object> {
+async function limitsOf({ cpus, memoryBytes, favoured }: MachineSpec): Promise<object> {
   const hasSwap = (await readFile('/proc/swaps', 'utf8').catch(() => '')).trim().includes('\n');
   return {
-    ...(cpus && { cpu: { period: cpuPeriod, quota: Math.max(1000, Math.round(cpus * cpuPeriod)) } }),
+    cpu: {
+      shares: favoured ? 8192 : 1024,
+      ...(cpus && { period: cpuPeriod, quota: Math.max(1000, Math.round(cpus * cpuPeriod)) }),
+    },
     ...(memoryBytes && { memory: { limit: memoryBytes, ...(hasSwap && { swap: memoryBytes }) } }),
   };
 }
