@@ -11,7 +11,15 @@ const next = 'dist.next';
 await rm(next, { recursive: true, force: true });
 await mkdir(join(next, 'resources'), { recursive: true });
 
-const common = { bundle: true, platform: 'node', format: 'esm', target: 'node20.19', logLevel: 'warning' };
+const common = {
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20.19',
+  minifyWhitespace: true,
+  minifySyntax: true,
+  logLevel: 'warning',
+};
 const requireForCommonJs =
   "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);";
 await Promise.all([

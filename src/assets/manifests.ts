@@ -5,7 +5,7 @@ import { withoutSecrets } from '../spec/redact.ts';
 import { agent } from './addons/agent.ts';
 import { coreDns } from './addons/coredns.ts';
 import { kubeProxy } from './addons/kube-proxy.ts';
-import { clusterRoleBinding, configMap } from './addons/objects.ts';
+import { clusterRoleBinding, configMap, readableByNodes } from './addons/objects.ts';
 import type { Asset, AssetInputs } from './graph.ts';
 import { isAddonSkipped } from './kubeadm.ts';
 import { adminGroup } from './pki.ts';
@@ -28,9 +28,11 @@ export function runsCoreDns(inputs: AssetInputs): boolean {
   return !isAddonSkipped(inputs, 'coredns');
 }
 
-/** The admins' binding, and the spec that the cluster was made from. */
+/** Who may do what, and the spec that the cluster was made from. */
 const identity = manifest('cluster', ({ spec }) => [
   clusterRoleBinding(adminGroup, 'cluster-admin', { kind: 'Group', name: adminGroup }),
+  ...readableByNodes('ClusterRole', ['kube-root-ca.crt']),
+  ...readableByNodes('Role', ['kube-proxy', 'coredns', 'slipway-agent']),
   // Inline manifests are in the cluster already, and could outgrow a ConfigMap.
   configMap('slipway-spec', { 'spec.yaml': toYaml({ ...withoutSecrets(spec).spec, manifests: [] }) }),
 ]);

@@ -18,16 +18,10 @@ const home = '/etc/kubernetes';
 const secret = (path: string, content: string): ArchiveEntry => ({ path, content, mode: 0o600 });
 const readable = (path: string, content: string): ArchiveEntry => ({ path, content, mode: 0o644 });
 
-/** Everything that a node is given, where kubeadm would have put it. */
-export async function nodeFiles(
-  assets: Assets,
-  node: PlacedNode,
-  proxy: Record<string, string>,
-): Promise<ArchiveEntry[]> {
+/** A node's part of Kubernetes, where kubeadm would have put it. */
+export async function nodeFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
   const parts = await Promise.all([
-    runtimeFiles(assets, proxy),
     kubeletFiles(assets, node),
-    podNetworkFiles(assets, node),
     ...(node.role === 'control-plane' ? [controlPlaneKeys(assets, node), controlPlaneConfigs(assets, node)] : []),
   ]);
   return parts.flat();
@@ -42,8 +36,13 @@ export async function balancerFiles(assets: Assets): Promise<ArchiveEntry[]> {
   ];
 }
 
-async function runtimeFiles(assets: Assets, proxy: Record<string, string>): Promise<ArchiveEntry[]> {
+export async function runtimeFiles(
+  assets: Assets,
+  node: PlacedNode,
+  proxy: Record<string, string>,
+): Promise<ArchiveEntry[]> {
   return [
+    ...podNetworkFiles(assets, node),
     secret('/etc/containerd/config.toml', await assets.get(containerdConfig)),
     readable(cniTemplatePath, await assets.get(cniTemplate)),
     secret(proxyEnvPath, environmentFile(proxy)),

@@ -2,35 +2,34 @@ import type { Assets } from '../assets/graph.ts';
 import { nodeConfiguration } from '../assets/kubeadm.ts';
 import { publishedKubeadmConfig } from '../assets/kubelet.ts';
 import type { PlacedNode } from '../assets/topology.ts';
-import type { ArchiveEntry } from '../base/archive.ts';
 import type { Task } from '../base/events.ts';
 import { textAt } from '../kube/objects.ts';
 import type { Machine } from '../providers/provider.ts';
+import { balancerFiles, nodeFiles, runtimeFiles } from './files.ts';
 import { runScript } from './scripts.ts';
 
-export interface Installation {
-  /** Without a node, the machine is the balancer. */
-  node?: PlacedNode;
-  files: ArchiveEntry[];
-  /** An OCI archive. */
-  images?: Buffer;
-}
-
-/** Starts a machine's services, without waiting for any other machine. Safe to run again. */
-export async function install(
+/** Starts containerd with `images`, an OCI archive. It needs no key, so it need not wait for any to be made. */
+export async function installRuntime(
   machine: Machine,
   assets: Assets,
-  { node, files, images }: Installation,
+  runtime: { node: PlacedNode; images: Buffer; proxy: Record<string, string> },
   task: Task,
 ): Promise<void> {
-  const userPatches = node ? textAt(nodeConfiguration(assets.inputs, node), 'patches', 'directory') : '';
-  const archive = images ? [{ path: '/run/slipway/images.tar', content: images, mode: 0o600 }] : [];
-  const args = [node?.role ?? 'balancer', userPatches];
-  await runScript(
-    machine,
-    { script: 'install.sh', args, files: [...files, ...archive], purpose: `install ${machine.name}` },
-    task,
-  );
+  const archive = { path: '/run/slipway/images.tar', content: runtime.images, mode: 0o600 };
+  const files = [...(await runtimeFiles(assets, runtime.node, runtime.proxy)), archive];
+  await runScript(machine, { script: 'runtime.sh', files, purpose: `start containerd on ${machine.name}` }, task);
+}
+
+/** Starts the kubelet, and a control plane's static pods, without waiting for any other machine. */
+export async function installNode(machine: Machine, assets: Assets, node: PlacedNode, task: Task): Promise<void> {
+  const args = [node.role, textAt(nodeConfiguration(assets.inputs, node), 'patches', 'directory')];
+  const files = await nodeFiles(assets, node);
+  await runScript(machine, { script: 'install.sh', args, files, purpose: `install ${machine.name}` }, task);
+}
+
+export async function installBalancer(machine: Machine, assets: Assets, task: Task): Promise<void> {
+  const files = await balancerFiles(assets);
+  await runScript(machine, { script: 'install.sh', args: ['balancer'], files, purpose: 'start haproxy' }, task);
 }
 
 /** Gives the cluster the ConfigMaps and rights that a stock `kubeadm join` relies on. */

@@ -4,6 +4,8 @@ import { run } from '../base/process.ts';
 import { readResource } from '../base/resources.ts';
 import type { Machine } from '../providers/provider.ts';
 
+const folder = '/opt/slipway/scripts';
+
 interface ScriptCall {
   script: string;
   args?: string[];
@@ -14,9 +16,13 @@ interface ScriptCall {
 
 /** Copies files and one of our scripts to a machine and runs it, all in one call to the machine. */
 export async function runScript(machine: Machine, call: ScriptCall, task: Task): Promise<string> {
-  const path = `/opt/slipway/scripts/${call.script}`;
-  const input = packArchive([...(call.files ?? []), { path, content: await readResource(call.script), mode: 0o755 }]);
+  const scripts = [call.script, 'services.sh'].map(async (name) => ({
+    path: `${folder}/${name}`,
+    content: await readResource(name),
+    mode: 0o755,
+  }));
+  const input = packArchive([...(call.files ?? []), ...(await Promise.all(scripts))]);
   const unpackAndRun = 'tar -xmf - -C / && exec sh "$@"';
-  const command = machine.wrap(['sh', '-c', unpackAndRun, 'sh', path, ...(call.args ?? [])]);
+  const command = machine.wrap(['sh', '-c', unpackAndRun, 'sh', `${folder}/${call.script}`, ...(call.args ?? [])]);
   return run(command, { task, input, purpose: call.purpose });
 }

@@ -1,6 +1,6 @@
 import { lstat, mkdir, readdir, realpath, rm, rmdir, symlink } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { errnoOf, SlipwayError } from '../base/errors.ts';
 import { listIfPresent, removeTree, unlessMissing } from '../base/files.ts';
 import { type Lock, tryLock } from '../base/lock.ts';

@@ -1,6 +1,6 @@
 import { chmod, copyFile, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { attempt } from '../base/process.ts';

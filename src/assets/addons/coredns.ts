@@ -59,7 +59,8 @@ export function coreDns(inputs: AssetInputs): JsonObject[] {
       kind: 'Deployment',
       metadata: { name, namespace, labels },
       spec: {
-        replicas: topology.controlPlanes.length > 1 ? 2 : 1,
+        replicas: replicasFor(inputs),
+        minReadySeconds: 2,
         selector: { matchLabels: labels },
         template: { metadata: { labels }, spec: pod(inputs) },
       },
@@ -67,11 +68,18 @@ export function coreDns(inputs: AssetInputs): JsonObject[] {
   ];
 }
 
+function replicasFor({ topology }: AssetInputs): number {
+  return topology.controlPlanes.length > 1 ? 2 : 1;
+}
+
 function pod(inputs: AssetInputs): JsonObject {
   const container = {
     command: [name, '-conf', '/etc/coredns/Corefile'],
     ports: ports.map(({ port, ...rest }) => ({ ...rest, containerPort: port })),
-    readinessProbe: { httpGet: { path: '/ready', port: 8181 }, periodSeconds: 1, failureThreshold: 5 },
+    // With one replica there is no other to send queries to, and a probe would only delay its first answer.
+    ...(replicasFor(inputs) > 1 && {
+      readinessProbe: { httpGet: { path: '/ready', port: 8181 }, periodSeconds: 1, failureThreshold: 5 },
+    }),
     livenessProbe: {
       httpGet: { path: '/health', port: 8080 },
       initialDelaySeconds: 60,

@@ -20,6 +20,23 @@ export function accountWithRole(name: string, role: string, rules?: JsonObject[]
   ];
 }
 
+/**
+ * Lets nodes read ConfigMaps that hold no secret, in kube-system or, as a ClusterRole, anywhere.
+ * A kubelet can learn of a pod before the node authorizer does; it is then refused the pod's ConfigMaps, and backs off.
+ */
+export function readableByNodes(kind: 'Role' | 'ClusterRole', resourceNames: string[]): JsonObject[] {
+  const metadata = { name: 'slipway:node-configs', ...(kind === 'Role' && { namespace }) };
+  const rules = [{ apiGroups: [''], resources: ['configmaps'], resourceNames, verbs: ['get', 'list', 'watch'] }];
+  const binding = {
+    roleRef: { apiGroup: rbac, kind, name: metadata.name },
+    subjects: [{ kind: 'Group', name: 'system:nodes' }],
+  };
+  return [
+    { apiVersion: `${rbac}/v1`, kind, metadata, rules },
+    { apiVersion: `${rbac}/v1`, kind: `${kind}Binding`, metadata, ...binding },
+  ];
+}
+
 export function configMap(name: string, data: Record<string, string>): JsonObject {
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace }, data };
 }

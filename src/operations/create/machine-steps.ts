@@ -1,13 +1,13 @@
 import type { Assets } from '../../assets/graph.ts';
 import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
 import type { PlacedNode } from '../../assets/topology.ts';
-import type { ArchiveEntry } from '../../base/archive.ts';
+import type { FailureKind } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { writeAtomically } from '../../base/files.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
-import { balancerFiles, nodeFiles } from '../../node/files.ts';
-import { install } from '../../node/install.ts';
+import { nodeFiles } from '../../node/files.ts';
+import { installBalancer, installNode, installRuntime } from '../../node/install.ts';
 import { isOnLoopback, proxyVariables } from '../../node/proxy.ts';
 import type { Machine, MachineSpec } from '../../providers/provider.ts';
 import { builtInImages } from '../../release/images.ts';
@@ -32,54 +32,63 @@ export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: As
   const networkSpec = networkOf(spec, topology);
   const proxy = settings.offline ? {} : proxyVariables(settings.env, assets.inputs);
 
-  const rendered = steps.add({
+  steps.add({
     id: 'assets/control-plane',
     title: 'Make certificates and configs',
     failure: 'other',
-    async run(task): Promise<Buffer> {
-      warnIfUnreachable(proxy, task);
-      const files = topology.controlPlanes.map((node) => nodeFiles(assets, node, proxy));
-      return (await Promise.all([builtInImages(release), ...files]))[0];
-    },
+    run: () => Promise.all(topology.controlPlanes.map((node) => nodeFiles(assets, node))),
   });
   const network = steps.add({
     id: 'network',
     title: 'Make the network',
     failure: 'infrastructure',
-    async run(task): Promise<void> {
-      await provider.ensurePrograms(release, task);
+    async run(task): Promise<Buffer> {
+      warnIfUnreachable(proxy, task);
+      const [images] = await Promise.all([builtInImages(release), provider.ensurePrograms(release, task)]);
       await provider.ensureNetwork(networkSpec, task);
+      return images;
     },
   });
 
-  function addMachine(wanted: MachineSpec, node: PlacedNode | undefined, after: Step<unknown>[]): Step<Machine> {
-    const started = steps.add({
+  const addStart = (wanted: MachineSpec): Step<Machine> =>
+    steps.add({
       id: `machine/${wanted.name}`,
       title: `Start ${wanted.name}`,
       needs: [network],
       failure: 'infrastructure',
       run: (task) => provider.ensureMachine(wanted, networkSpec, task),
     });
-    const files = (): Promise<ArchiveEntry[]> => (node ? nodeFiles(assets, node, proxy) : balancerFiles(assets));
+  function addInstall(
+    wanted: MachineSpec,
+    after: Step<unknown>[],
+    failure: FailureKind,
+    install: (machine: Machine, task: Task) => Promise<void>,
+  ): Step<Machine> {
+    const started = addStart(wanted);
     return steps.add({
       id: `install/${wanted.name}`,
       title: `Install ${wanted.name}`,
-      needs: [started, rendered, ...after],
-      failure: node?.role === 'worker' ? 'install' : 'bootstrap',
-      async run(task): Promise<Machine> {
-        await install(started.value, assets, { node, files: await files(), images: node && rendered.value }, task);
-        return started.value;
-      },
+      needs: [started, ...after],
+      failure,
+      run: (task) => install(started.value, task).then(() => started.value),
     });
   }
-  const controlPlanes = topology.controlPlanes.map((node) => addMachine(machineOf(node), node, []));
-  const balancers = topology.balancer
-    ? [addMachine({ ...topology.balancer, mounts: [], favoured: true }, undefined, [])]
-    : [];
+  const addNode = (node: PlacedNode, after: Step<unknown>[]): Step<Machine> =>
+    addInstall(machineOf(node), after, node.role === 'worker' ? 'install' : 'bootstrap', async (machine, task) => {
+      await installRuntime(machine, assets, { node, images: network.value, proxy }, task);
+      await installNode(machine, assets, node, task);
+    });
+
+  const controlPlanes = topology.controlPlanes.map((node) => addNode(node, []));
+  const balancers = [topology.balancer ?? []]
+    .flat()
+    .map((balancer) =>
+      addInstall({ ...balancer, mounts: [], favoured: true }, [], 'bootstrap', (machine, task) =>
+        installBalancer(machine, assets, task),
+      ),
+    );
   // The API is seconds away when its services have started, which is time enough for all that follows here.
-  const workers = topology.nodes
-    .filter(({ role }) => role === 'worker')
-    .map((node) => addMachine(machineOf(node), node, controlPlanes));
+  const workers = topology.nodes.filter(({ role }) => role === 'worker').map((node) => addNode(node, controlPlanes));
   const ports = steps.add({
     id: 'ports',
     title: 'Publish ports',

@@ -1,6 +1,6 @@
 import { mkdir, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { exists, removeTree } from '../../base/files.ts';

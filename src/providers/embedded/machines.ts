@@ -1,6 +1,6 @@
 import { mkdir, statfs, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Task } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import { resourcePath } from '../../base/resources.ts';
