@@ -8,7 +8,7 @@ import { kubeProxy } from './addons/kube-proxy.ts';
 import { clusterRoleBinding, configMap, readableByNodes } from './addons/objects.ts';
 import type { Asset, AssetInputs } from './graph.ts';
 import { isAddonSkipped } from './kubeadm.ts';
-import { adminGroup } from './pki.ts';
+import { adminGroup, clusterCa } from './pki.ts';
 
 type Manifest = Asset<JsonObject[]>;
 
@@ -37,13 +37,20 @@ const identity = manifest('cluster', ({ spec }) => [
   configMap('slipway-spec', { 'spec.yaml': toYaml({ ...withoutSecrets(spec).spec, manifests: [] }) }),
 ]);
 
-/** What a cluster needs in order to serve. */
-export const firstManifests = [
-  identity,
+/** The controller manager publishes this too, but the first pods start before it does. */
+const rootCa: Manifest = {
+  path: 'manifests/root-ca.yaml',
+  read: parseManifests,
+  make: async (_, assets) => toYaml(configMap('kube-root-ca.crt', { 'ca.crt': (await assets.get(clusterCa)).certPem })),
+};
+
+/** The add-ons' pods need these first. */
+export const foundationManifests = [identity, rootCa];
+
+export const addonManifests = [
   manifest('kube-proxy', (inputs) => (runsKubeProxy(inputs) ? kubeProxy(inputs) : [])),
   manifest('coredns', (inputs) => (runsCoreDns(inputs) ? coreDns(inputs) : [])),
+  manifest('agent', agent),
 ];
-
-export const agentManifest = manifest('agent', agent);
 
 export const userManifests = manifest('user', ({ spec }) => readManifests(spec.manifests));

@@ -14,27 +14,29 @@ export class Applier {
 
   constructor(private readonly client: KubeClient) {}
 
-  /** Foundations first, then the rest in order. */
-  async applyAll(objects: readonly JsonObject[], task: Task): Promise<void> {
+  /** Foundations first, then the rest in order. Gives the objects as the server has them. */
+  async applyAll(objects: readonly JsonObject[], task: Task): Promise<Json[]> {
     const rank = (object: JsonObject): number => (foundations.includes(textAt(object, 'kind')) ? 0 : 1);
+    const applied: Json[] = [];
     for (const object of objects.toSorted((a, b) => rank(a) - rank(b))) {
-      await waitFor(task, () => this.tryApply(object, task.signal));
+      applied.push(await waitFor(task, () => this.tryApply(object, task.signal)));
     }
+    return applied;
   }
 
-  private async tryApply(object: JsonObject, signal: AbortSignal): Promise<true | Pending> {
+  private async tryApply(object: JsonObject, signal: AbortSignal): Promise<Json | Pending> {
     const label = `${textAt(object, 'kind')} ${nameOf(object)}`;
     try {
       const path = await this.pathOf(object, signal);
       if (!path) return new Pending(`the API to know ${textAt(object, 'apiVersion')} ${label}`);
       const options = { body: object, contentType: 'application/apply-patch+yaml', signal };
-      await this.client.text('PATCH', `${path}?fieldManager=slipway&force=true&fieldValidation=Strict`, options);
-      return true;
+      return await this.client.json('PATCH', `${path}?fieldManager=slipway&force=true&fieldValidation=Strict`, options);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       // A field that the schema lacks is the manifest's fault, though the server calls it its own.
       const malformed = error.reason.startsWith('failed to create typed patch object');
-      const missing = error.status === 404 || (error.status === 403 && /not found|status unknown/.test(error.reason));
+      const missing =
+        error.status === 404 || (error.status === 403 && /not found|status unknown|not yet ready/.test(error.reason));
       if (!malformed && (error.transient || missing)) return new Pending(`the API to take ${label} (${error.reason})`);
       throw new SlipwayError('manifest-refused', `The API refused ${label}: ${error.reason}`, { cause: error });
     }

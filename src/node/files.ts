@@ -103,10 +103,18 @@ async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEn
         `${bin}/kubelet`,
         `--config=${configPath}`,
         `--kubeconfig=${home}/kubelet.conf`,
+        `--bootstrap-kubeconfig=${home}/bootstrap-kubelet.conf`,
         ...kubeletFlags(assets.inputs, node),
       ],
+      // With this and the bootstrap kubeconfig, the unit also serves after `kubeadm reset` and `kubeadm join`.
+      moreArguments: 'KUBELET_KUBEADM_ARGS',
       after: 'containerd.service',
-      settings: ['ExecStartPre=/usr/sbin/sysctl -q net.ipv4.ip_forward=1', 'CPUAccounting=yes', 'MemoryAccounting=yes'],
+      settings: [
+        'EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env',
+        'ExecStartPre=/usr/sbin/sysctl -q net.ipv4.ip_forward=1',
+        'CPUAccounting=yes',
+        'MemoryAccounting=yes',
+      ],
     }),
   ];
 }

@@ -20,14 +20,17 @@ export function environmentFile(variables: Record<string, string>): string {
 
 interface Service {
   command: string[];
+  /** A variable whose words follow the command. */
+  moreArguments?: string;
   after?: string;
   settings?: string[];
 }
 
-export function serviceUnit(name: string, { command, after, settings = [] }: Service): ArchiveEntry {
+export function serviceUnit(name: string, { command, moreArguments, after, settings = [] }: Service): ArchiveEntry {
+  const words = [...command.map(unitWord), ...(moreArguments ? [`$${moreArguments}`] : [])];
   const lines = [
     ...['[Unit]', `Description=${name}`, 'StartLimitIntervalSec=0', ...(after ? [`After=${after}`] : []), ''],
-    ...['[Service]', `ExecStart=${command.map(unitWord).join(' ')}`, 'Restart=always', 'RestartSec=1', ...settings, ''],
+    ...['[Service]', `ExecStart=${words.join(' ')}`, 'Restart=always', 'RestartSec=1', ...settings, ''],
     ...['[Install]', 'WantedBy=multi-user.target', ''],
   ];
   return { path: `/etc/systemd/system/${name}.service`, content: lines.join('\n'), mode: 0o644 };

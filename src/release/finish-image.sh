@@ -18,9 +18,8 @@ cp usr/share/libc-bin/nsswitch.conf usr/share/base-files/profile etc/
 cat usr/share/ca-certificates/mozilla/*.crt >etc/ssl/certs/ca-certificates.crt
 : >etc/machine-id
 ln -sf mawk usr/bin/awk
-for tool in iptables ip6tables; do
-  for suffix in '' -save -restore; do ln -sf xtables-nft-multi "usr/sbin/$tool$suffix"; done
-done
+# With ip6tables there too, the kubelet and kube-proxy would do all their work twice on an IPv4 node.
+for suffix in '' -save -restore; do ln -sf xtables-nft-multi "usr/sbin/iptables$suffix"; done
 for tool in less more vi nslookup ping wget nc; do
   [ -e "usr/bin/$tool" ] || ln -s busybox "usr/bin/$tool"
 done

@@ -59,8 +59,7 @@ export function coreDns(inputs: AssetInputs): JsonObject[] {
       kind: 'Deployment',
       metadata: { name, namespace, labels },
       spec: {
-        replicas: replicasFor(inputs),
-        minReadySeconds: 2,
+        replicas: topology.controlPlanes.length > 1 ? 2 : 1,
         selector: { matchLabels: labels },
         template: { metadata: { labels }, spec: pod(inputs) },
       },
@@ -68,18 +67,11 @@ export function coreDns(inputs: AssetInputs): JsonObject[] {
   ];
 }
 
-function replicasFor({ topology }: AssetInputs): number {
-  return topology.controlPlanes.length > 1 ? 2 : 1;
-}
-
 function pod(inputs: AssetInputs): JsonObject {
   const container = {
     command: [name, '-conf', '/etc/coredns/Corefile'],
     ports: ports.map(({ port, ...rest }) => ({ ...rest, containerPort: port })),
-    // With one replica there is no other to send queries to, and a probe would only delay its first answer.
-    ...(replicasFor(inputs) > 1 && {
-      readinessProbe: { httpGet: { path: '/ready', port: 8181 }, periodSeconds: 1, failureThreshold: 5 },
-    }),
+    readinessProbe: { httpGet: { path: '/ready', port: 8181 }, periodSeconds: 1, failureThreshold: 5 },
     livenessProbe: {
       httpGet: { path: '/health', port: 8080 },
       initialDelaySeconds: 60,
@@ -98,10 +90,7 @@ function pod(inputs: AssetInputs): JsonObject {
     weight: 100,
     podAffinityTerm: { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: labels } },
   };
-  const { controlPlane, networking } = inputs.spec;
-  // A ready node keeps this taint until the controllers run, and a pod that it turns away backs off.
-  const notReady = networking.cni === 'slipway' ? [{ key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' }] : [];
-  const taints = [controlPlaneTaint, ...notReady, ...controlPlane.taints];
+  const taints = [controlPlaneTaint, ...inputs.spec.controlPlane.taints];
   return {
     ...programPod(inputs, { name, image: name, configPath: '/etc/coredns', container }),
     dnsPolicy: 'Default',

@@ -1,10 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AssetInputs, Assets } from '../../assets/graph.ts';
-import { agentManifest, firstManifests, runsCoreDns, runsKubeProxy, userManifests } from '../../assets/manifests.ts';
+import type { Asset, AssetInputs, Assets } from '../../assets/graph.ts';
+import {
+  addonManifests,
+  foundationManifests,
+  runsCoreDns,
+  runsKubeProxy,
+  userManifests,
+} from '../../assets/manifests.ts';
 import type { Task } from '../../base/events.ts';
+import type { Json, JsonObject } from '../../base/json.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
 import { Applier } from '../../kube/apply.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { seedPods } from '../../kube/seed.ts';
 import { waitForApi, waitForNamespace, waitForNodes, waitForSystemPod } from '../../kube/waits.ts';
 import { publishJoinSettings } from '../../node/install.ts';
 import { failOnCrashLoop, missingForService } from '../../node/probes.ts';
@@ -25,7 +33,8 @@ export function addClusterSteps(steps: Steps, assets: Assets, earlier: MachineSt
     title: 'Write manifests',
     needs: [ports],
     failure: 'other',
-    run: () => Promise.all([...firstManifests, agentManifest, userManifests].map((manifest) => assets.get(manifest))),
+    run: () =>
+      Promise.all([...foundationManifests, ...addonManifests, userManifests].map((manifest) => assets.get(manifest))),
   });
   const api = steps.add({
     id: 'api',
@@ -39,42 +48,53 @@ export function addClusterSteps(steps: Steps, assets: Assets, earlier: MachineSt
     title: 'Wait for the nodes to register',
     needs: [ports, ...nodes, ...balancers],
     failure: 'install',
-    async run(task): Promise<boolean> {
+    async run(task): Promise<void> {
       await waitForApi(client(), 'answering', task);
-      return unlessCrashing(workers, task, completeNodes(client(), inputs, task));
+      await unlessCrashing(workers, task, completeNodes(client(), inputs, task));
     },
   });
   const addons = steps.add({
     id: 'addons',
-    title: 'Apply kube-proxy and CoreDNS',
-    needs: [api, rendered],
+    title: 'Apply add-ons',
+    needs: [rendered, ...balancers],
     failure: 'install',
     async run(task): Promise<void> {
       const applier = new Applier(client());
-      await Promise.all(firstManifests.map(async (manifest) => applier.applyAll(await assets.get(manifest), task)));
+      const apply = async (manifest: Asset<JsonObject[]>): Promise<Json[]> =>
+        applier.applyAll(await assets.get(manifest), task);
+      const names = inputs.topology.nodes.map(({ name }) => name);
+      await waitForApi(client(), 'answering', task);
+      await Promise.all(foundationManifests.map(apply));
+      await Promise.all(
+        addonManifests.map(async (manifest) => {
+          for (const object of await apply(manifest)) await seedPods(client(), object, names, task);
+        }),
+      );
     },
   });
   const joinable = steps.add({
     id: 'kubeadm',
     title: "Publish kubeadm's settings",
-    needs: [addons, registered],
+    needs: [api, addons, registered],
     failure: 'install',
     run: async (task) => controlPlanes[0] && publishJoinSettings(controlPlanes[0].value, assets, task),
   });
   const serving = steps.add({
     id: 'serve',
     title: 'Wait for the cluster to serve',
-    needs: [addons, registered],
+    needs: [api, addons, registered],
     failure: 'unstable',
-    async run(task): Promise<void> {
-      const applyAgent = async (): Promise<void> =>
-        new Applier(client()).applyAll(await assets.get(agentManifest), task);
-      // While the planned routes hold, nothing needs the agent yet, and its start would hold up DNS.
-      if (!registered.value) await applyAgent();
-      const machines = nodes.map(({ value }) => value);
-      await unlessCrashing(nodes, task, waitUntilServing(client(), machines, inputs, task));
-      if (registered.value) await applyAgent();
-    },
+    run: (task) =>
+      unlessCrashing(
+        nodes,
+        task,
+        waitUntilServing(
+          client(),
+          nodes.map(({ value }) => value),
+          inputs,
+          task,
+        ),
+      ),
   });
   if (inputs.spec.manifests.length === 0) return [joinable, serving];
   const manifests = steps.add({

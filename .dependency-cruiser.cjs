@@ -1,0 +1,26 @@
+/** What each folder of src may import besides itself. */
+const layers = {
+  base: [],
+  spec: ['base'],
+  release: ['base', 'spec'],
+  kube: ['base'],
+  agent: ['base', 'spec', 'kube'],
+  providers: ['base', 'spec', 'release'],
+  assets: ['base', 'spec', 'release', 'agent', 'providers/provider.ts'],
+  node: ['base', 'spec', 'release', 'kube', 'assets', 'providers/provider.ts'],
+  operations: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/provider.ts', 'providers/providers.ts'],
+  cli: ['base', 'spec', 'operations', 'providers/providers.ts'],
+};
+
+module.exports = {
+  forbidden: [
+    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
+    ...Object.entries(layers).map(([folder, allowed]) => ({
+      name: `${folder}-imports-only-downwards`,
+      severity: 'error',
+      from: { path: `^src/${folder}/` },
+      to: { path: '^src/', pathNot: [folder, ...allowed].map((path) => `^src/${path}`) },
+    })),
+  ],
+  options: { doNotFollow: 'node_modules', tsPreCompilationDeps: true },
+};
