@@ -50,7 +50,8 @@ export const foundationManifests = [identity, rootCa];
 export const addonManifests = [
   manifest('kube-proxy', (inputs) => (runsKubeProxy(inputs) ? kubeProxy(inputs) : [])),
   manifest('coredns', (inputs) => (runsCoreDns(inputs) ? coreDns(inputs) : [])),
-  manifest('agent', agent),
 ];
+
+export const agentManifest = manifest('agent', agent);
 
 export const userManifests = manifest('user', ({ spec }) => readManifests(spec.manifests));

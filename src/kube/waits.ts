@@ -41,12 +41,13 @@ export async function apiUnreadiness(
 
 /** An API server answers some seconds before it is ready. */
 export function waitForApi(client: KubeClient, state: 'answering' | 'ready', task: Task): Promise<true> {
-  return waitFor(task, async () => {
+  const probe = async (): Promise<true | Pending> => {
     const lack = await apiUnreadiness(client, task.signal, 10_000);
-    return (
-      lack === undefined || (state === 'answering' && lack !== noAnswer) || new Pending(`the API server (${lack})`)
-    );
-  });
+    if (lack === undefined || (state === 'answering' && lack !== noAnswer)) return true;
+    return new Pending(`the API server (${lack})`);
+  };
+  // Each answer to /readyz costs a starting server dear.
+  return waitFor(task, probe, state === 'ready' ? 400 : 100);
 }
 
 export function waitForNodes(client: KubeClient, names: string[], task: Task): Promise<true> {

@@ -7,9 +7,11 @@ set -eu
 role=$1 user_patches=${2:-}
 state=/etc/kubernetes/slipway
 
-if [ "$role" = balancer ]; then start_service haproxy; else start_service kubelet; fi
+# Before the kubelet, which overlooks for 20 s a manifest that appears just as it starts.
 if [ "$role" = control-plane ]; then
   if [ -n "$user_patches" ]; then cp "$user_patches"/* "$state/patches/"; fi
-  GOGC=off kubeadm init phase etcd local --config "$state/kubeadm.yaml"
+  GOGC=off kubeadm init phase etcd local --config "$state/kubeadm.yaml" &
   GOGC=off kubeadm init phase control-plane all --config "$state/kubeadm.yaml"
+  wait $!
 fi
+if [ "$role" = balancer ]; then start_service haproxy; else start_service kubelet; fi

@@ -70,7 +70,8 @@ async function programs(release: Release): Promise<Image> {
         mode: 0o755,
       })),
     ],
-    config: { Env: [`PATH=/after-api:${programsFolder(version)}/bin:/usr/sbin:/usr/bin`] },
+    // At the default of 100, collecting garbage takes a quarter of the control plane's start.
+    config: { Env: ['GOGC=200', `PATH=/after-api:${programsFolder(version)}/bin:/usr/sbin:/usr/bin`] },
   };
 }
 

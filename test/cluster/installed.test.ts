@@ -62,7 +62,7 @@ test('as root of a user namespace, which that node is, it creates one too', asyn
 
   const unprivileged = 'setpriv --reuid 1000 env HOME=/tmp node /slipway/dist/cli.js create cluster';
   await expect(outer.shell('control-plane', unprivileged)).rejects.toThrow(
-    /exited 4:[^]*- root, or root of a user namespace/,
+    /exited 4:.*- root, or root of a user namespace/s,
   );
   await user.run(['delete', 'cluster', '--name', 'outer']);
 });

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Asset, AssetInputs, Assets } from '../../assets/graph.ts';
 import {
   addonManifests,
+  agentManifest,
   foundationManifests,
   runsCoreDns,
   runsKubeProxy,
@@ -34,7 +35,11 @@ export function addClusterSteps(steps: Steps, assets: Assets, earlier: MachineSt
     needs: [ports],
     failure: 'other',
     run: () =>
-      Promise.all([...foundationManifests, ...addonManifests, userManifests].map((manifest) => assets.get(manifest))),
+      Promise.all(
+        [...foundationManifests, ...addonManifests, agentManifest, userManifests].map((manifest) =>
+          assets.get(manifest),
+        ),
+      ),
   });
   const api = steps.add({
     id: 'api',
@@ -48,9 +53,9 @@ export function addClusterSteps(steps: Steps, assets: Assets, earlier: MachineSt
     title: 'Wait for the nodes to register',
     needs: [ports, ...nodes, ...balancers],
     failure: 'install',
-    async run(task): Promise<void> {
+    async run(task): Promise<boolean> {
       await waitForApi(client(), 'answering', task);
-      await unlessCrashing(workers, task, completeNodes(client(), inputs, task));
+      return unlessCrashing(workers, task, completeNodes(client(), inputs, task));
     },
   });
   const addons = steps.add({
@@ -84,17 +89,15 @@ export function addClusterSteps(steps: Steps, assets: Assets, earlier: MachineSt
     title: 'Wait for the cluster to serve',
     needs: [api, addons, registered],
     failure: 'unstable',
-    run: (task) =>
-      unlessCrashing(
-        nodes,
-        task,
-        waitUntilServing(
-          client(),
-          nodes.map(({ value }) => value),
-          inputs,
-          task,
-        ),
-      ),
+    async run(task): Promise<void> {
+      const applyAgent = async (): Promise<unknown> =>
+        new Applier(client()).applyAll(await assets.get(agentManifest), task);
+      // While the planned routes hold, nothing needs the agent yet, and its start would slow the control plane's.
+      if (!registered.value) await applyAgent();
+      const machines = nodes.map(({ value }) => value);
+      await unlessCrashing(nodes, task, waitUntilServing(client(), machines, inputs, task));
+      if (registered.value) await applyAgent();
+    },
   });
   if (inputs.spec.manifests.length === 0) return [joinable, serving];
   const manifests = steps.add({

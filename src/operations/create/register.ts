@@ -7,8 +7,11 @@ import { Pending } from '../../base/wait.ts';
 import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { waitOnApi } from '../../kube/waits.ts';
 
-/** Gives each node its labels and its pod range as soon as it has registered. */
-export async function completeNodes(client: KubeClient, inputs: AssetInputs, task: Task): Promise<void> {
+/**
+ * Gives each node its labels and its pod range as soon as it has registered.
+ * Resolves to false if the controller manager came first and gave one another range.
+ */
+export async function completeNodes(client: KubeClient, inputs: AssetInputs, task: Task): Promise<boolean> {
   const ranges = podRanges(inputs);
   const patch = (node: PlacedNode, body: JsonObject): Promise<string> =>
     waitOnApi(task, async () => {
@@ -16,15 +19,16 @@ export async function completeNodes(client: KubeClient, inputs: AssetInputs, tas
       const answer = await unlessStatus([403, 404], client.text('PATCH', `/api/v1/nodes/${node.name}`, options));
       return answer ?? new Pending(`${node.name} to register`);
     });
-  await Promise.all(
+  const asPlanned = await Promise.all(
     inputs.topology.nodes.map(async (node) => {
       const metadata = { labels: labelsOf(node, inputs.topology) };
       const podCIDR = ranges.get(node.name) ?? '';
       const accepted = await unlessStatus([422], patch(node, { metadata, spec: { podCIDR, podCIDRs: [podCIDR] } }));
-      // The controller manager came first and chose another range; the agent corrects the routes.
       if (!accepted) await patch(node, { metadata });
+      return Boolean(accepted);
     }),
   );
+  return asPlanned.every(Boolean);
 }
 
 /** Set through the API, as a kubelet may not give itself a role or any other label of Kubernetes' own. */
