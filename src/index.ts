@@ -1,22 +1,36 @@
+// Each function is given its type here, so that the published declarations reach nothing internal.
+import type * as api from './operations/api.ts';
+import { openCluster as open } from './operations/cluster.ts';
+import { validateConfig as validate } from './operations/config.ts';
+import { createCluster as create } from './operations/create/create.ts';
+import { deleteCluster as remove } from './operations/delete.ts';
+import { fetchRelease as fetch, listVersions as versions } from './operations/fetch.ts';
+import { listClusters as clusters } from './operations/status.ts';
+import type { ClusterConfig } from './spec/config.ts';
+
 export { type FailureKind, type Problem, SlipwayError } from './base/errors.ts';
 export type { SlipwayEvent } from './base/events.ts';
-export type { CheckReport, CheckResult } from './operations/checks/check.ts';
-export { type Cluster, type ExecResult, openCluster } from './operations/cluster.ts';
-export { type Validation, validateConfig } from './operations/config.ts';
-export { type CreateOptions, createCluster } from './operations/create/create.ts';
-export { type DeleteOptions, deleteCluster } from './operations/delete.ts';
-export {
-  type FetchOptions,
-  type FetchResult,
-  fetchRelease,
-  listVersions,
-  type VersionInfo,
-} from './operations/fetch.ts';
-export {
-  type ClusterStatus,
-  type ClusterSummary,
-  listClusters,
-  type NodeInfo,
-  type PublishedPort,
-} from './operations/status.ts';
-export type { ClusterConfig } from './spec/config.ts';
+export type * from './operations/api.ts';
+export type { ClusterConfig };
+
+/** Makes a cluster and resolves once it can serve. Called for an unfinished or stopped one, it carries on. */
+export const createCluster: (options?: api.CreateOptions) => Promise<api.Cluster> = create;
+
+/** An existing cluster. As the caller did not make it, `await using` leaves it be. */
+export const openCluster: (options?: api.ClusterSelector) => Promise<api.Cluster> = open;
+
+/** Removes a cluster and all that it has on the host. Resolves to false if there was none. */
+export const deleteCluster: (options?: api.DeleteOptions) => Promise<boolean> = remove;
+
+/** Asks no cluster's API, so it is quick however they are doing. */
+export const listClusters: (options?: api.EnvironmentOptions) => Promise<api.ClusterSummary[]> = clusters;
+
+/** Fills the cache with all that a cluster of this version needs. */
+export const fetchRelease: (options?: api.FetchOptions) => Promise<api.FetchResult> = fetch;
+
+/** The versions that can be had, newest first. Offline, those are the cached ones. */
+export const listVersions: (options?: api.ProgressOptions & api.EnvironmentOptions) => Promise<api.VersionInfo[]> =
+  versions;
+
+/** Finds all that is wrong with a config, or with the file at a path. Makes and downloads nothing. */
+export const validateConfig: (config: ClusterConfig | string) => Promise<api.Validation> = validate;

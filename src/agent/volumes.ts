@@ -74,7 +74,6 @@ export class LocalVolumes {
   private async refuse(claim: Json, message: string): Promise<void> {
     const uid = textAt(claim, 'metadata', 'uid');
     if (this.refused.has(uid)) return;
-    this.refused.add(uid);
     const body = {
       metadata: { generateName: 'slipway-' },
       involvedObject: referenceTo(claim),
@@ -84,6 +83,7 @@ export class LocalVolumes {
       message,
     };
     await this.client.text('POST', `/api/v1/namespaces/${textAt(claim, 'metadata', 'namespace')}/events`, { body });
+    this.refused.add(uid);
   }
 }
 

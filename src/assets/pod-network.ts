@@ -1,16 +1,13 @@
 import { masqueradeRules } from '../agent/masquerade.ts';
 import { routeCommands } from '../agent/routes.ts';
-import { listAt, valueAt } from '../base/json.ts';
+import { nodeRangeSize } from '../spec/pod-ranges.ts';
 import { addressAt, parseSubnet } from '../spec/subnet.ts';
 import type { AssetInputs } from './graph.ts';
-import { clusterConfiguration } from './kubeadm.ts';
 import type { PlacedNode } from './topology.ts';
 
 /** The pod range of each first node, by name. Chosen ahead, they let nodes be ready before the controllers run. */
 export function podRanges(inputs: AssetInputs): Map<string, string> {
-  const flags = listAt(clusterConfiguration(inputs), 'controllerManager', 'extraArgs');
-  const sizeFlag = flags.find((flag) => /^node-cidr-mask-size(-ipv4)?$/.test(String(valueAt(flag, 'name'))));
-  const prefix = Number(valueAt(sizeFlag, 'value') ?? 24);
+  const { prefix } = nodeRangeSize(inputs.spec);
   const subnet = parseSubnet(inputs.spec.networking.podSubnet);
   const rangeAt = (index: number): string => `${addressAt(subnet, index * 2 ** (32 - prefix))}/${prefix}`;
   return new Map(inputs.topology.nodes.map(({ name }, index) => [name, rangeAt(index)]));

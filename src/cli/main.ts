@@ -6,6 +6,7 @@ import { addCompletionCommands } from './commands/completion.ts';
 import { addConfigCommands } from './commands/config.ts';
 import { addInspectCommands } from './commands/inspect.ts';
 import { addLifecycleCommands } from './commands/lifecycle.ts';
+import { Reported } from './operation.ts';
 import { errorText } from './output.ts';
 
 const { version }: { version: string } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
@@ -37,6 +38,8 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : exitCodes.usage;
+  } else if (error instanceof Reported) {
+    process.exitCode = error.exitCode;
   } else {
     process.stderr.write(errorText(error));
     process.exitCode = error instanceof SlipwayError ? error.exitCode : exitCodes.other;

@@ -2,14 +2,12 @@ import { messageOf } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { settingsFrom } from '../base/settings.ts';
 import { removeFromKubeconfig } from '../kube/user-kubeconfig.ts';
+import type { DeleteOptions } from './api.ts';
 import { ClusterFolder } from './folder.ts';
-import { type ClusterSelector, type OperationOptions, runContextOf } from './options.ts';
+import { runContextOf } from './options.ts';
 import { type RunContext, runStep } from './steps.ts';
 import { StoredCluster } from './stored-cluster.ts';
 
-export interface DeleteOptions extends OperationOptions, ClusterSelector {}
-
-/** Removes a cluster and all that it has on the host. Resolves to false if there was none. */
 export function deleteCluster(options: DeleteOptions = {}): Promise<boolean> {
   return deleteMatching(options, undefined);
 }

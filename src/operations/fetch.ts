@@ -2,28 +2,10 @@ import { settingsFrom } from '../base/settings.ts';
 import { type Release, Releases } from '../release/releases.ts';
 import { loadSpec } from '../spec/load.ts';
 import { compareVersions, defaultMinor, minorOf } from '../spec/versions.ts';
-import { type OperationOptions, runContextOf } from './options.ts';
+import type { EnvironmentOptions, FetchOptions, FetchResult, ProgressOptions, VersionInfo } from './api.ts';
+import { runContextOf } from './options.ts';
 import { type RunContext, runStep, Steps } from './steps.ts';
 
-export interface FetchOptions extends Omit<OperationOptions, 'timeoutMs'> {
-  /** A minor or an exact version. */
-  kubernetes?: string | undefined;
-}
-
-export interface FetchResult {
-  kubernetes: string;
-  /** `cache` if nothing had to be downloaded. */
-  source: string;
-}
-
-export interface VersionInfo {
-  version: string;
-  cached: boolean;
-  /** Whether a config that names no version gets this one. */
-  default: boolean;
-}
-
-/** Fills the cache with all that a cluster of this version needs. */
 export async function fetchRelease(options: FetchOptions = {}): Promise<FetchResult> {
   const { spec } = await loadSpec({ config: {} }, { overrides: { kubernetes: options.kubernetes } });
   const { release, source } = await obtainRelease(
@@ -58,8 +40,7 @@ export async function obtainRelease(
   return { release: { ...programs.value, nodeImage: nodeImage.value }, source: programs.value.kubernetes.source };
 }
 
-/** The versions that can be had, newest first. Offline, those are the cached ones. */
-export async function listVersions(options: Omit<OperationOptions, 'timeoutMs'> = {}): Promise<VersionInfo[]> {
+export async function listVersions(options: ProgressOptions & EnvironmentOptions = {}): Promise<VersionInfo[]> {
   const settings = settingsFrom(options.env);
   const releases = new Releases(settings);
   const cached = await releases.cachedVersions();

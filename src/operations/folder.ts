@@ -61,6 +61,9 @@ export class ClusterFolder {
   }
 
   static at({ name, dir }: { name?: string | undefined; dir?: string | undefined }, settings: Settings): ClusterFolder {
+    // An unset shell variable must not come to mean the default cluster.
+    if (dir === '')
+      throw new SlipwayError('invalid-folder', "The path of the cluster's folder is empty.", { kind: 'usage' });
     return dir ? new ClusterFolder(resolve(dir)) : ClusterFolder.named(name ?? defaultClusterName, settings);
   }
 

@@ -4,52 +4,15 @@ import type { Json } from '../base/json.ts';
 import { settingsFrom } from '../base/settings.ts';
 import { isReady, nameOf, podState, textAt } from '../kube/objects.ts';
 import { apiUnreadiness, list } from '../kube/waits.ts';
+import type { ClusterStatus, ClusterSummary, EnvironmentOptions, NodeInfo } from './api.ts';
 import { ClusterFolder } from './folder.ts';
 import { machineNames } from './infrastructure.ts';
 import { unfinishedSteps } from './journal.ts';
-import type { EnvironmentOptions } from './options.ts';
 import { quietTask } from './steps.ts';
 import { StoredCluster } from './stored-cluster.ts';
 
-export interface ClusterSummary {
-  name: string;
-  /** `unfinished` while it is being created or after that was cut short; `unreadable` if its folder is. */
-  state: 'running' | 'degraded' | 'stopped' | 'unfinished' | 'unreadable';
-  provider: string;
-  kubernetes: string;
-  nodeCount: number;
-  dir: string;
-}
-
-export interface NodeInfo {
-  name: string;
-  role: 'control-plane' | 'worker';
-  pool: string;
-  address: string;
-  /** Whether its machine runs. */
-  running: boolean;
-}
-
-export interface PublishedPort {
-  node: string;
-  nodePort: number;
-  address: string;
-  hostPort: number;
-  protocol: 'TCP' | 'UDP';
-}
-
-export interface ClusterStatus extends ClusterSummary {
-  healthy: boolean;
-  /** What is wrong, a sentence each. */
-  faults: string[];
-  server: string | null;
-  ports: PublishedPort[];
-  nodes: (NodeInfo & { ready: boolean })[];
-}
-
 const apiTimeoutMs = 5000;
 
-/** Asks no cluster's API, so it is quick however they are doing. */
 export async function listClusters(options: EnvironmentOptions = {}): Promise<ClusterSummary[]> {
   const settings = settingsFrom(options.env);
   const summaries = (await ClusterFolder.all(settings)).map(async (folder): Promise<ClusterSummary[]> => {
@@ -122,16 +85,9 @@ async function askApi(cluster: StoredCluster): Promise<{ faults: string[]; nodes
         list(client, '/api/v1/nodes', signal),
         list(client, '/api/v1/namespaces/kube-system/pods', signal),
       ]);
-      // A static pod's mirror lags behind it by many seconds, so only a container that waits to restart counts.
-      const isMirror = (pod: Json): boolean =>
-        textAt(pod, 'metadata', 'annotations', 'kubernetes.io/config.mirror') !== '';
-      const isFine = (pod: Json): boolean =>
-        isReady(pod) || podState(pod) === 'Succeeded' || (isMirror(pod) && !podState(pod).endsWith('BackOff'));
       return {
         nodes,
-        faults: pods
-          .filter((pod) => !isFine(pod))
-          .map((pod) => `The pod ${nameOf(pod)} is not ready (${podState(pod)}).`),
+        faults: pods.filter(isFailing).map((pod) => `The pod ${nameOf(pod)} is not ready (${podState(pod)}).`),
       };
     } finally {
       client.close();
@@ -139,4 +95,12 @@ async function askApi(cluster: StoredCluster): Promise<{ faults: string[]; nodes
   } catch (error) {
     return { faults: [`The API could not be asked: ${messageOf(error)}`] };
   }
+}
+
+/** A pod has a minute to become ready, unless it is already backing off. */
+function isFailing(pod: Json): boolean {
+  if (isReady(pod) || podState(pod) === 'Succeeded') return false;
+  return (
+    podState(pod).endsWith('BackOff') || Date.now() - Date.parse(textAt(pod, 'metadata', 'creationTimestamp')) > 60_000
+  );
 }

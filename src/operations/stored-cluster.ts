@@ -8,8 +8,8 @@ import type { Provider } from '../providers/provider.ts';
 import { providers } from '../providers/providers.ts';
 import { loadSpec } from '../spec/load.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
+import type { ClusterSelector } from './api.ts';
 import { ClusterFolder, type ClusterRecord, defaultClusterName } from './folder.ts';
-import type { ClusterSelector, EnvironmentOptions } from './options.ts';
 
 /** A cluster as its folder describes it, with the ways to reach it. */
 export class StoredCluster {
@@ -28,7 +28,7 @@ export class StoredCluster {
     return record && new StoredCluster(folder, record, settings);
   }
 
-  static async open(options: ClusterSelector & EnvironmentOptions): Promise<StoredCluster> {
+  static async open(options: ClusterSelector): Promise<StoredCluster> {
     const settings = settingsFrom(options.env);
     const cluster = await StoredCluster.find(ClusterFolder.at(options, settings), settings);
     if (cluster) return cluster;

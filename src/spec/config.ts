@@ -11,7 +11,7 @@ export interface ClusterConfig {
   /** A minor (`'1.34'`) or an exact version (`'1.34.3'`). Prefer text: the number `1.30` is `1.3`. */
   kubernetes?: string | number;
   /** What makes the machines. Default: `embedded`. */
-  provider?: 'embedded';
+  provider?: 'embedded' | { embedded?: Record<string, never> };
   /** The nodes that run etcd and the API. */
   controlPlane?: ControlPlaneConfig;
   /** Groups of like workers. Default: none. */

@@ -1,10 +1,12 @@
 import { isJsonObject } from '../base/json.ts';
-import type { ClusterSpec } from './spec.ts';
+import type { ClusterSpec, NodeGroup } from './spec.ts';
 
 /** A credential of a registry, in containerd's config. */
-const credentialLine = /\b(password|auth|identitytoken|authorization)\b"?\s*=/i;
+const credentialLine = /\b(password|auth|identitytoken|authorization)\b["']?\s*=/i;
 
-/** The spec without what holds a secret: inline Secrets, and containerd patches with credentials. */
+const tokenField = /"(token|tlsBootstrapToken|certificateKey)":/;
+
+/** The spec without what holds a secret: inline Secrets, and patches with credentials or tokens. */
 export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut: string[] } {
   const leftOut: string[] = [];
   const keep = <T>(field: string, items: T[], isSecret: (item: T) => boolean): T[] =>
@@ -17,5 +19,13 @@ export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut:
     (object.kind === 'Secret' || (Array.isArray(object.items) && object.items.some(holdsSecret)));
   const manifests = keep('manifests', spec.manifests, holdsSecret);
   const containerdPatches = keep('containerdPatches', spec.containerdPatches, (patch) => credentialLine.test(patch));
-  return { spec: { ...spec, manifests, containerdPatches }, leftOut };
+  const withoutTokens = <G extends Pick<NodeGroup, 'kubeadmPatches'>>(group: G, path: string): G => ({
+    ...group,
+    kubeadmPatches: keep(`${path}kubeadmPatches`, group.kubeadmPatches, (patch) =>
+      tokenField.test(JSON.stringify(patch)),
+    ),
+  });
+  const controlPlane = withoutTokens(spec.controlPlane, 'controlPlane.');
+  const pools = spec.pools.map((pool, index) => withoutTokens(pool, `pools[${index}].`));
+  return { spec: { ...withoutTokens(spec, ''), controlPlane, pools, manifests, containerdPatches }, leftOut };
 }

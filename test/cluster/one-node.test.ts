@@ -131,7 +131,12 @@ describe('a new cluster', () => {
     );
     const [tcp, udp] = cluster.ports;
     expect([tcp.address, udp.address]).toEqual(['127.0.0.1', '127.0.0.1']);
-    await expect.poll(async () => (await fetch(`http://127.0.0.1:${tcp.hostPort}`)).text(), patiently).toBe('hello\n');
+    await expect
+      .poll(
+        async () => (await fetch(`http://127.0.0.1:${tcp.hostPort}`, { signal: AbortSignal.timeout(2000) })).text(),
+        patiently,
+      )
+      .toBe('hello\n');
 
     const name = ['web', 'default', 'svc', 'one', 'test', '']
       .map((label) => String.fromCharCode(label.length) + label)

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -23,7 +24,7 @@ beforeAll(async () => {
     join(support, 'island-servers.mjs'),
   ];
   island = start(['unshare', '--net', '--mount', 'sh', ...script]);
-  await expect.poll(() => island.result.stdout, patiently).toBe('listening\n');
+  await once(island.child.stdout, 'data');
   cluster = await user.create({ name: 'out', pools: [{ count: 1 }] });
   await cluster.startPod('client', idle);
 });

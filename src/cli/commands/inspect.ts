@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { exitCodes } from '../../base/errors.ts';
 import { readIfPresent } from '../../base/files.ts';
-import type { ClusterStatus } from '../../operations/status.ts';
+import type { ClusterStatus } from '../../operations/api.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
 import { printResult, table } from '../output.ts';
@@ -53,7 +53,7 @@ async function getKubeconfig(flags: Flags): Promise<void> {
   const cluster = await selectedCluster(flags);
   const text = await readIfPresent(cluster.folder.kubeconfig);
   if (text === undefined) throw cluster.unfinished();
-  printResult(flags, (await import('yaml')).parse(text), () => text);
+  printResult(flags, (await import('../../base/yaml.ts')).fromYaml(text), () => text);
 }
 
 async function getVersions(flags: Flags): Promise<void> {

@@ -3,27 +3,15 @@ import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { nameOf } from '../../kube/objects.ts';
 import { list, waitForNamespace } from '../../kube/waits.ts';
-import { type OperationOptions, runContextOf } from '../options.ts';
+import type { CheckReport, CheckResult, WaitOptions } from '../api.ts';
+import { runContextOf } from '../options.ts';
 import { type RunContext, runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { builtInChecks, type Check } from './built-in.ts';
 import { Workbench } from './workbench.ts';
 
-export interface CheckResult {
-  name: string;
-  passed: boolean;
-  /** What it showed, or why it failed. */
-  message: string;
-  durationMs: number;
-}
-
-export interface CheckReport {
-  passed: boolean;
-  checks: CheckResult[];
-}
-
 /** Runs real workloads in a namespace of their own, which is deleted afterwards. One failed check stops no other. */
-export async function checkCluster(cluster: StoredCluster, options: OperationOptions): Promise<CheckReport> {
+export async function checkCluster(cluster: StoredCluster, options: WaitOptions): Promise<CheckReport> {
   const context = runContextOf({ ...options, timeoutMs: options.timeoutMs ?? 90_000 });
   const client = await cluster.connect();
   const namespace = `slipway-check-${randomBytes(3).toString('hex')}`;

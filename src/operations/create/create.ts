@@ -6,39 +6,25 @@ import { type Settings, settingsFrom } from '../../base/settings.ts';
 import type { KubeconfigEntry } from '../../kube/kubeconfig.ts';
 import { mergeKubeconfig } from '../../kube/user-kubeconfig.ts';
 import { programVersion } from '../../release/releases.ts';
-import type { ClusterConfig } from '../../spec/config.ts';
 import { loadSpec } from '../../spec/load.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
-import { type Cluster, clusterHandle } from '../cluster.ts';
+import type { Cluster, CreateOptions } from '../api.ts';
+import { clusterHandle } from '../cluster.ts';
 import { destroy } from '../delete.ts';
 import { ClusterFolder } from '../folder.ts';
 import { Journal } from '../journal.ts';
-import { type ClusterSelector, type OperationOptions, runContextOf } from '../options.ts';
+import { runContextOf } from '../options.ts';
 import { type RunContext, Steps } from '../steps.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 import { type Beginning, begin } from './begin.ts';
 import { addClusterSteps } from './cluster-steps.ts';
 import { addMachineSteps } from './machine-steps.ts';
 
-export interface CreateOptions extends OperationOptions, ClusterSelector {
-  /** A config, or the path of one (`-` is standard input). The options below win over it. */
-  config?: ClusterConfig | string | undefined;
-  provider?: string | undefined;
-  kubernetes?: string | undefined;
-  controlPlanes?: number | undefined;
-  workers?: number | undefined;
-  /** The file that gets the cluster's context: by default kubectl's own, and with `false` none. */
-  kubeconfig?: string | false | undefined;
-  /** Keep what was made if creating fails or is interrupted, to look at it or to carry on. */
-  keepOnFailure?: boolean | undefined;
-}
-
 const optionNames = new Set<string>([
   ...['config', 'name', 'dir', 'provider', 'kubernetes', 'controlPlanes', 'workers', 'kubeconfig', 'keepOnFailure'],
   ...['env', 'onEvent', 'signal', 'timeoutMs'],
 ]);
 
-/** Makes a cluster and resolves once it can serve. Called for an unfinished or stopped one, it carries on. */
 export async function createCluster(options: CreateOptions = {}): Promise<Cluster> {
   refuseUnknown(options);
   const settings = settingsFrom(options.env);

@@ -103,17 +103,15 @@ export class EmbeddedProvider implements Provider {
   async ensurePorts(network: NetworkSpec, task: Task): Promise<PortSpec[]> {
     const [sandbox, running] = await this.runningSandbox();
     const state = await this.state();
-    // The ports are recorded last, so a forwarder without the record may have only some of them.
-    if (!this.reserved && state.ports.length > 0 && (await sandbox.processesOf('ports')).length > 0) return state.ports;
-    await sandbox.stopService('ports', task);
+    if (!this.reserved && (await sandbox.processesOf('ports')).length > 0) return state.ports;
     const bound = this.reserved ?? (await this.bind(network));
+    const ports = bound.map(({ port }) => port);
     try {
+      await this.stateFile.write({ ...state, ports });
       await startForwarder(sandbox, running, bound, task);
     } finally {
       await this.releaseReserved();
     }
-    const ports = bound.map(({ port }) => port);
-    await this.stateFile.write({ ...state, ports });
     return ports;
   }
 

@@ -1,4 +1,5 @@
 // A program of its own. It runs in a cluster's sandbox, and relays the host's sockets that it is sent to machines.
+// Its argument is how many to expect.
 import { createSocket, Socket as DatagramSocket, type RemoteInfo } from 'node:dgram';
 import { connect, Server } from 'node:net';
 
@@ -48,10 +49,14 @@ function relayDatagrams(listener: DatagramSocket, target: Target): void {
   });
 }
 
+let awaited = Number(process.argv[2]);
+// A relay that runs is taken to have all its ports.
+process.on('disconnect', () => awaited > 0 && process.exit(1));
 process.title = 'slipway-ports';
 process.on('message', (target: Target, socket) => {
   if (socket instanceof Server) relayStreams(socket, target);
   if (socket instanceof DatagramSocket) relayDatagrams(socket, target);
+  awaited--;
   process.send?.('relaying');
 });
 process.send?.('ready');

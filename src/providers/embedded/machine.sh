@@ -6,6 +6,8 @@ umask 022
 name=$1 disk=$2 root_id=$3 id_count=$4 address=$5 gateway=$6 resolver=$7 link=$8 mac=$9
 shift 9
 cd "/run/machines/$name"
+# The machine's root finds its files through these, whatever our caller's umask was.
+chmod 755 . ..
 
 # Shows SOURCE at TARGET with the owners that it has on the host. Made read-only here, the machine cannot undo that.
 share() {

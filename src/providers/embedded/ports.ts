@@ -77,7 +77,7 @@ export async function startForwarder(
     ...sandboxEnv,
     'NODE_CHANNEL_FD=3',
   ];
-  const command = [...enter, 'setsid', '--fork', process.execPath, resourcePath('forwarder.mjs')];
+  const command = [...enter, 'setsid', '--fork', process.execPath, resourcePath('forwarder.mjs'), String(bound.length)];
   const [program, ...args] = await sandbox.asService('ports', command);
   const child = spawn(program, args, { cwd: '/', detached: true, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
   const ended = once(child, 'disconnect').then(() => {

@@ -1,7 +1,9 @@
 import { readFile, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
+import { exists } from '../../base/files.ts';
 import { type Command, type RunOptions, run, signalIfAlive } from '../../base/process.ts';
 import { resourcePath } from '../../base/resources.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
@@ -66,6 +68,7 @@ export class Sandbox {
 
   /** Ends every process of the cluster and removes its cgroups. */
   async stop(task: Task): Promise<void> {
+    const first = await this.find();
     await waitFor(
       task,
       async () => {
@@ -77,6 +80,8 @@ export class Sandbox {
       },
       20,
     );
+    // Its pid namespace lasts until the host's init has reaped it, which some do late and some never.
+    for (let tries = 0; first && tries < 100 && (await exists(`/proc/${first.pid}`)); tries++) await sleep(20);
   }
 
   private async kill(service: Service): Promise<boolean> {

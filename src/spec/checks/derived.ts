@@ -1,5 +1,6 @@
 import { isJsonObject, type Json } from '../../base/json.ts';
 import { errorAt, type Finding, type Path } from '../findings.ts';
+import { flagIn } from '../pod-ranges.ts';
 import type { Component, Networking } from '../spec.ts';
 import { patchesOf } from './patches.ts';
 import type { Subject } from './subject.ts';
@@ -56,10 +57,9 @@ export function* checkDerived({ spec, trusts }: Subject): Generator<Finding> {
   }
 }
 
-/** `extraArgs` is a map up to v1beta3 and a list after. */
 function valueAt(value: Json | undefined, [key, ...rest]: string[]): Json | undefined {
   if (key === undefined) return value;
-  if (Array.isArray(value)) return value.filter(isJsonObject).findLast(({ name }) => name === key)?.value;
+  if (Array.isArray(value)) return flagIn(value, key);
   if (!isJsonObject(value)) return undefined;
   // In a merge patch, a null section deletes every field in it.
   return key === 'networking' && value[key] === null ? null : valueAt(value[key], rest);

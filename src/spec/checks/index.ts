@@ -4,6 +4,7 @@ import { checkDerived } from './derived.ts';
 import { checkGroups } from './groups.ts';
 import { checkNames } from './names.ts';
 import { checkNetworks } from './networks.ts';
+import { checkPatchFields } from './patch-fields.ts';
 import { checkPatches } from './patches.ts';
 import { checkPorts } from './ports.ts';
 import type { Subject } from './subject.ts';
@@ -16,7 +17,16 @@ function checkInlineManifests({ spec }: Subject): Finding[] {
   return findings;
 }
 
-const checks = [checkNames, checkGroups, checkPorts, checkNetworks, checkPatches, checkDerived, checkInlineManifests];
+const checks = [
+  checkNames,
+  checkGroups,
+  checkPorts,
+  checkNetworks,
+  checkPatches,
+  checkPatchFields,
+  checkDerived,
+  checkInlineManifests,
+];
 
 /** Everything that can be known from the spec alone, whatever format it was read from. */
 export function checkSpec(subject: Subject): Finding[] {

@@ -1,5 +1,6 @@
 import { nodeSubnetOffsets } from '../addresses.ts';
 import { errorAt, type Finding, type Path } from '../findings.ts';
+import { nodeRangeSize } from '../pod-ranges.ts';
 import { maxNodes } from '../rules.ts';
 import type { ClusterSpec, Networking } from '../spec.ts';
 import { overlap, parseSubnet } from '../subnet.ts';
@@ -34,7 +35,16 @@ export function defaultNodeSubnet(taken: Pick<Networking, 'podSubnet' | 'service
 
 export function* checkNetworks({ spec, trusts }: Subject): Generator<Finding> {
   const { networking } = spec;
-  const known = ranges.filter((range) => trusts(['networking', range]));
+  const perNode = nodeRangeSize(spec);
+  const isUsable = Number.isInteger(perNode.prefix) && perNode.prefix >= 8 && perNode.prefix <= 28;
+  if (!isUsable) {
+    yield errorAt(
+      perNode.path ?? [],
+      'invalid-range-size',
+      'node-cidr-mask-size must be a whole number from 8 to 28, such as 24.',
+    );
+  }
+  const known = ranges.filter((range) => trusts(['networking', range]) && (isUsable || range !== 'podSubnet'));
   for (const [index, range] of known.entries()) {
     const cidr = networking[range];
     const path: Path = ['networking', range];
@@ -70,13 +80,15 @@ function sizesFor(range: Range, spec: ClusterSpec): { largest: number; smallest:
   const nodes = countNodes(spec);
   const bitsFor = (count: number): number => Math.ceil(Math.log2(count));
   switch (range) {
-    case 'podSubnet':
+    case 'podSubnet': {
+      const { prefix } = nodeRangeSize(spec);
       // The controller manager cuts a range into at most 2^16 pieces.
       return {
-        largest: 8,
-        smallest: 24 - bitsFor(nodes),
-        need: `every node takes a /24, and the cluster has ${nodes}`,
+        largest: prefix - 16,
+        smallest: prefix - bitsFor(nodes),
+        need: `every node takes a /${prefix}, and the cluster has ${nodes}`,
       };
+    }
     case 'serviceSubnet':
       return { largest: 12, smallest: 28, need: 'the DNS Service takes its address 10' };
     case 'nodeSubnet': {

@@ -102,7 +102,13 @@ export const slipwaySchema = z.strictObject({
   kubernetes: field.version
     .prefault(defaultMinor)
     .describe(`A minor from ${supportedMinors[0]} to ${supportedMinors.at(-1)}, or an exact version such as 1.34.3.`),
-  provider: z.enum(['embedded']).default('embedded').describe('What makes the machines.'),
+  provider: z
+    .union([
+      z.enum(['embedded']),
+      z.strictObject({ embedded: z.strictObject({}).prefault({}) }).transform(() => 'embedded' as const),
+    ])
+    .default('embedded')
+    .describe('What makes the machines.'),
   controlPlane: controlPlane.prefault({}).describe('The nodes that run etcd and the API.'),
   pools: z.array(pool).prefault([]).describe('Groups of like workers.'),
   networking: networking.prefault({}).describe("The cluster's IPv4 networks."),

@@ -1,0 +1,141 @@
+// The library's contract. Nothing here may name an internal type: programs are written against it.
+import type { Problem } from '../base/errors.ts';
+import type { SlipwayEvent } from '../base/events.ts';
+import type { ClusterConfig } from '../spec/config.ts';
+
+export interface EnvironmentOptions {
+  /** In place of `process.env`: SLIPWAY_HOME, SLIPWAY_CACHE, SLIPWAY_OFFLINE, KUBECONFIG, proxies. */
+  env?: Record<string, string | undefined> | undefined;
+}
+
+export interface ProgressOptions {
+  onEvent?: ((event: SlipwayEvent) => void) | undefined;
+  /** Stops the operation, which then fails with the code `interrupted`. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface WaitOptions extends ProgressOptions {
+  /** By default five minutes, and 90 seconds for a check. Downloads do not count. */
+  timeoutMs?: number | undefined;
+}
+
+/** Which cluster: the one in `dir`, else the one called `name`, else `slipway`. */
+export interface ClusterSelector extends EnvironmentOptions {
+  name?: string | undefined;
+  dir?: string | undefined;
+}
+
+export interface CreateOptions extends WaitOptions, ClusterSelector {
+  /** A config, or the path of one (`-` is standard input). The options below win over it. */
+  config?: ClusterConfig | string | undefined;
+  provider?: string | undefined;
+  kubernetes?: string | undefined;
+  controlPlanes?: number | undefined;
+  workers?: number | undefined;
+  /** The file that gets the cluster's context: by default kubectl's own, and with `false` none. */
+  kubeconfig?: string | false | undefined;
+  /** Keep what was made if creating fails or is interrupted, to look at it or to carry on. */
+  keepOnFailure?: boolean | undefined;
+}
+
+export interface DeleteOptions extends WaitOptions, ClusterSelector {}
+
+/** A cluster that exists. Leaving an `await using` block deletes one that `createCluster` gave. */
+export interface Cluster extends AsyncDisposable {
+  readonly name: string;
+  readonly dir: string;
+  /** The exact version. */
+  readonly kubernetes: string;
+  /** The API's URL. */
+  readonly server: string;
+  /** The path of a kubeconfig that holds this cluster alone. */
+  readonly kubeconfig: string;
+  /** The name of its context, there and in the user's kubeconfig. */
+  readonly context: string;
+  readonly ports: readonly PublishedPort[];
+  /** Gives kubectl's output, or fails with its complaint. */
+  kubectl(args: readonly string[], options?: { input?: string }): Promise<string>;
+  /** Runs a command as root on a node. */
+  exec(node: string, command: readonly [string, ...string[]], options?: { input?: string }): Promise<ExecResult>;
+  status(): Promise<ClusterStatus>;
+  check(options?: WaitOptions): Promise<CheckReport>;
+  delete(options?: WaitOptions): Promise<void>;
+}
+
+export interface ExecResult {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+}
+
+export interface ClusterSummary {
+  name: string;
+  /** `unfinished` while it is being created or after that was cut short; `unreadable` if its folder is. */
+  state: 'running' | 'degraded' | 'stopped' | 'unfinished' | 'unreadable';
+  provider: string;
+  kubernetes: string;
+  nodeCount: number;
+  dir: string;
+}
+
+export interface NodeInfo {
+  name: string;
+  role: 'control-plane' | 'worker';
+  pool: string;
+  address: string;
+  /** Whether its machine runs. */
+  running: boolean;
+}
+
+export interface PublishedPort {
+  node: string;
+  nodePort: number;
+  address: string;
+  hostPort: number;
+  protocol: 'TCP' | 'UDP';
+}
+
+export interface ClusterStatus extends ClusterSummary {
+  healthy: boolean;
+  /** What is wrong, a sentence each. */
+  faults: string[];
+  server: string | null;
+  ports: PublishedPort[];
+  nodes: (NodeInfo & { ready: boolean })[];
+}
+
+export interface CheckResult {
+  name: string;
+  passed: boolean;
+  /** What it showed, or why it failed. */
+  message: string;
+  durationMs: number;
+}
+
+export interface CheckReport {
+  passed: boolean;
+  checks: CheckResult[];
+}
+
+export interface FetchOptions extends ProgressOptions, EnvironmentOptions {
+  /** A minor or an exact version. */
+  kubernetes?: string | undefined;
+}
+
+export interface FetchResult {
+  kubernetes: string;
+  /** `cache` if nothing had to be downloaded. */
+  source: string;
+}
+
+export interface VersionInfo {
+  version: string;
+  cached: boolean;
+  /** Whether a config that names no version gets this one. */
+  default: boolean;
+}
+
+export interface Validation {
+  valid: boolean;
+  problems: Problem[];
+}

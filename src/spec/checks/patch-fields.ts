@@ -1,0 +1,61 @@
+import { isJsonObject, type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { errorAt, type Finding, warningAt } from '../findings.ts';
+import { patchesOf } from './patches.ts';
+import type { Subject } from './subject.ts';
+
+/** The nodes hold only slipway's programs, images and keys, so a cluster with one of these could not start. */
+const fixedFields = [
+  'kubernetesVersion',
+  'imageRepository',
+  'certificatesDir',
+  'etcd.external',
+  'etcd.local.imageRepository',
+  'etcd.local.imageTag',
+];
+
+/** slipway makes the add-ons and the certificates itself. */
+const unreadFields = [
+  'dns.imageRepository',
+  'dns.imageTag',
+  'certificateValidityPeriod',
+  'caCertificateValidityPeriod',
+];
+
+/** No node runs `kubeadm init` or `kubeadm join`, so this is all that is read of their documents. */
+const readNodeFields = [
+  'kind',
+  'apiVersion',
+  'metadata',
+  'patches.directory',
+  'nodeRegistration.kubeletExtraArgs',
+  'nodeRegistration.taints',
+];
+
+const skippablePhases = ['addon', 'addon/coredns', 'addon/kube-proxy', 'preflight'];
+
+export function* checkPatchFields({ spec }: Subject): Generator<Finding> {
+  for (const { path, patch } of patchesOf(spec)) {
+    const has = (field: string): boolean => valueAt(patch, ...field.split('.')) !== undefined;
+    const isCluster = patch.kind === 'ClusterConfiguration';
+    for (const field of isCluster ? fixedFields.filter(has) : []) {
+      const message = `slipway sets ${field} itself, and the control plane would not start with another. Remove it.`;
+      yield errorAt([...path, ...field.split('.')], 'derived-setting', message);
+    }
+    const isNode = patch.kind === 'InitConfiguration' || patch.kind === 'JoinConfiguration';
+    for (const field of isCluster ? unreadFields.filter(has) : isNode ? unreadNodeFields(patch) : []) {
+      yield warningAt([...path, ...field.split('.')], 'no-effect', `${field} has no effect in slipway.`);
+    }
+  }
+}
+
+function unreadNodeFields(patch: JsonObject): string[] {
+  const fields = Object.entries(patch).flatMap(([key, value]) =>
+    isJsonObject(value) && readNodeFields.some((field) => field.startsWith(`${key}.`))
+      ? Object.keys(value).map((inner) => `${key}.${inner}`)
+      : [key],
+  );
+  const skipsAddons =
+    patch.kind === 'InitConfiguration' &&
+    listAt(patch, 'skipPhases').every((phase) => skippablePhases.includes(String(phase)));
+  return fields.filter((field) => !readNodeFields.includes(field) && !(field === 'skipPhases' && skipsAddons));
+}
