@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import { toYaml } from '../base/yaml.ts';
-import { parseManifests, readManifests } from '../spec/manifests.ts';
+import { parseManifests } from '../spec/manifests.ts';
 import { withoutSecrets } from '../spec/redact.ts';
 import { agent } from './addons/agent.ts';
 import { coreDns } from './addons/coredns.ts';
@@ -53,5 +53,3 @@ export const addonManifests = [
 ];
 
 export const agentManifest = manifest('agent', agent);
-
-export const userManifests = manifest('user', ({ spec }) => readManifests(spec.manifests));

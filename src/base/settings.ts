@@ -9,7 +9,8 @@ export interface Settings {
   env: NodeJS.ProcessEnv;
 }
 
-export function settingsFrom(env: NodeJS.ProcessEnv = process.env): Settings {
+export function settingsFrom(overrides: NodeJS.ProcessEnv = {}): Settings {
+  const env = { ...process.env, ...overrides };
   const xdg = (value: string | undefined, fallback: string): string =>
     join(value && isAbsolute(value) ? value : join(env.HOME || homedir(), fallback), 'slipway');
   return {

@@ -38,7 +38,12 @@ export class Applier {
       const missing =
         error.status === 404 || (error.status === 403 && /not found|status unknown|not yet ready/.test(error.reason));
       if (!malformed && (error.transient || missing)) return new Pending(`the API to take ${label} (${error.reason})`);
-      throw new SlipwayError('manifest-refused', `The API refused ${label}: ${error.reason}`, { cause: error });
+      // The server's words may quote a value.
+      const reason =
+        object.kind === 'Secret'
+          ? `status ${error.status}; check that every value is text, and base64 under data`
+          : error.reason;
+      throw new SlipwayError('manifest-refused', `The API refused ${label}: ${reason}`);
     }
   }
 
@@ -56,6 +61,13 @@ export class Applier {
       );
     } finally {
       if (!resource) this.resources.delete(group);
+    }
+    // Only a group with a dot in its name can gain kinds later.
+    if (!resource && !version.includes('.') && (await known).length > 0) {
+      throw new SlipwayError(
+        'manifest-refused',
+        `${version} has no kind ${textAt(object, 'kind')}, for ${nameOf(object)}.`,
+      );
     }
     if (!resource) return undefined;
     const namespace = encodeURIComponent(textAt(object, 'metadata', 'namespace') || 'default');

@@ -11,9 +11,11 @@ import type { ArchiveEntry } from '../base/archive.ts';
 import { toYaml } from '../base/yaml.ts';
 import { kubeconfigText } from '../kube/kubeconfig.ts';
 import { programMounts, programsFolder } from '../release/layout.ts';
+import { covers } from '../spec/node-paths.ts';
 import { environmentFile, proxyEnvPath, serviceUnit } from './units.ts';
 
 const home = '/etc/kubernetes';
+const rootKubeconfig = '/root/.kube/config';
 
 const secret = (path: string, content: string): ArchiveEntry => ({ path, content, mode: 0o600 });
 const readable = (path: string, content: string): ArchiveEntry => ({ path, content, mode: 0o644 });
@@ -156,7 +158,9 @@ async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<Ar
     assets
       .get(pki.loopbackCertificate(node))
       .then((pair) => secret(loopbackCertificatePath, pair.certPem + pair.keyPem)),
-    { path: '/root/.kube/config', linkTo: `${home}/admin.conf` },
+    ...(node.group.mounts.some(({ nodePath }) => covers(nodePath, rootKubeconfig))
+      ? []
+      : [{ path: rootKubeconfig, linkTo: `${home}/admin.conf` }]),
     ...['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].map(mountPrograms),
   ]);
 }

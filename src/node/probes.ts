@@ -2,8 +2,9 @@ import type { AssetInputs } from '../assets/graph.ts';
 import { runsCoreDns } from '../assets/manifests.ts';
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
+import { attempt } from '../base/process.ts';
 import type { Machine } from '../providers/provider.ts';
-import { runScript } from './scripts.ts';
+import { runScript, scriptsFolder } from './scripts.ts';
 
 /** What a node still lacks before its pods can use the cluster's network, seen from the node itself. */
 export async function missingForService(
@@ -20,6 +21,14 @@ export async function missingForService(
     (await runScript(machine, { script: 'serving.sh', args, purpose: `probe ${machine.name}` }, task)).trim() ||
     undefined
   );
+}
+
+/** Gives the machine if its disk still holds what was installed. */
+export async function requireInstalled(machine: Machine, task: Task): Promise<Machine> {
+  if ((await attempt(machine.wrap(['test', '-d', scriptsFolder]), { task })).exitCode === 0) return machine;
+  throw new SlipwayError('disk-lost', `${machine.name} has lost its disk, as happens to one that is kept in memory.`, {
+    hint: 'Delete the cluster and create it again.',
+  });
 }
 
 /** Fails with a part's own words if it keeps crashing, as no wait would then ever end. */

@@ -4,7 +4,7 @@ import { run } from '../base/process.ts';
 import { readResource } from '../base/resources.ts';
 import type { Machine } from '../providers/provider.ts';
 
-const folder = '/opt/slipway/scripts';
+export const scriptsFolder = '/opt/slipway/scripts';
 
 interface ScriptCall {
   script: string;
@@ -17,12 +17,19 @@ interface ScriptCall {
 /** Copies files and one of our scripts to a machine and runs it, all in one call to the machine. */
 export async function runScript(machine: Machine, call: ScriptCall, task: Task): Promise<string> {
   const scripts = [call.script, 'services.sh'].map(async (name) => ({
-    path: `${folder}/${name}`,
+    path: `${scriptsFolder}/${name}`,
     content: await readResource(name),
     mode: 0o755,
   }));
   const input = packArchive([...(call.files ?? []), ...(await Promise.all(scripts))]);
   const unpackAndRun = 'tar -xmf - -C / && exec sh "$@"';
-  const command = machine.wrap(['sh', '-c', unpackAndRun, 'sh', `${folder}/${call.script}`, ...(call.args ?? [])]);
+  const command = machine.wrap([
+    'sh',
+    '-c',
+    unpackAndRun,
+    'sh',
+    `${scriptsFolder}/${call.script}`,
+    ...(call.args ?? []),
+  ]);
   return run(command, { task, input, purpose: call.purpose });
 }

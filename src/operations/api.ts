@@ -4,7 +4,7 @@ import type { SlipwayEvent } from '../base/events.ts';
 import type { ClusterConfig } from '../spec/config.ts';
 
 export interface EnvironmentOptions {
-  /** In place of `process.env`: SLIPWAY_HOME, SLIPWAY_CACHE, SLIPWAY_OFFLINE, KUBECONFIG, proxies. */
+  /** Laid over `process.env`: SLIPWAY_HOME, SLIPWAY_CACHE, SLIPWAY_OFFLINE, KUBECONFIG, proxies. */
   env?: Record<string, string | undefined> | undefined;
 }
 
@@ -40,7 +40,7 @@ export interface CreateOptions extends WaitOptions, ClusterSelector {
 
 export interface DeleteOptions extends WaitOptions, ClusterSelector {}
 
-/** A cluster that exists. Leaving an `await using` block deletes one that `createCluster` gave. */
+/** A cluster that exists. Leaving an `await using` block deletes it only if `createCluster` made it anew. */
 export interface Cluster extends AsyncDisposable {
   readonly name: string;
   readonly dir: string;
@@ -70,8 +70,8 @@ export interface ExecResult {
 
 export interface ClusterSummary {
   name: string;
-  /** `unfinished` while it is being created or after that was cut short; `unreadable` if its folder is. */
-  state: 'running' | 'degraded' | 'stopped' | 'unfinished' | 'unreadable';
+  /** `unfinished` during a create or after it was cut short, `deleting` likewise, `unreadable` if its folder is. */
+  state: 'running' | 'degraded' | 'stopped' | 'unfinished' | 'deleting' | 'unreadable';
   provider: string;
   kubernetes: string;
   nodeCount: number;

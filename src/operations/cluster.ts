@@ -7,10 +7,10 @@ import { clusterStatus } from './status.ts';
 import { StoredCluster } from './stored-cluster.ts';
 
 export async function openCluster(options: ClusterSelector = {}): Promise<Cluster> {
-  return { ...clusterHandle(await StoredCluster.open(options)), [Symbol.asyncDispose]: async () => {} };
+  return clusterHandle(await StoredCluster.open(options), { deleteOnDispose: false });
 }
 
-export function clusterHandle(stored: StoredCluster): Cluster {
+export function clusterHandle(stored: StoredCluster, { deleteOnDispose }: { deleteOnDispose: boolean }): Cluster {
   const { record, folder, settings } = stored;
   const remove = async (options: WaitOptions = {}): Promise<void> => {
     await deleteMatching({ ...options, dir: folder.path, env: settings.env }, record.id);
@@ -32,6 +32,6 @@ export function clusterHandle(stored: StoredCluster): Cluster {
     status: () => clusterStatus(stored),
     check: (options = {}) => checkCluster(stored, options),
     delete: remove,
-    [Symbol.asyncDispose]: () => remove(),
+    [Symbol.asyncDispose]: async () => (deleteOnDispose ? remove() : undefined),
   };
 }

@@ -30,7 +30,7 @@ export async function machineCommand(
   command: Command,
   terminal: boolean,
 ): Promise<Command> {
-  const names = machineNames(topologyOf(await cluster.spec()));
+  const names = machineNames(topologyOf(cluster.record.spec));
   const name = [node, `${cluster.record.name}-${node}`].find((candidate) => names.includes(candidate));
   if (!name) {
     throw new SlipwayError('node-not-found', `The cluster ${cluster.record.name} has no node ${node}.`, {

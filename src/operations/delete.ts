@@ -1,15 +1,20 @@
 import { messageOf } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
-import { settingsFrom } from '../base/settings.ts';
+import { type Settings, settingsFrom } from '../base/settings.ts';
 import { removeFromKubeconfig } from '../kube/user-kubeconfig.ts';
+import { providers } from '../providers/providers.ts';
 import type { DeleteOptions } from './api.ts';
-import { ClusterFolder } from './folder.ts';
+import { ClusterFolder, defaultClusterName } from './folder.ts';
+import { NameEntry } from './names.ts';
 import { runContextOf } from './options.ts';
 import { type RunContext, runStep } from './steps.ts';
 import { StoredCluster } from './stored-cluster.ts';
 
-export function deleteCluster(options: DeleteOptions = {}): Promise<boolean> {
-  return deleteMatching(options, undefined);
+export async function deleteCluster(options: DeleteOptions = {}): Promise<boolean> {
+  if (await deleteMatching(options, undefined)) return true;
+  return (
+    !options.dir && deleteOrphan(options.name ?? defaultClusterName, settingsFrom(options.env), runContextOf(options))
+  );
 }
 
 /** With an id, a namesake made since is left alone. */
@@ -30,16 +35,36 @@ export async function deleteMatching(options: DeleteOptions, id: string | undefi
 
 /** The caller holds the folder's lock. */
 export function destroy(cluster: StoredCluster, context: RunContext): Promise<void> {
-  return runStep(context, {
-    id: 'delete',
-    title: `Delete cluster ${cluster.record.name}`,
-    failure: 'infrastructure',
-    async run(task): Promise<void> {
-      await cluster.provider.destroy(task);
-      await forgetContext(cluster, task);
-      await cluster.folder.remove(cluster.record.name, cluster.settings);
-    },
+  const { id, name, ownsFolder } = cluster.record;
+  return asDeleteStep(name, context, async (task) => {
+    // On a full disk this fails, and deleting is how to get room.
+    await cluster.update({ state: 'deleting' }).catch(() => {});
+    await cluster.provider.destroy(task);
+    await forgetContext(cluster, task);
+    await cluster.folder.remove(ownsFolder);
+    await new NameEntry(name, cluster.settings).release(id);
   });
+}
+
+async function deleteOrphan(name: string, settings: Settings, context: RunContext): Promise<boolean> {
+  const entry = new NameEntry(name, settings);
+  const orphan = await entry.orphan();
+  if (!orphan) return false;
+  await asDeleteStep(name, context, async (task) => {
+    await providers[orphan.provider](
+      orphan.id,
+      ClusterFolder.named(name, settings).pathOf('provider'),
+      settings,
+    ).destroy(task);
+    await entry.release(orphan.id);
+    const message = `The cluster's folder was gone, and with it the CA by which slipway knows its context. If slipway-${name} is in your kubeconfig, remove it.`;
+    task.emit({ type: 'warning', code: 'kubeconfig-not-cleaned', message });
+  });
+  return true;
+}
+
+function asDeleteStep(name: string, context: RunContext, run: (task: Task) => Promise<void>): Promise<void> {
+  return runStep(context, { id: 'delete', title: `Delete cluster ${name}`, failure: 'infrastructure', run });
 }
 
 async function forgetContext(cluster: StoredCluster, task: Task): Promise<void> {

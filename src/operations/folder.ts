@@ -1,40 +1,15 @@
-import { lstat, mkdir, readdir, realpath, rm, rmdir, symlink } from 'node:fs/promises';
+import { mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import * as z from 'zod';
-import { errnoOf, SlipwayError } from '../base/errors.ts';
-import { listIfPresent, removeTree, unlessMissing } from '../base/files.ts';
+import { SlipwayError } from '../base/errors.ts';
+import { listIfPresent, removeTree } from '../base/files.ts';
 import { type Lock, tryLock } from '../base/lock.ts';
 import type { Settings } from '../base/settings.ts';
 import { StoredFile } from '../base/stored.ts';
-import { packageSchema } from '../release/cache.ts';
 import { dnsLabel, maxClusterName } from '../spec/rules.ts';
 
-export const defaultClusterName = 'slipway';
+import { type ClusterRecord, recordFormat, recordSchema } from './record.ts';
 
-const recordSchema = z.object({
-  /** Tells this cluster's things on the host from those of a namesake in another home. */
-  id: z.string().regex(/^[a-z0-9-]+$/),
-  name: z.string(),
-  provider: z.enum(['embedded']),
-  state: z.enum(['creating', 'created']),
-  createdAt: z.string(),
-  release: z.object({ version: z.string(), source: z.string(), packages: z.array(packageSchema) }),
-  /** The API's URL on the host, and where each mapped port was published. */
-  server: z.string().optional(),
-  ports: z.array(
-    z.object({
-      node: z.string(),
-      nodePort: z.number(),
-      address: z.string(),
-      hostPort: z.number(),
-      protocol: z.enum(['TCP', 'UDP']),
-    }),
-  ),
-  /** The user's files that were given this cluster's context. */
-  kubeconfigFiles: z.array(z.string()),
-  spec: z.unknown(),
-});
-export type ClusterRecord = z.infer<typeof recordSchema>;
+export const defaultClusterName = 'slipway';
 
 const entries = {
   provider: 'provider',
@@ -51,7 +26,7 @@ export class ClusterFolder {
 
   constructor(readonly path: string) {
     const hint = 'Restore it from a backup; slipway needs its id to find what the cluster has on this host.';
-    this.record = new StoredFile(this.pathOf('record'), 1, recordSchema, hint);
+    this.record = new StoredFile(this.pathOf('record'), recordFormat, recordSchema, hint);
   }
 
   static named(name: string, settings: Settings): ClusterFolder {
@@ -83,7 +58,11 @@ export class ClusterFolder {
   async lock(): Promise<Lock> {
     const lock = await tryLock(this.path);
     if (lock) return lock;
-    throw new SlipwayError('cluster-busy', `Another slipway command is changing the cluster in ${this.path}.`, {
+    throw this.busy();
+  }
+
+  busy(): SlipwayError {
+    return new SlipwayError('cluster-busy', `Another slipway command is changing the cluster in ${this.path}.`, {
       hint: 'Wait for it to end, or choose another name.',
     });
   }
@@ -98,43 +77,20 @@ export class ClusterFolder {
     });
   }
 
-  /** A cluster in a folder of the user's gets a link in the home, so its name is taken and `--name` finds it. */
-  async claimName(name: string, settings: Settings): Promise<void> {
-    const link = ClusterFolder.named(name, settings).path;
-    const holder = await unlessMissing(realpath(link));
-    if (holder === (await realpath(this.path))) return;
-    if (holder) throw nameInUse(name);
-    await mkdir(join(link, '..'), { recursive: true, mode: 0o700 });
-    await rm(link, { force: true });
-    await symlink(this.path, link).catch((error: unknown) => {
-      throw errnoOf(error) === 'EEXIST' ? nameInUse(name) : error;
-    });
-  }
-
-  /** Makes the folder, in place of a link to a folder that the user has since removed. */
-  async make(): Promise<void> {
-    const dangles =
-      (await unlessMissing(lstat(this.path)))?.isSymbolicLink() && !(await unlessMissing(realpath(this.path)));
-    if (dangles) await rm(this.path);
-    await mkdir(this.path, { recursive: true, mode: 0o700 });
+  /** Resolves to false if the folder was there. */
+  async make(): Promise<boolean> {
+    return (await mkdir(this.path, { recursive: true, mode: 0o700 })) !== undefined;
   }
 
   /** The record goes last, so an interrupted delete can be run again. */
-  async remove(name: string, settings: Settings): Promise<void> {
-    const real = await realpath(this.path);
-    for (const entry of Object.values(entries)) await removeTree(join(real, entry));
-    const listed = ClusterFolder.named(name, settings).path;
-    if ((await unlessMissing(realpath(listed))) === real) await removeTree(listed);
-    await removeIfEmpty(real);
+  async remove(withFolder: boolean): Promise<void> {
+    for (const entry of Object.values(entries)) await removeTree(join(this.path, entry));
+    if (withFolder) await this.removeIfEmpty();
   }
-}
 
-export async function removeIfEmpty(folder: string): Promise<void> {
-  await rmdir(folder).catch(() => {});
-}
-
-export function nameInUse(name: string): SlipwayError {
-  return new SlipwayError('cluster-exists', `A cluster named ${name} already exists.`, {
-    hint: `Choose another name with --name, or remove it with "slipway delete cluster --name ${name}".`,
-  });
+  async removeIfEmpty(): Promise<void> {
+    await realpath(this.path)
+      .then(rmdir)
+      .catch(() => {});
+  }
 }

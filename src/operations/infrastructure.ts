@@ -2,7 +2,7 @@ import { apiPort, type PlacedNode, type Topology } from '../assets/topology.ts';
 import type { MachineSpec, NetworkSpec, PortSpec } from '../providers/provider.ts';
 import { bytesIn } from '../spec/quantity.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
-import type { ClusterRecord } from './folder.ts';
+import type { ClusterRecord } from './record.ts';
 
 /** What a provider is asked for. The API's port comes first. */
 export function networkOf({ networking }: ClusterSpec, topology: Topology): NetworkSpec {
@@ -42,6 +42,11 @@ export function machineOf({ name, address, role, group }: PlacedNode): MachineSp
     cpus: group.resources.cpus,
     memoryBytes: bytesIn(group.resources.memory ?? ''),
   };
+}
+
+/** None, or one. */
+export function balancerMachine({ balancer }: Topology): MachineSpec[] {
+  return balancer ? [{ ...balancer, mounts: [], favoured: true }] : [];
 }
 
 export function machineNames({ nodes, balancer }: Topology): string[] {

@@ -1,4 +1,4 @@
-import { SlipwayError } from '../base/errors.ts';
+import { messageOf, SlipwayError } from '../base/errors.ts';
 import type { EventSink } from '../base/events.ts';
 import type { WaitOptions } from './api.ts';
 import type { RunContext } from './steps.ts';
@@ -6,13 +6,18 @@ import type { RunContext } from './steps.ts';
 export function runContextOf({ onEvent, signal, timeoutMs = 300_000 }: WaitOptions, record?: EventSink): RunContext {
   if (!(timeoutMs > 0))
     throw new SlipwayError('invalid-timeout', `timeoutMs must be above 0, not ${timeoutMs}.`, { kind: 'usage' });
+  const listener = new AbortController();
   return {
-    signal,
+    signal: signal ? AbortSignal.any([signal, listener.signal]) : listener.signal,
     timeoutMs,
     emit(body): void {
       const event = { ...body, time: Date.now() };
       record?.(event);
-      onEvent?.(event);
+      try {
+        onEvent?.(event);
+      } catch (cause) {
+        listener.abort(new SlipwayError('listener-failed', `onEvent threw: ${messageOf(cause)}`, { cause }));
+      }
     },
   };
 }

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { topologyOf } from '../assets/topology.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Json } from '../base/json.ts';
@@ -8,6 +9,7 @@ import type { ClusterStatus, ClusterSummary, EnvironmentOptions, NodeInfo } from
 import { ClusterFolder } from './folder.ts';
 import { machineNames } from './infrastructure.ts';
 import { unfinishedSteps } from './journal.ts';
+import { NameEntry } from './names.ts';
 import { quietTask } from './steps.ts';
 import { StoredCluster } from './stored-cluster.ts';
 
@@ -16,12 +18,16 @@ const apiTimeoutMs = 5000;
 export async function listClusters(options: EnvironmentOptions = {}): Promise<ClusterSummary[]> {
   const settings = settingsFrom(options.env);
   const summaries = (await ClusterFolder.all(settings)).map(async (folder): Promise<ClusterSummary[]> => {
+    const name = basename(folder.path);
+    const unreadable: ClusterSummary[] = [
+      { name, state: 'unreadable', provider: '', kubernetes: '', nodeCount: 0, dir: folder.path },
+    ];
     try {
       const cluster = await StoredCluster.find(folder, settings);
-      return cluster ? [(await observe(cluster)).summary] : [];
+      if (cluster) return [(await observe(cluster)).summary];
+      return (await new NameEntry(name, settings).orphan()) ? unreadable : [];
     } catch {
-      const name = folder.path.split('/').at(-1) ?? '';
-      return [{ name, state: 'unreadable', provider: '', kubernetes: '', nodeCount: 0, dir: folder.path }];
+      return unreadable;
     }
   });
   return (await Promise.all(summaries)).flat();
@@ -31,8 +37,8 @@ export async function observe(
   cluster: StoredCluster,
 ): Promise<{ summary: ClusterSummary; nodes: NodeInfo[]; down: string[] }> {
   const { record } = cluster;
-  const topology = topologyOf(await cluster.spec());
-  const { runningMachines } = await cluster.provider.observe(quietTask());
+  const topology = topologyOf(cluster.record.spec);
+  const { runningMachines, portsPublished } = await cluster.provider.observe(quietTask());
   const down = machineNames(topology).filter((name) => !runningMachines.includes(name));
   const nodes = topology.nodes.map(({ name, role, pool, address }) => ({
     name,
@@ -41,10 +47,11 @@ export async function observe(
     address,
     running: !down.includes(name),
   }));
+  if (!portsPublished) down.push('The relay for its ports');
   const machines = runningMachines.length === 0 ? 'stopped' : down.length > 0 ? 'degraded' : 'running';
   const summary: ClusterSummary = {
     name: record.name,
-    state: record.state === 'creating' ? 'unfinished' : machines,
+    state: ({ creating: 'unfinished', created: machines, deleting: 'deleting' } as const)[record.state],
     provider: record.provider,
     kubernetes: record.release.version,
     nodeCount: nodes.length,

@@ -52,7 +52,7 @@ export class Steps {
   async run({ emit, signal, timeoutMs }: RunContext): Promise<void> {
     const stop = new AbortController();
     const running = new Map<Step<unknown>, string | undefined>();
-    const interrupt = (): void => stop.abort(interruption());
+    const interrupt = (): void => stop.abort(signal?.reason instanceof SlipwayError ? signal.reason : interruption());
     if (signal?.aborted) interrupt();
     signal?.addEventListener('abort', interrupt);
     const timer =

@@ -6,10 +6,10 @@ import { type Settings, settingsFrom } from '../base/settings.ts';
 import { KubeClient } from '../kube/client.ts';
 import type { Provider } from '../providers/provider.ts';
 import { providers } from '../providers/providers.ts';
-import { loadSpec } from '../spec/load.ts';
-import type { ClusterSpec } from '../spec/spec.ts';
 import type { ClusterSelector } from './api.ts';
-import { ClusterFolder, type ClusterRecord, defaultClusterName } from './folder.ts';
+import { ClusterFolder, defaultClusterName } from './folder.ts';
+import { NameEntry } from './names.ts';
+import type { ClusterRecord } from './record.ts';
 
 /** A cluster as its folder describes it, with the ways to reach it. */
 export class StoredCluster {
@@ -25,7 +25,9 @@ export class StoredCluster {
 
   static async find(folder: ClusterFolder, settings: Settings): Promise<StoredCluster | undefined> {
     const record = await folder.record.read();
-    return record && new StoredCluster(folder, record, settings);
+    if (!record) return undefined;
+    await new NameEntry(record.name, settings).requireOriginal(folder, record.id);
+    return new StoredCluster(folder, record, settings);
   }
 
   static async open(options: ClusterSelector): Promise<StoredCluster> {
@@ -40,10 +42,6 @@ export class StoredCluster {
 
   get contextName(): string {
     return `slipway-${this.record.name}`;
-  }
-
-  async spec(): Promise<ClusterSpec> {
-    return (await loadSpec({ config: this.record.spec }, { checkHost: false })).spec;
   }
 
   async update(changes: Partial<ClusterRecord>): Promise<void> {

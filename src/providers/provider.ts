@@ -72,4 +72,5 @@ export interface MachineSpec {
 
 export interface Observation {
   runningMachines: string[];
+  portsPublished: boolean;
 }

@@ -90,12 +90,12 @@ function newestMatch(ascending: string[], wanted: string): string | undefined {
 }
 
 /** The upstream version of a package in a release: `3.5.16` from Debian's `3.5.16-4`. */
-export function programVersion(entry: CacheEntry, packageName: string): string {
+export function programVersion(entry: Pick<CacheEntry, 'packages'>, packageName: string): string {
   const version = /^(?:\d+:)?(\d+(?:\.\d+)*)/.exec(
     entry.packages.find(({ name }) => name === packageName)?.version ?? '',
   );
   if (version?.[1]) return version[1];
-  throw new SlipwayError('damaged-file', `${entry.name} in the cache lists no ${packageName}.`, {
+  throw new SlipwayError('damaged-file', `The record of the node image lists no ${packageName}.`, {
     hint: 'Clear the cache; slipway fetches it again.',
   });
 }

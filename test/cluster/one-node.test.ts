@@ -1,6 +1,6 @@
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
-import { chownSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -34,6 +34,7 @@ beforeAll(async () => {
       mounts: [
         { hostPath: shared, nodePath: '/shared' },
         { hostPath: shared, nodePath: '/frozen', readOnly: true },
+        { hostPath: shared, nodePath: '/root/.kube' },
       ],
       ports: [{ nodePort: 30080 }, { nodePort: 30053, protocol: 'UDP' }],
       resources: { cpus: 1.75, memory: '3Gi' },
@@ -302,6 +303,6 @@ test("delete leaves nothing but the user's own files", async () => {
   expect(existsSync(cluster.dir)).toBe(false);
   expect(readFileSync(user.env.KUBECONFIG, 'utf8')).not.toContain('slipway');
   expect(contexts()).toEqual(['mine']);
-  expect(existsSync(join(shared, 'private'))).toBe(true);
+  expect(readdirSync(shared)).toEqual(['private']);
   expect(await user.json(['destroy', 'cluster', '--name', 'one'])).toEqual({ deleted: false });
 });

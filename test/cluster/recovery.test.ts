@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { createCluster, listClusters } from '../../dist/index.js';
@@ -49,10 +49,12 @@ describe('a cluster whose create is cut short', () => {
     expect(await user.json(['check', '--dir', dir])).toMatchObject({ passed: true });
   });
 
-  test('gets a dead node back', async () => {
+  test('gets a dead node back, and keeps the changes made since', async () => {
+    await cluster.kubectl(['delete', 'storageclass', 'standard']);
     killMachine(cluster, 'cut-worker');
     await expect.poll(() => stateOf('cut'), patiently).toBe('degraded');
     await user.run(create);
+    expect((await cluster.get('storageclasses')).items).toEqual([]);
     await cluster.startPod('kept', idle, { nodeName: 'cut-worker' });
     expect(await cluster.inPod('kept', 'nslookup -type=a kubernetes.default.svc.cluster.local')).toContain('10.96.0.1');
   });
@@ -61,8 +63,29 @@ describe('a cluster whose create is cut short', () => {
     process.kill(sandboxPid(cluster), 'SIGKILL');
     await expect.poll(() => processesOf(cluster), patiently).toEqual([]);
     expect(await stateOf('cut')).toBe('stopped');
-    expect((await user.json(create)).server).toBe(cluster.server);
+    expect((await user.json(create, { env: { SLIPWAY_CACHE: join(user.folder, 'empty') } })).server).toBe(
+      cluster.server,
+    );
     await expect.poll(() => cluster.inPod('kept', 'echo back'), patiently).toBe('back\n');
+  });
+
+  test('gets a dead port relay back, and a program that only did that does not delete it', async () => {
+    process.kill(processesOf(cluster, 'sandbox.ports')[0].pid, 'SIGKILL');
+    await expect.poll(() => stateOf('cut'), patiently).toBe('degraded');
+    {
+      await using revived = await createCluster({ name: 'cut', env: user.env });
+      expect(revived.server).toBe(cluster.server);
+    }
+    expect(await stateOf('cut')).toBe('running');
+  });
+
+  test('is not deleted through a copy of its folder', async () => {
+    const copy = join(user.folder, 'copy');
+    mkdirSync(copy);
+    copyFileSync(join(dir, 'cluster.json'), join(copy, 'cluster.json'));
+    expect((await user.attempt(['delete', 'cluster', '--dir', copy])).stderr).toContain('[folder-is-copy]');
+    expect((await user.attempt(['delete', 'cluster', '--dir', ''])).code).toBe(2);
+    expect(await stateOf('cut')).toBe('running');
   });
 
   test("is deleted without the user's own files", async () => {
@@ -72,40 +95,62 @@ describe('a cluster whose create is cut short', () => {
   });
 });
 
-test('a timeout says what was awaited', async () => {
+describe('a cluster with no CNI or proxy', () => {
+  const [dir, manifest] = ['bare', 'manifest.yaml'].map((name) => join(user.folder, name));
   const config = user.writeConfig({
-    name: 'slow',
-    manifests: [{ apiVersion: 'none.test/v1', kind: 'Thing', metadata: { name: 'a' } }],
+    name: 'bare',
     networking: { cni: 'none', kubeProxy: 'none' },
+    manifests: [manifest],
   });
-  const first = user.start(['create', 'cluster', '-f', config]);
-  await expect.poll(() => first.result.stderr, { ...patiently, timeout: 120_000 }).toContain('Apply your manifests');
-  first.child.kill('SIGTERM');
-  await first.ended;
-  const { code, stderr } = await user.attempt(['create', 'cluster', '-f', config, '--timeout', '15s']);
-  expect(code).toBe(6);
-  expect(stderr).toMatch(/Timed out after 15 s.\n.*waiting for the API to know none.test\/v1 Thing a/);
-  await user.run(['delete', 'cluster', '--name', 'slow']);
+  const createWith = (header, ...flags) => {
+    writeFileSync(manifest, `${header}\nmetadata: {name: a}\n`);
+    return user.attempt(['create', 'cluster', '-f', config, '--dir', dir, '-o', 'json', ...flags]);
+  };
+  let cluster;
+
+  test('stops at a manifest that the API cannot take', async () => {
+    const { code, stderr } = await createWith('apiVersion: v1\nkind: ConfigMop', '--progress', 'json');
+    expect(code).toBe(6);
+    expect(JSON.parse(stderr.trim().split('\n').at(-1))).toMatchObject({ type: 'error', code: 'manifest-refused' });
+  });
+
+  test('says at a timeout what was awaited', async () => {
+    const { code, stderr } = await createWith('apiVersion: none.test/v1\nkind: Thing', '--timeout', '15s');
+    expect(code).toBe(6);
+    expect(stderr).toMatch(/Timed out after 15 s.\n.*waiting for the API to know none.test\/v1 Thing a/);
+  });
+
+  test('is done once its node has registered, even if the kubeconfig cannot be written', async () => {
+    const { code, stdout, stderr } = await createWith(
+      'apiVersion: v1\nkind: ConfigMap',
+      '--kubeconfig',
+      '/proc/config',
+    );
+    expect([code, stderr]).toEqual([0, expect.stringContaining('set KUBECONFIG to')]);
+    cluster = user.cluster(JSON.parse(stdout));
+    const ready = (await cluster.get('node/bare-control-plane')).status.conditions.find(({ type }) => type === 'Ready');
+    expect(ready).toMatchObject({ status: 'False', message: expect.stringContaining('cni plugin not initialized') });
+    expect(await cluster.kubectl(['get', 'daemonsets', '-A', '-o', 'name'])).toBe('daemonset.apps/slipway-agent\n');
+    expect((await cluster.get('configmap/a')).kind).toBe('ConfigMap');
+  });
+
+  test('can be deleted after its folder is gone', async () => {
+    await run(['rm', '-rf', dir]);
+    expect(await stateOf('bare')).toBe('unreadable');
+    expect(await user.json(['delete', 'cluster', '--name', 'bare'])).toEqual({ deleted: true });
+    expect(processesOf(cluster)).toEqual([]);
+    expect(await stateOf('bare')).toBeUndefined();
+  });
 });
 
-test('with no CNI or proxy, create returns once nodes have registered, even if the kubeconfig cannot be written', async () => {
-  const config = user.writeConfig({ name: 'bare', networking: { cni: 'none', kubeProxy: 'none' } });
-  const { code, stdout, stderr } = await user.attempt([
-    'create',
-    'cluster',
-    '-f',
-    config,
-    '--kubeconfig',
-    '/proc/config',
-    '-o',
-    'json',
-  ]);
-  expect([code, stderr]).toEqual([0, expect.stringContaining('set KUBECONFIG to')]);
-  const cluster = user.cluster(JSON.parse(stdout));
-  const ready = (await cluster.get('node/bare-control-plane')).status.conditions.find(({ type }) => type === 'Ready');
-  expect(ready).toMatchObject({ status: 'False', message: expect.stringContaining('cni plugin not initialized') });
-  expect(await cluster.kubectl(['get', 'daemonsets', '-A', '-o', 'name'])).toBe('daemonset.apps/slipway-agent\n');
-  await user.run(['delete', 'cluster', '--name', 'bare']);
+test('a listener that throws stops the create, which leaves nothing', async () => {
+  const onEvent = ({ step }) => {
+    if (step === 'api') throw new Error('enough');
+  };
+  await expect(createCluster({ name: 'heard', onEvent, env: user.env })).rejects.toMatchObject({
+    code: 'listener-failed',
+  });
+  expect(await stateOf('heard')).toBeUndefined();
 });
 
 test("a flag that crashes a part fails in the part's own words, and the library cleans up", async () => {

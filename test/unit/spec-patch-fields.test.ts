@@ -53,3 +53,15 @@ test('tokens and quoted credentials in patches are secrets', async () => {
 test('a provider may be a key with its settings', async () => {
   expect((await loadSpec({ config: { provider: { embedded: {} } } })).spec.provider).toBe('embedded');
 });
+
+test.each([
+  ['/usr/local/bin', true],
+  ['/etc/kubernetes/pki', true],
+  ['/opt', true],
+  ['/etc/kubernetes/policies', false],
+  ['/etc/containerd/certs.d', false],
+  ['/optional', false],
+])('a mount at %s is refused only if slipway would write through it', async (nodePath, isRefused) => {
+  const problems = await problemsOf({ controlPlane: { mounts: [{ hostPath: '.', nodePath }] } });
+  expect(problems).toEqual(isRefused ? ['error reserved-path controlPlane.mounts[0].nodePath'] : []);
+});

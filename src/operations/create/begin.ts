@@ -8,16 +8,18 @@ import { providers } from '../../providers/providers.ts';
 import { type Release, Releases } from '../../release/releases.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { obtainRelease } from '../fetch.ts';
-import { type ClusterFolder, type ClusterRecord, nameInUse, removeIfEmpty } from '../folder.ts';
-import { machineNames, networkOf } from '../infrastructure.ts';
-import { quietTask, type RunContext } from '../steps.ts';
+import { ClusterFolder } from '../folder.ts';
+import { networkOf } from '../infrastructure.ts';
+import { NameEntry, nameInUse } from '../names.ts';
+import type { ClusterRecord } from '../record.ts';
+import { observe } from '../status.ts';
+import type { RunContext } from '../steps.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 
 export interface Beginning {
   cluster: StoredCluster;
-  release: Release;
-  /** Where the release came from. */
-  source: string;
+  /** What to install, and where it came from. A cluster that only has to start again needs nothing. */
+  programs: { release: Release; source: string } | undefined;
   lock: Lock;
   isNew: boolean;
 }
@@ -30,24 +32,29 @@ export async function begin(
   context: RunContext,
 ): Promise<Beginning> {
   await providers[spec.provider](spec.name, folder.pathOf('provider'), settings).checkHost();
-  const wanted = (await resumable(spec, folder, settings))?.record.release.version ?? spec.kubernetes;
-  const { release, source } = await obtainRelease(new Releases(settings), wanted, context);
+  const seen = (await resumable(spec, folder, settings))?.record;
+  const wanted = seen?.release.version ?? spec.kubernetes;
+  const programs = seen?.state === 'created' ? undefined : await obtainRelease(new Releases(settings), wanted, context);
 
-  await folder.make();
+  const madeFolder = await folder.make();
   const lock = await folder.lock();
   let cluster: StoredCluster | undefined;
   try {
-    // Another command may have been at the folder while we held no lock.
-    const existing = await resumable(spec, folder, settings);
-    if (!existing) await folder.requireUnused();
-    cluster = existing ?? new StoredCluster(folder, newRecord(spec, release), settings);
+    cluster = await resumable(spec, folder, settings);
+    if (cluster?.record.id !== seen?.id || cluster?.record.state !== seen?.state) throw folder.busy();
+    if (!cluster) {
+      if (!programs) throw folder.busy();
+      await folder.requireUnused();
+      const ownsFolder = madeFolder || folder.path === ClusterFolder.named(spec.name, settings).path;
+      cluster = new StoredCluster(folder, newRecord(spec, programs.release, ownsFolder), settings);
+    }
     await cluster.provider.reserve(networkOf(spec, topologyOf(spec)));
-    await folder.claimName(spec.name, settings);
-    await cluster.update({ state: 'creating' });
-    return { cluster, release, source, lock, isNew: !existing };
+    await new NameEntry(spec.name, settings).claim(folder, cluster.record);
+    if (!seen) await folder.record.write(cluster.record);
+    return { cluster, programs, lock, isNew: !seen };
   } catch (error) {
     await cluster?.provider.releaseReserved();
-    await removeIfEmpty(folder.path);
+    if (madeFolder) await folder.removeIfEmpty();
     await lock.release();
     throw error;
   }
@@ -60,27 +67,29 @@ async function resumable(
   settings: Settings,
 ): Promise<StoredCluster | undefined> {
   const cluster = await StoredCluster.find(folder, settings);
-  if (!cluster) return undefined;
-  const { name, state } = cluster.record;
-  const isSame = isDeepStrictEqual(structuredClone(await cluster.spec()), structuredClone(spec));
-  if (state === 'created') {
-    const { runningMachines } = await cluster.provider.observe(quietTask());
-    if (!isSame || machineNames(topologyOf(spec)).every((machine) => runningMachines.includes(machine)))
-      throw nameInUse(name);
+  if (!cluster) {
+    if (await new NameEntry(spec.name, settings).orphan()) throw nameInUse(spec.name);
+    return undefined;
   }
+  const { name, state } = cluster.record;
+  // Through JSON, as the stored one has been.
+  const isSame = isDeepStrictEqual(cluster.record.spec, JSON.parse(JSON.stringify(spec)));
+  if (state === 'deleting') throw nameInUse(name);
+  if (state === 'created' && (!isSame || (await observe(cluster)).summary.state === 'running')) throw nameInUse(name);
   if (isSame) return cluster;
   throw new SlipwayError('cluster-exists', `An unfinished cluster named ${name} exists, made from another config.`, {
     hint: `"slipway delete cluster --name ${name}" removes it; "slipway create cluster --name ${name}" carries on with it.`,
   });
 }
 
-function newRecord(spec: ClusterSpec, { version, kubernetes, nodeImage }: Release): ClusterRecord {
+function newRecord(spec: ClusterSpec, { version, kubernetes, nodeImage }: Release, ownsFolder: boolean): ClusterRecord {
   return {
     id: `${spec.name}-${randomBytes(4).toString('hex')}`,
     name: spec.name,
     provider: spec.provider,
     state: 'creating',
     createdAt: new Date().toISOString(),
+    ownsFolder,
     ports: [],
     kubeconfigFiles: [],
     spec,

@@ -1,26 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Asset, AssetInputs, Assets } from '../../assets/graph.ts';
-import {
-  addonManifests,
-  agentManifest,
-  foundationManifests,
-  runsCoreDns,
-  runsKubeProxy,
-  userManifests,
-} from '../../assets/manifests.ts';
+import type { Asset, Assets } from '../../assets/graph.ts';
+import { addonManifests, agentManifest, foundationManifests } from '../../assets/manifests.ts';
 import type { Task } from '../../base/events.ts';
 import type { Json, JsonObject } from '../../base/json.ts';
-import { Pending, waitFor } from '../../base/wait.ts';
 import { Applier } from '../../kube/apply.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { seedPods } from '../../kube/seed.ts';
-import { waitForApi, waitForNamespace, waitForNodes, waitForSystemPod } from '../../kube/waits.ts';
+import { waitForApi } from '../../kube/waits.ts';
 import { publishJoinSettings } from '../../node/install.ts';
-import { failOnCrashLoop, missingForService } from '../../node/probes.ts';
+import { failOnCrashLoop } from '../../node/probes.ts';
 import type { Machine } from '../../providers/provider.ts';
+import { readManifests } from '../../spec/manifests.ts';
 import type { Step, Steps } from '../steps.ts';
 import type { MachineSteps } from './machine-steps.ts';
 import { completeNodes } from './register.ts';
+import { waitUntilServing } from './serving.ts';
 
 /** The second half of create: from running services to a cluster that serves. Gives the steps that end it. */
 export function addClusterSteps(steps: Steps, assets: Assets, earlier: MachineSteps): Step<unknown>[] {
@@ -35,11 +29,7 @@ export function addClusterSteps(steps: Steps, assets: Assets, earlier: MachineSt
     needs: [ports],
     failure: 'other',
     run: () =>
-      Promise.all(
-        [...foundationManifests, ...addonManifests, agentManifest, userManifests].map((manifest) =>
-          assets.get(manifest),
-        ),
-      ),
+      Promise.all([...foundationManifests, ...addonManifests, agentManifest].map((manifest) => assets.get(manifest))),
   });
   const api = steps.add({
     id: 'api',
@@ -105,31 +95,9 @@ export function addClusterSteps(steps: Steps, assets: Assets, earlier: MachineSt
     title: 'Apply your manifests',
     needs: [serving],
     failure: 'install',
-    run: async (task) => new Applier(client()).applyAll(await assets.get(userManifests), task),
+    run: async (task) => new Applier(client()).applyAll(await readManifests(inputs.spec.manifests), task),
   });
   return [joinable, manifests];
-}
-
-async function waitUntilServing(
-  client: KubeClient,
-  machines: Machine[],
-  inputs: AssetInputs,
-  task: Task,
-): Promise<void> {
-  await waitForNamespace(client, 'default', task);
-  // What the user brings may be installed only after create returns.
-  if (inputs.spec.networking.cni === 'none' || !runsKubeProxy(inputs)) return;
-  await waitForNodes(
-    client,
-    machines.map(({ name }) => name),
-    task,
-  );
-  if (runsCoreDns(inputs)) await waitForSystemPod(client, 'kube-dns', task);
-  const probe = async (machine: Machine): Promise<true | Pending> => {
-    const lack = await missingForService(machine, inputs, task);
-    return lack === undefined || new Pending(`${lack} on ${machine.name}`);
-  };
-  await Promise.all(machines.map((machine) => waitFor(task, () => probe(machine))));
 }
 
 /** Ends a wait that has become long, if the cause is a part that keeps crashing. */

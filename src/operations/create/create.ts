@@ -19,6 +19,7 @@ import { StoredCluster } from '../stored-cluster.ts';
 import { type Beginning, begin } from './begin.ts';
 import { addClusterSteps } from './cluster-steps.ts';
 import { addMachineSteps } from './machine-steps.ts';
+import { addRestartSteps } from './restart-steps.ts';
 
 const optionNames = new Set<string>([
   ...['config', 'name', 'dir', 'provider', 'kubernetes', 'controlPlanes', 'workers', 'kubeconfig', 'keepOnFailure'],
@@ -37,16 +38,14 @@ export async function createCluster(options: CreateOptions = {}): Promise<Cluste
   for (const { code, message, path } of warnings)
     context.emit({ type: 'warning', code, message: `${path}: ${message}` });
   const beginning = await begin(spec, ClusterFolder.at({ ...options, name: spec.name }, settings), settings, context);
-  const { cluster, release, source, lock, isNew } = beginning;
+  const { cluster, lock, isNew } = beginning;
   try {
     journal = new Journal(cluster.folder);
     for (const event of early) journal.record(event);
-    const origin = source === 'cache' ? 'the cache' : source;
-    const message = `${isNew ? 'Creating' : 'Carrying on with'} cluster ${spec.name}: Kubernetes ${release.version} from ${origin}, provider ${spec.provider}`;
-    context.emit({ type: 'notice', message });
+    context.emit({ type: 'notice', message: announcement(beginning) });
     await bringUp(spec, beginning, options, context);
     await cluster.update({ state: 'created' });
-    return clusterHandle(cluster);
+    return clusterHandle(cluster, { deleteOnDispose: isNew });
   } catch (error) {
     if (options.keepOnFailure || !isNew) throw withWayOn(error, cluster);
     await destroy(cluster, { emit: context.emit, timeoutMs: 60_000 }).catch((failure: unknown) =>
@@ -85,25 +84,35 @@ async function specFor(
   if ([config, provider, kubernetes, controlPlanes, workers].some((value) => value !== undefined)) return given;
   const existing = await StoredCluster.find(ClusterFolder.at(options, settings), settings);
   return existing && (name ?? existing.record.name) === existing.record.name
-    ? { spec: await existing.spec(), warnings: [] }
+    ? { spec: existing.record.spec, warnings: [] }
     : given;
+}
+
+function announcement({ cluster: { record }, programs, isNew }: Beginning): string {
+  if (!programs) return `Starting what has stopped of cluster ${record.name}`;
+  const origin = programs.source === 'cache' ? 'the cache' : programs.source;
+  const what = `Kubernetes ${record.release.version} from ${origin}, provider ${record.provider}`;
+  return `${isNew ? 'Creating' : 'Carrying on with'} cluster ${record.name}: ${what}`;
 }
 
 async function bringUp(
   spec: ClusterSpec,
-  { cluster, release }: Beginning,
+  { cluster, programs }: Beginning,
   options: CreateOptions,
   context: RunContext,
 ): Promise<void> {
+  const { release } = cluster.record;
   const assets = new Assets(cluster.folder.pathOf('assets'), {
     spec,
     topology: topologyOf(spec),
-    versions: { kubernetes: release.version, etcd: programVersion(release.nodeImage, 'etcd-server') },
+    versions: { kubernetes: release.version, etcd: programVersion(release, 'etcd-server') },
     traits: await cluster.provider.machineTraits(),
   });
   const steps = new Steps();
-  const machines = addMachineSteps(steps, cluster, assets, release);
-  const last = addClusterSteps(steps, assets, machines);
+  const machines = programs && addMachineSteps(steps, cluster, assets, programs.release);
+  const { ports, last } = machines
+    ? { ...machines, last: addClusterSteps(steps, assets, machines) }
+    : addRestartSteps(steps, cluster, assets);
   const { kubeconfig } = options;
   if (kubeconfig !== false) {
     steps.add({
@@ -111,13 +120,13 @@ async function bringUp(
       title: `Make ${cluster.contextName} kubectl's context`,
       needs: last,
       failure: 'other',
-      run: (task) => handOver(cluster, machines.ports.value.entry, kubeconfig, task),
+      run: (task) => handOver(cluster, ports.value.entry, kubeconfig, task),
     });
   }
   try {
     await steps.run(context);
   } finally {
-    machines.ports.valueIfDone?.client.close();
+    ports.valueIfDone?.client.close();
     await assets.settle();
   }
 }

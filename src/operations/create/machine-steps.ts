@@ -1,24 +1,20 @@
 import type { Assets } from '../../assets/graph.ts';
-import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
 import type { PlacedNode } from '../../assets/topology.ts';
 import type { FailureKind } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { writeAtomically } from '../../base/files.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
 import { nodeFiles } from '../../node/files.ts';
 import { installBalancer, installNode, installRuntime } from '../../node/install.ts';
 import { isOnLoopback, proxyVariables } from '../../node/proxy.ts';
 import type { Machine, MachineSpec } from '../../providers/provider.ts';
 import { builtInImages } from '../../release/images.ts';
 import type { Release } from '../../release/releases.ts';
-import { machineOf, networkOf, publishedAt } from '../infrastructure.ts';
+import { balancerMachine, machineOf, networkOf } from '../infrastructure.ts';
 import type { Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
+import { type Access, addPortsStep } from './ports-step.ts';
 
 export interface MachineSteps {
-  /** Gives slipway's way into the cluster, and the user's. */
-  ports: Step<{ client: KubeClient; entry: KubeconfigEntry }>;
+  ports: Step<Access>;
   /** Each of these gives its machine with its services started. */
   controlPlanes: Step<Machine>[];
   workers: Step<Machine>[];
@@ -80,32 +76,12 @@ export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: As
     });
 
   const controlPlanes = topology.controlPlanes.map((node) => addNode(node, []));
-  const balancers = [topology.balancer ?? []]
-    .flat()
-    .map((balancer) =>
-      addInstall({ ...balancer, mounts: [], favoured: true }, [], 'bootstrap', (machine, task) =>
-        installBalancer(machine, assets, task),
-      ),
-    );
+  const balancers = balancerMachine(topology).map((balancer) =>
+    addInstall(balancer, [], 'bootstrap', (machine, task) => installBalancer(machine, assets, task)),
+  );
   // The API is seconds away when its services have started, which is time enough for all that follows here.
   const workers = topology.nodes.filter(({ role }) => role === 'worker').map((node) => addNode(node, controlPlanes));
-  const ports = steps.add({
-    id: 'ports',
-    title: 'Publish ports',
-    needs: controlPlanes,
-    failure: 'infrastructure',
-    async run(task): Promise<{ client: KubeClient; entry: KubeconfigEntry }> {
-      await cluster.update(publishedAt(await provider.ensurePorts(networkSpec, task), topology));
-      const [ca, admin] = await Promise.all([
-        assets.get(clusterCa),
-        assets.get(adminClient),
-        assets.get(superAdminClient),
-      ]);
-      const entry = { name: cluster.contextName, server: cluster.record.server ?? '', caPem: ca.certPem, ...admin };
-      await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
-      return { entry, client: await cluster.connect() };
-    },
-  });
+  const ports = addPortsStep(steps, cluster, assets, controlPlanes);
   return { ports, controlPlanes, workers, balancers };
 }
 

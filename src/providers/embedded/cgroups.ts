@@ -31,6 +31,11 @@ export class Cgroups {
     return names.filter((name) => !offered.includes(name));
   }
 
+  /** On v2, the top of a cgroup namespace can pass controllers down only while it holds no process itself. */
+  async isTopOccupied(): Promise<boolean> {
+    return this.unified && (await exists(join(mountPoint, 'cgroup.type'))) && (await this.members('.')).length > 0;
+  }
+
   /** Makes a group under an existing one. With `owner`, that user may manage what is below it, but not its limits. */
   async create(group: string, owner?: number): Promise<void> {
     await Promise.all(

@@ -76,7 +76,10 @@ export class EmbeddedProvider implements Provider {
   async observe(task: Task): Promise<Observation> {
     const sandbox = await this.sandbox();
     const running = await sandbox.find();
-    return { runningMachines: running ? await new Machines(sandbox, running).listRunning(task) : [] };
+    return {
+      runningMachines: running ? await new Machines(sandbox, running).listRunning(task) : [],
+      portsPublished: (await sandbox.processesOf('ports')).length > 0,
+    };
   }
 
   async ensurePrograms(release: Release, task: Task): Promise<void> {

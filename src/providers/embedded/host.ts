@@ -41,6 +41,7 @@ async function findMissing(env: NodeJS.ProcessEnv): Promise<string[]> {
   const cgroups = await Cgroups.ofHost();
   const controllers = await cgroups.missingControllers(['cpu', 'cpuset', 'memory', 'pids']);
   if (controllers.length > 0) missing.push(`cgroup controllers under /sys/fs/cgroup: ${controllers.join(', ')}`);
+  if (await cgroups.isTopOccupied()) missing.push('no process in the top cgroup (move them into one below it)');
   if (!isRoot) return missing;
 
   if (!(await canWrite(cgroups.hierarchies))) missing.push('write access to /sys/fs/cgroup');

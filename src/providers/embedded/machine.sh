@@ -58,3 +58,7 @@ ip link add "$link" up master bridge type veth peer name eth0 address "$mac" net
 printf '%s\n' 'link set lo up' "address add $address dev eth0" 'link set eth0 up' "route add default via $gateway" |
   nsenter --target "$pid" --net ip -batch -
 runc start "$name"
+until grep -q init.scope "/proc/$pid/cgroup" 2>/dev/null; do
+  grep -q '^State:.[^Z]' "/proc/$pid/status" 2>/dev/null || { echo "systemd ended: $(cat console)" >&2; exit 1; }
+  sleep 0.01
+done

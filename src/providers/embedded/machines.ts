@@ -37,11 +37,13 @@ export class Machines {
   }
 
   handle(name: string): Machine {
+    // On v2, a process in the machine's top cgroup would keep its systemd from enabling controllers.
+    const cgroup = this.sandbox.cgroups.unified ? ['--cgroup', 'init.scope'] : [];
     return {
       name,
       wrap: (command, { terminal = false } = {}) => {
         const options = terminal ? ['--tty', '--env', `TERM=${process.env.TERM ?? 'xterm'}`] : [];
-        return this.running.wrap(['runc', 'exec', ...options, name, ...command]);
+        return this.running.wrap(['runc', 'exec', ...cgroup, ...options, name, ...command]);
       },
     };
   }

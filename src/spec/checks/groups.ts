@@ -1,5 +1,6 @@
 import { errorAt, type Finding } from '../findings.ts';
 import { mebibyte } from '../input/limits.ts';
+import { covers, installedPaths } from '../node-paths.ts';
 import { bytesIn } from '../quantity.ts';
 import { groupsOf, type Subject } from './subject.ts';
 
@@ -8,6 +9,12 @@ export function* checkGroups({ spec, nameOf }: Subject): Generator<Finding> {
     for (const [index, first] of repeats(group.mounts.map(({ nodePath }) => nodePath))) {
       const message = `${nameOf([...path, 'mounts', first])} has the same nodePath. Mount one of them elsewhere.`;
       yield errorAt([...path, 'mounts', index, 'nodePath'], 'duplicate-mount', message);
+    }
+    for (const [index, { nodePath }] of group.mounts.entries()) {
+      const hidden = installedPaths.find((installed) => covers(nodePath, installed));
+      if (!hidden) continue;
+      const message = `slipway writes ${hidden} on the node, and this mount would put that on the host. Mount a path beside or below it.`;
+      yield errorAt([...path, 'mounts', index, 'nodePath'], 'reserved-path', message);
     }
     for (const [index, first] of repeats(group.taints.map(({ key, effect }) => `${key}:${effect}`))) {
       const message = `${nameOf([...path, 'taints', first])} has the same key and effect. Keep one of the two.`;

@@ -105,7 +105,9 @@ export const slipwaySchema = z.strictObject({
   provider: z
     .union([
       z.enum(['embedded']),
-      z.strictObject({ embedded: z.strictObject({}).prefault({}) }).transform(() => 'embedded' as const),
+      z
+        .strictObject({ embedded: z.strictObject({}).prefault({}).describe('Has no settings.') })
+        .transform(() => 'embedded' as const),
     ])
     .default('embedded')
     .describe('What makes the machines.'),

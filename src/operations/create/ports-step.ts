@@ -1,0 +1,40 @@
+import type { Assets } from '../../assets/graph.ts';
+import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
+import { writeAtomically } from '../../base/files.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
+import { networkOf, publishedAt } from '../infrastructure.ts';
+import type { Step, Steps } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+
+/** slipway's way into the cluster, and the user's. */
+export interface Access {
+  client: KubeClient;
+  entry: KubeconfigEntry;
+}
+
+export function addPortsStep(
+  steps: Steps,
+  cluster: StoredCluster,
+  assets: Assets,
+  needs: Step<unknown>[],
+): Step<Access> {
+  const { spec, topology } = assets.inputs;
+  return steps.add({
+    id: 'ports',
+    title: 'Publish ports',
+    needs,
+    failure: 'infrastructure',
+    async run(task): Promise<Access> {
+      await cluster.update(publishedAt(await cluster.provider.ensurePorts(networkOf(spec, topology), task), topology));
+      const [ca, admin] = await Promise.all([
+        assets.get(clusterCa),
+        assets.get(adminClient),
+        assets.get(superAdminClient),
+      ]);
+      const entry = { name: cluster.contextName, server: cluster.record.server ?? '', caPem: ca.certPem, ...admin };
+      await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
+      return { entry, client: await cluster.connect() };
+    },
+  });
+}

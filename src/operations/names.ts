@@ -1,0 +1,72 @@
+import { mkdir, realpath, rm, symlink } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { errnoOf, SlipwayError } from '../base/errors.ts';
+import { exists, removeTree, unlessMissing } from '../base/files.ts';
+import type { Settings } from '../base/settings.ts';
+import { StoredFile } from '../base/stored.ts';
+import { ClusterFolder } from './folder.ts';
+import { type ClusterIdentity, identitySchema, recordFormat } from './record.ts';
+
+/**
+ * A name's entry in the home. That is the cluster's folder itself, or a link to a folder of the user's.
+ * With a link goes a note of the cluster's identity, so that it can be deleted after `git clean` has taken that folder.
+ */
+export class NameEntry {
+  private readonly folder: ClusterFolder;
+  private readonly note: StoredFile<ClusterIdentity>;
+
+  constructor(
+    private readonly name: string,
+    settings: Settings,
+  ) {
+    this.folder = ClusterFolder.named(name, settings);
+    this.note = new StoredFile(
+      join(settings.home, 'linked', `${name}.json`),
+      recordFormat,
+      identitySchema,
+      'Remove it.',
+    );
+  }
+
+  /** The identity of a cluster whose folder is gone. */
+  async orphan(): Promise<ClusterIdentity | undefined> {
+    return (await exists(this.folder.pathOf('record'))) ? undefined : this.note.read();
+  }
+
+  async claim(folder: ClusterFolder, { id, name, provider }: ClusterIdentity): Promise<void> {
+    if (await this.leadsTo(folder)) return;
+    if (await exists(this.folder.path)) throw nameInUse(name);
+    await mkdir(dirname(this.folder.path), { recursive: true, mode: 0o700 });
+    // A link that dangles, as after the folder was moved.
+    await rm(this.folder.path, { force: true });
+    await symlink(folder.path, this.folder.path).catch((error: unknown) => {
+      throw errnoOf(error) === 'EEXIST' ? nameInUse(name) : error;
+    });
+    await this.note.write({ id, name, provider });
+  }
+
+  /** Refuses a copy of a cluster's folder, through which one would act on the original. */
+  async requireOriginal(folder: ClusterFolder, id: string): Promise<void> {
+    if ((await this.leadsTo(folder)) || (await this.folder.record.read())?.id !== id) return;
+    throw new SlipwayError('folder-is-copy', `${folder.path} is a copy of the folder of the cluster ${this.name}.`, {
+      hint: `Use --name ${this.name} for the cluster itself.`,
+    });
+  }
+
+  /** Frees the name if it is a link to the cluster with this id. */
+  async release(id: string): Promise<void> {
+    if ((await this.note.read())?.id !== id) return;
+    await rm(this.folder.path, { force: true });
+    await removeTree(this.note.path);
+  }
+
+  private async leadsTo(folder: ClusterFolder): Promise<boolean> {
+    return (await unlessMissing(realpath(this.folder.path))) === (await realpath(folder.path));
+  }
+}
+
+export function nameInUse(name: string): SlipwayError {
+  return new SlipwayError('cluster-exists', `A cluster named ${name} already exists.`, {
+    hint: `Choose another name with --name, or remove it with "slipway delete cluster --name ${name}".`,
+  });
+}
