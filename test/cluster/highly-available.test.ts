@@ -3,7 +3,8 @@ import { beforeAll, expect, test } from 'vitest';
 import { killMachine } from '../support/host.ts';
 import { checkout, idle, newUser, patiently, run, serve, service } from '../support/user.ts';
 
-const user = newUser();
+// A strict umask must not keep nodes from their own files.
+const user = newUser({ prefix: () => ['sh', '-c', 'umask 077; exec "$@"', 'sh'] });
 const anywhere = { tolerations: [{ operator: 'Exists' }] };
 let cluster;
 

@@ -1,4 +1,4 @@
-import { chown, mkdir, readdir, readFile, rmdir, statfs, writeFile } from 'node:fs/promises';
+import { chmod, chown, mkdir, readdir, readFile, rmdir, statfs, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errnoOf } from '../../base/errors.ts';
 import { exists, readIfPresent, unlessMissing } from '../../base/files.ts';
@@ -41,7 +41,9 @@ export class Cgroups {
     await Promise.all(
       this.hierarchies.map(async (hierarchy) => {
         const path = join(hierarchy, group);
-        await mkdir(path, { recursive: true, mode: 0o755 });
+        await mkdir(path, { recursive: true });
+        // A machine can mount its cgroup only if it may walk there, whatever our umask.
+        await chmod(path, 0o755);
         // A v1 cpuset takes no process until it has processors and memory.
         if (!this.unified && (await exists(join(path, 'cpuset.cpus')))) {
           for (const file of ['cpuset.cpus', 'cpuset.mems']) {
