@@ -1,7 +1,7 @@
 // Bundles the command line and the library into dist/, with the scripts and programs that they send elsewhere.
 // With --types it writes the library's declarations too.
 import { execFileSync } from 'node:child_process';
-import { chmod, copyFile, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -13,6 +13,7 @@ await mkdir(join(next, 'resources'), { recursive: true });
 
 const common = {
   bundle: true,
+  metafile: true,
   platform: 'node',
   format: 'esm',
   target: 'node20.19',
@@ -22,7 +23,7 @@ const common = {
 };
 const requireForCommonJs =
   "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);";
-await Promise.all([
+const bundles = await Promise.all([
   build({
     ...common,
     entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
@@ -48,6 +49,16 @@ for (const file of await readdir('src', { recursive: true })) {
   if (file.endsWith('.sh'))
     await copyFile(join('src', file), join(next, 'resources', basename(file)), 1 /* never overwrite */);
 }
+
+const bundled = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const packages = new Set(bundled.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
+const licences = [...packages].sort().map(async (folder) => {
+  const file = (await readdir(folder)).find((name) => /^licen[cs]e/i.test(name));
+  const { name, license } = JSON.parse(await readFile(join(folder, 'package.json'), 'utf8'));
+  return `${name} (${license})\n\n${file ? await readFile(join(folder, file), 'utf8') : ''}`;
+});
+await writeFile(join(next, 'bundled-licences.txt'), (await Promise.all(licences)).join('\n\n----\n\n'));
+
 if (process.argv.includes('--types')) {
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--outDir', join(next, 'types')], {
     stdio: 'inherit',
