@@ -2,6 +2,7 @@ import { chmod, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { removeTree } from '../base/files.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
+import { finishAll } from '../base/wait.ts';
 import { type KubeClient, unlessStatus } from '../kube/client.ts';
 import { nameOf, textAt } from '../kube/objects.ts';
 import { provisioner, volumesFolder } from './contract.ts';
@@ -26,10 +27,12 @@ export class LocalVolumes {
         annotation(claim, 'volume.kubernetes.io/selected-node') === this.node &&
         !textAt(claim, 'spec', 'volumeName'),
     );
-    await eachDespiteFailures(ours, async (claim) => {
-      const reason = whyUnservable(claim);
-      await (reason ? this.refuse(claim, reason) : this.create(claim));
-    });
+    await finishAll(
+      ours.map(async (claim) => {
+        const reason = whyUnservable(claim);
+        await (reason ? this.refuse(claim, reason) : this.create(claim));
+      }),
+    );
   }
 
   async reclaim(volumes: Json[]): Promise<void> {
@@ -40,11 +43,13 @@ export class LocalVolumes {
         textAt(volume, 'status', 'phase') === 'Released' &&
         textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') === 'Delete',
     );
-    await eachDespiteFailures(released, async (volume) => {
-      // By name, not by the volume's own path, which could point anywhere.
-      await removeTree(join(volumesFolder, nameOf(volume)));
-      await unlessStatus([404], this.client.text('DELETE', `/api/v1/persistentvolumes/${nameOf(volume)}`));
-    });
+    await finishAll(
+      released.map(async (volume) => {
+        // By name, not by the volume's own path, which could point anywhere.
+        await removeTree(join(volumesFolder, nameOf(volume)));
+        await unlessStatus([404], this.client.text('DELETE', `/api/v1/persistentvolumes/${nameOf(volume)}`));
+      }),
+    );
   }
 
   private async create(claim: Json): Promise<void> {
@@ -98,10 +103,4 @@ function whyUnservable(claim: Json): string | undefined {
   if (valueAt(claim, 'spec', 'selector')) return 'A claim with a selector needs an existing volume.';
   const shared = listAt(claim, 'spec', 'accessModes').find((mode) => String(mode).endsWith('Many'));
   return shared ? `A local volume lies on one node, so it cannot be ${shared}.` : undefined;
-}
-
-async function eachDespiteFailures(objects: Json[], work: (object: Json) => Promise<void>): Promise<void> {
-  for (const outcome of await Promise.allSettled(objects.map(work))) {
-    if (outcome.status === 'rejected') throw outcome.reason;
-  }
 }

@@ -27,3 +27,10 @@ export async function waitFor<T>(task: Task, probe: () => Promise<T | Pending>, 
 export function someOf(names: readonly string[]): string {
   return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
 }
+
+/** Like `Promise.all`, but it fails only once all the work has ended. */
+export async function finishAll(work: readonly Promise<void>[]): Promise<void> {
+  for (const outcome of await Promise.allSettled(work)) {
+    if (outcome.status === 'rejected') throw outcome.reason;
+  }
+}

@@ -10,12 +10,20 @@ export interface KubeconfigEntry {
 }
 
 /** A whole kubeconfig that needs no other file. It holds the private key. */
-export function kubeconfigText({ name, server, caPem, certPem, keyPem }: KubeconfigEntry): string {
+export function kubeconfigText({ certPem, keyPem, ...cluster }: KubeconfigEntry): string {
+  return kubeconfigFor(cluster, { 'client-certificate-data': base64(certPem), 'client-key-data': base64(keyPem) });
+}
+
+/** A kubeconfig of one cluster, for a user who signs in as `user` says. */
+export function kubeconfigFor(
+  { name, server, caPem }: Pick<KubeconfigEntry, 'name' | 'server' | 'caPem'>,
+  user: Record<string, string>,
+): string {
   return toYaml({
     apiVersion: 'v1',
     kind: 'Config',
     clusters: [{ name, cluster: { server, 'certificate-authority-data': base64(caPem) } }],
-    users: [{ name, user: { 'client-certificate-data': base64(certPem), 'client-key-data': base64(keyPem) } }],
+    users: [{ name, user }],
     contexts: [{ name, context: { cluster: name, user: name } }],
     'current-context': name,
   });

@@ -9,7 +9,7 @@ import { apiUrl, type PlacedNode } from '../assets/topology.ts';
 import type { KeyPair } from '../assets/x509.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
 import { toYaml } from '../base/yaml.ts';
-import { kubeconfigText } from '../kube/kubeconfig.ts';
+import { kubeconfigFor, kubeconfigText } from '../kube/kubeconfig.ts';
 import { programMounts, programsFolder } from '../release/layout.ts';
 import { covers } from '../spec/node-paths.ts';
 import { environmentFile, proxyEnvPath, serviceUnit } from './units.ts';
@@ -75,24 +75,15 @@ async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEn
   ]);
   // The kubelet renews its certificate by moving this link.
   const current = `${kubeletPkiFolder}/kubelet-client-current.pem`;
-  const kubeconfig = {
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [
-      {
-        name: 'default',
-        cluster: { server: apiUrl(topology.apiAddress), 'certificate-authority-data': btoa(ca.certPem) },
-      },
-    ],
-    users: [{ name: 'default', user: { 'client-certificate': current, 'client-key': current } }],
-    contexts: [{ name: 'default', context: { cluster: 'default', user: 'default' } }],
-    'current-context': 'default',
-  };
+  const kubeconfig = kubeconfigFor(
+    { name: 'default', server: apiUrl(topology.apiAddress), caPem: ca.certPem },
+    { 'client-certificate': current, 'client-key': current },
+  );
   const bin = `${programsFolder(versions.kubernetes)}/bin`;
   const configPath = '/var/lib/kubelet/config.yaml';
   return [
     readable(`${home}/pki/ca.crt`, ca.certPem),
-    secret(`${home}/kubelet.conf`, toYaml(kubeconfig)),
+    secret(`${home}/kubelet.conf`, kubeconfig),
     { path: `${home}/manifests`, folder: true, mode: 0o700 },
     readable(configPath, config),
     secret(`${kubeletPkiFolder}/kubelet-client-first.pem`, client.certPem + client.keyPem),

@@ -126,7 +126,7 @@ function anyOf(...signals: AbortSignal[]): AbortSignal {
   return signal;
 }
 
-function interruption(): SlipwayError {
+export function interruption(): SlipwayError {
   return new SlipwayError('interrupted', 'Interrupted.', { kind: 'interrupted' });
 }
 

@@ -7,6 +7,7 @@ import type { Task } from '../base/events.ts';
 import { exists } from '../base/files.ts';
 import { run } from '../base/process.ts';
 import { findProgram } from '../base/programs.ts';
+import { finishAll } from '../base/wait.ts';
 import type { PackageRecord } from './cache.ts';
 
 const suite = 'trixie';
@@ -60,8 +61,7 @@ export async function unpackDebianPackages(request: Request, task: Task): Promis
       records.push(await unpack(archives, file, request.root, task));
     }
   };
-  const outcomes = await Promise.allSettled(Array.from({ length: Math.min(4, availableParallelism()) }, unpackNext));
-  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+  await finishAll(Array.from({ length: Math.min(4, availableParallelism()) }, unpackNext));
   return records.sort((a, b) => a.name.localeCompare(b.name));
 }
 

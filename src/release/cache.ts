@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
-import { exists, listIfPresent, removeTree } from '../base/files.ts';
+import { listIfPresent, removeTree } from '../base/files.ts';
 import { tryLock } from '../base/lock.ts';
 import { run } from '../base/process.ts';
 import { StoredFile } from '../base/stored.ts';
@@ -72,7 +72,7 @@ export class Cache {
     task.progress('writing to disk');
     await run(['sync', '-f', entry], { task });
     const target = join(this.entries, name);
-    if (await exists(target)) await removeTree(target);
+    await removeTree(target);
     await rename(entry, target);
   }
 }

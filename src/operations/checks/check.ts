@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { messageOf, SlipwayError } from '../../base/errors.ts';
+import { messageOf } from '../../base/errors.ts';
 import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { nameOf } from '../../kube/objects.ts';
 import { list, waitForNamespace } from '../../kube/waits.ts';
 import type { CheckReport, CheckResult, WaitOptions } from '../api.ts';
 import { runContextOf } from '../options.ts';
-import { type RunContext, runStep } from '../steps.ts';
+import { interruption, type RunContext, runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { builtInChecks, type Check } from './built-in.ts';
 import { Workbench } from './workbench.ts';
@@ -35,7 +35,7 @@ export async function checkCluster(cluster: StoredCluster, options: WaitOptions)
     const checks = await Promise.all(
       builtInChecks.map((check) => resultOf(check, { client, namespace, nodes }, context)),
     );
-    if (options.signal?.aborted) throw new SlipwayError('interrupted', 'Interrupted.', { kind: 'interrupted' });
+    if (options.signal?.aborted) throw interruption();
     return { passed: checks.every(({ passed }) => passed), checks };
   } finally {
     if (exists) await removeNamespace(client, namespace, context);

@@ -6,7 +6,7 @@ import { attempt } from '../../base/process.ts';
 import { resourcePath } from '../../base/resources.ts';
 import { parseSubnet } from '../../spec/subnet.ts';
 import type { NetworkSpec } from '../provider.ts';
-import { type RunningSandbox, type Sandbox, sandboxEnv } from './sandbox.ts';
+import type { RunningSandbox, Sandbox } from './sandbox.ts';
 
 /** Link-local, so that it hides no network that the user needs. slirp4netns answers lookups at its third address. */
 const uplinkRange = '169.254.213.0/24';
@@ -56,11 +56,8 @@ export async function ensureUplink(
     ...['--ready-fd=3', '--netns-type=path', `/proc/${running.pid}/ns/net`, 'uplink'],
   ];
   const background = ['sh', '-c', 'setsid "$@" 3>&1 </dev/null >"$0" 2>&1 &', running.reach('/run/uplink.log')];
-  const enter = ['nsenter', '--target', String(running.pid), '--pid', '--', ...sandboxEnv];
-  const { stdout } = await attempt(await sandbox.asService('uplink', [...enter, ...background, ...slirp]), {
-    task,
-    cwd: '/',
-  });
+  const command = await sandbox.asService('uplink', running.wrap([...background, ...slirp], ['pid']));
+  const { stdout } = await attempt(command, { task, cwd: '/' });
   if (stdout === '1') return;
   const log = await running.run(['cat', '/run/uplink.log'], { task });
   throw new SlipwayError('uplink-failed', `Could not ${purpose}: ${log.trim()}`, {

@@ -6,7 +6,7 @@ import { errnoOf, messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { resourcePath } from '../../base/resources.ts';
 import type { PortSpec } from '../provider.ts';
-import { type RunningSandbox, type Sandbox, sandboxEnv } from './sandbox.ts';
+import type { RunningSandbox, Sandbox } from './sandbox.ts';
 
 export interface BoundPort {
   /** With the host port that it got. */
@@ -67,17 +67,8 @@ export async function startForwarder(
   task: Task,
 ): Promise<void> {
   // Our own Node.js starts several times faster than the image's, so it keeps the host's files.
-  const enter = [
-    'nsenter',
-    '--target',
-    String(running.pid),
-    '--net',
-    '--pid',
-    '--',
-    ...sandboxEnv,
-    'NODE_CHANNEL_FD=3',
-  ];
-  const command = [...enter, 'setsid', '--fork', process.execPath, resourcePath('forwarder.mjs'), String(bound.length)];
+  const forwarder = [process.execPath, resourcePath('forwarder.mjs'), String(bound.length)];
+  const command = running.wrap(['NODE_CHANNEL_FD=3', 'setsid', '--fork', ...forwarder], ['net', 'pid']);
   const [program, ...args] = await sandbox.asService('ports', command);
   const child = spawn(program, args, { cwd: '/', detached: true, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
   const ended = once(child, 'disconnect').then(() => {

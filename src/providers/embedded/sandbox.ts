@@ -13,7 +13,7 @@ import type { Cgroups } from './cgroups.ts';
 export type Service = 'init' | 'ports' | 'uplink';
 
 /** Nothing of the user's environment goes into the sandbox. */
-export const sandboxEnv = ['env', '-i', 'PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', 'HOME=/root'] as const;
+const sandboxEnv = ['env', '-i', 'PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', 'HOME=/root'] as const;
 
 /**
  * The mount, network and pid namespaces that hold everything of one cluster, so that the host sees none of its
@@ -99,8 +99,13 @@ export class Sandbox {
 export class RunningSandbox {
   constructor(readonly pid: number) {}
 
-  wrap(command: readonly string[]): Command {
-    return ['nsenter', '--target', String(this.pid), '--mount', '--net', '--pid', '--', ...sandboxEnv, ...command];
+  /** In each namespace that is not named, the command stays the host's. */
+  wrap(
+    command: readonly string[],
+    namespaces: readonly ('mount' | 'net' | 'pid')[] = ['mount', 'net', 'pid'],
+  ): Command {
+    const flags = namespaces.map((namespace) => `--${namespace}`);
+    return ['nsenter', '--target', String(this.pid), ...flags, '--', ...sandboxEnv, ...command];
   }
 
   run(command: Command, options: RunOptions): Promise<string> {
