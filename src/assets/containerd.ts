@@ -1,5 +1,5 @@
 import { pauseImage } from '../release/layout.ts';
-import { renderContainerdConfig } from './containerd-patches.ts';
+import { containerdConfigVersion, renderContainerdConfig } from '../spec/containerd-patches.ts';
 import { textAsset } from './graph.ts';
 
 export const cniTemplatePath = '/etc/containerd/cni.template';
@@ -23,7 +23,10 @@ export const containerdConfig = textAsset('containerd.toml', ({ spec, traits }) 
       runtimes: { runc: { runtime_type: 'io.containerd.runc.v2', options: { NoNewKeyring: traits.userNamespace } } },
     },
   };
-  return renderContainerdConfig({ version: 2, plugins: { 'io.containerd.grpc.v1.cri': cri } }, spec.containerdPatches);
+  return renderContainerdConfig(
+    { version: containerdConfigVersion, plugins: { 'io.containerd.grpc.v1.cri': cri } },
+    spec.containerdPatches,
+  );
 });
 
 /** containerd fills in the node's pod range as soon as the kubelet learns it. */

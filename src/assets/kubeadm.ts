@@ -1,9 +1,9 @@
 import { type JsonObject, listAt, valueAt } from '../base/json.ts';
 import { toYaml } from '../base/yaml.ts';
 import { imageRepository } from '../release/layout.ts';
+import { applyKubeadmPatches } from '../spec/kubeadm-patches.ts';
 import type { KubeadmPatch, Taint } from '../spec/spec.ts';
 import { type Asset, type AssetInputs, textAsset } from './graph.ts';
-import { applyKubeadmPatches } from './kubeadm-patches.ts';
 import { forKubeadmOf } from './kubeadm-versions.ts';
 import { apiPort, type PlacedNode, type Topology } from './topology.ts';
 

@@ -1,5 +1,6 @@
 import { type JsonObject, listAt, valueAt } from '../base/json.ts';
 import { toYaml } from '../base/yaml.ts';
+import { applyKubeadmPatches } from '../spec/kubeadm-patches.ts';
 import { bytesIn } from '../spec/quantity.ts';
 import { type Asset, type AssetInputs, textAsset } from './graph.ts';
 import {
@@ -10,7 +11,6 @@ import {
   nodeConfiguration,
   patchesFor,
 } from './kubeadm.ts';
-import { applyKubeadmPatches } from './kubeadm-patches.ts';
 import type { PlacedNode } from './topology.ts';
 
 export const kubeletPkiFolder = '/var/lib/kubelet/pki';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { parse } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
-import { renderContainerdConfig } from '../../src/assets/containerd-patches.ts';
+import { renderContainerdConfig } from '../../src/spec/containerd-patches.ts';
 
 const cri = 'io.containerd.grpc.v1.cri';
 const registry = `plugins."${cri}".registry`;

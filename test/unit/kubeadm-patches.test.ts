@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { applyKubeadmPatches } from '../../src/assets/kubeadm-patches.ts';
 import { forKubeadmOf } from '../../src/assets/kubeadm-versions.ts';
 import type { JsonObject } from '../../src/base/json.ts';
+import { applyKubeadmPatches } from '../../src/spec/kubeadm-patches.ts';
 
 const apiVersion = 'kubeadm.k8s.io/v1beta4';
 const kind = 'ClusterConfiguration';

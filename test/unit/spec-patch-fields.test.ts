@@ -65,3 +65,14 @@ test.each([
   const problems = await problemsOf({ controlPlane: { mounts: [{ hostPath: '.', nodePath }] } });
   expect(problems).toEqual(isRefused ? ['error reserved-path controlPlane.mounts[0].nodePath'] : []);
 });
+
+test('a patch that cannot be merged is a problem of the config', async () => {
+  const config = {
+    kubeadmPatches: [{ kind: 'ClusterConfiguration', apiServer: { certSANs: 'one' } }],
+    containerdPatches: ['version = 3'],
+  };
+  expect(await problemsOf(config)).toEqual([
+    'error kubeadm-patch-invalid kubeadmPatches[0]',
+    'error containerd-patch-version containerdPatches',
+  ]);
+});

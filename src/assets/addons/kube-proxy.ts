@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../base/json.ts';
 import { toYaml } from '../../base/yaml.ts';
+import { applyKubeadmPatches } from '../../spec/kubeadm-patches.ts';
 import type { AssetInputs } from '../graph.ts';
-import { applyKubeadmPatches } from '../kubeadm-patches.ts';
 import { apiUrl } from '../topology.ts';
 import { accountWithRole, configMap, onEveryNode, programPod } from './objects.ts';
 

@@ -2,6 +2,7 @@ import type { Finding } from '../findings.ts';
 import { objectsIn } from '../manifests.ts';
 import { checkDerived } from './derived.ts';
 import { checkGroups } from './groups.ts';
+import { checkMerges } from './merges.ts';
 import { checkNames } from './names.ts';
 import { checkNetworks } from './networks.ts';
 import { checkPatchFields } from './patch-fields.ts';
@@ -24,6 +25,7 @@ const checks = [
   checkNetworks,
   checkPatches,
   checkPatchFields,
+  checkMerges,
   checkDerived,
   checkInlineManifests,
 ];

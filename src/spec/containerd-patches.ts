@@ -5,6 +5,8 @@ import type { JsonObject } from '../base/json.ts';
 /** Integers are bigints here and floats are numbers, because containerd refuses `1` where it wants `1.0`. */
 type Table = Record<string, unknown>;
 
+export const containerdConfigVersion = 2;
+
 const registryPath = ['plugins', 'io.containerd.grpc.v1.cri', 'registry'];
 
 /** containerd's config.toml: `base` with each TOML patch merged in. Tables merge; all other values replace. */

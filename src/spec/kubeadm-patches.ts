@@ -1,6 +1,6 @@
 import { SlipwayError } from '../base/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../base/json.ts';
-import type { KubeadmPatch } from '../spec/spec.ts';
+import type { KubeadmPatch } from './spec.ts';
 
 /** Merges one field. `path` starts with the document's kind. */
 type Merge = (base: Json | undefined, patch: Json, path: string) => Json;
