@@ -8,7 +8,19 @@ const layers = {
   providers: ['base', 'spec', 'release'],
   assets: ['base', 'spec', 'release', 'agent', 'providers/provider.ts'],
   node: ['base', 'spec', 'release', 'kube', 'assets', 'providers/provider.ts'],
-  operations: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/(provider|providers|engine).ts'],
+  boot: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/(provider|survey).ts'],
+  diagnose: ['base', 'spec', 'release', 'kube', 'node', 'providers/provider.ts'],
+  operations: [
+    'base',
+    'spec',
+    'release',
+    'kube',
+    'assets',
+    'node',
+    'boot',
+    'diagnose',
+    'providers/(provider|providers|engine).ts',
+  ],
   cli: ['base', 'spec', 'operations', 'providers/providers.ts'],
 };
 

@@ -53,7 +53,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
     kind: 'ClusterConfiguration',
     clusterName: spec.name,
     kubernetesVersion: `v${versions.kubernetes}`,
-    controlPlaneEndpoint: hostAndPort(topology.api.address, apiPort),
+    controlPlaneEndpoint: hostAndPort(topology.api.address, topology.api.port),
     imageRepository,
     encryptionAlgorithm: 'ECDSA-P256',
     networking: { podSubnet, serviceSubnet, dnsDomain },

@@ -1,5 +1,6 @@
-import { familiesOf, nodeSubnetOffsets, serviceSubnetOffsets } from '../spec/addresses.ts';
+import { familiesOf, nodeSubnetOffsets, serviceSubnetOffsets, splitEndpoint } from '../spec/addresses.ts';
 import { balancerName, type NodeSpec, nodesOf } from '../spec/nodes.ts';
+import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterSpec, Networking } from '../spec/spec.ts';
 import { addressAt, hostAndPort, parseSubnets } from '../spec/subnet.ts';
 
@@ -16,15 +17,18 @@ export interface Place {
 
 export interface PlacedNode extends NodeSpec, Place {}
 
-/** Every address of a cluster, which follow from its spec alone. */
+/**
+ * Every address of a cluster, which follow from its spec alone.
+ * A node whose machine has yet to boot by itself has the address that it would have in a rehearsal.
+ */
 export interface Topology {
   gateway: Place;
   nodes: PlacedNode[];
   controlPlanes: [PlacedNode, ...PlacedNode[]];
   /** Stands in front of several control planes. */
   balancer: (Place & { name: string }) | undefined;
-  /** Where nodes reach the API. */
-  api: Place & { name: string };
+  /** Where nodes reach the API. The addresses are a DNS name if that is all that is known of the user's balancer. */
+  api: Place & { name: string; port: number };
   apiServiceAddress: string;
   dnsServiceAddress: string;
 }
@@ -33,19 +37,34 @@ function addressesAt(ranges: string, offset: number): string[] {
   return parseSubnets(ranges).map((subnet) => addressAt(subnet, offset));
 }
 
-function placeAt(networking: Networking, offset: number): Place {
-  const [ipv4 = '', ipv6] = addressesAt(networking.nodeSubnet, offset);
+function placeOf(networking: Networking, [ipv4 = '', ipv6]: string[]): Place {
   return { address: ipv6 && familiesOf(networking)[0] === 'ipv6' ? ipv6 : ipv4, ipv4, ipv6 };
+}
+
+function placeAt(networking: Networking, offset: number): Place {
+  return placeOf(networking, addressesAt(networking.nodeSubnet, offset));
+}
+
+/** The endpoint that the config names, if it names one. */
+function namedEndpoint({ apiServer }: Networking): Topology['api'] | undefined {
+  const named = apiServer.endpoint === undefined ? undefined : splitEndpoint(apiServer.endpoint);
+  const address = apiServer.virtualAddress ?? apiServer.endpointAddress ?? named?.host;
+  if (address === undefined) return undefined;
+  return { name: named?.host ?? address, port: named?.port ?? apiPort, address, ipv4: address, ipv6: undefined };
 }
 
 export function topologyOf(spec: ClusterSpec): Topology {
   const { networking } = spec;
   const next: Record<NodeSpec['role'], number> = { ...nodeSubnetOffsets };
-  const nodes = nodesOf(spec).map((node) => ({ ...node, ...placeAt(networking, next[node.role]++) }));
+  const isLocal = machineOrigin(spec) === 'local';
+  const nodes = nodesOf(spec).map((node) => {
+    const [given, offset] = [isLocal ? undefined : node.host?.address, next[node.role]++];
+    return { ...node, ...(given ? placeOf(networking, given.split(',')) : placeAt(networking, offset)) };
+  });
   const [first, ...others] = nodes.filter(({ role }) => role === 'control-plane');
   if (!first) throw new RangeError('a cluster needs a control plane');
   const balancer =
-    others.length > 0
+    isLocal && others.length > 0
       ? { name: balancerName(spec.name), ...placeAt(networking, nodeSubnetOffsets.balancer) }
       : undefined;
   const [apiServiceAddress = ''] = addressesAt(networking.serviceSubnet, serviceSubnetOffsets.api);
@@ -55,7 +74,7 @@ export function topologyOf(spec: ClusterSpec): Topology {
     nodes,
     controlPlanes: [first, ...others],
     balancer,
-    api: balancer ?? first,
+    api: (isLocal ? undefined : namedEndpoint(networking)) ?? { ...(balancer ?? first), port: apiPort },
     apiServiceAddress,
     dnsServiceAddress,
   };
@@ -66,6 +85,12 @@ export function addressesOf({ ipv4, ipv6 }: Place): string[] {
   return ipv6 ? [ipv4, ipv6] : [ipv4];
 }
 
-export function apiUrl(address: string): string {
-  return `https://${hostAndPort(address, apiPort)}`;
+export function apiUrl({ address, port = apiPort }: { address: string; port?: number }): string {
+  return `https://${hostAndPort(address, port)}`;
+}
+
+/** Where users reach the API of a cluster that is not local: by its name, if it has one. */
+export function publicApiUrl(spec: ClusterSpec): string {
+  const { api } = topologyOf(spec);
+  return apiUrl(spec.networking.apiServer.endpoint === undefined ? api : { address: api.name, port: api.port });
 }

@@ -2,11 +2,17 @@ import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { errnoOf, exitCodes, SlipwayError } from '../base/errors.ts';
 import { addAccessCommands } from './commands/access.ts';
+import { addBootCommands } from './commands/boot.ts';
+import { addBundleCommands } from './commands/bundle.ts';
 import { addCompletionCommands } from './commands/completion.ts';
 import { addConfigCommands } from './commands/config.ts';
+import { addDiagnoseCommands } from './commands/diagnose.ts';
 import { addInspectCommands } from './commands/inspect.ts';
+import { addInstallConfigCommands } from './commands/install-config.ts';
 import { addLifecycleCommands } from './commands/lifecycle.ts';
 import { addLoadCommands } from './commands/load.ts';
+import { addStageCommands } from './commands/stages.ts';
+import { addWaitCommands } from './commands/waits.ts';
 import { defineKind, runKind } from './kind/program.ts';
 import { Reported } from './operation.ts';
 import { errorText } from './output.ts';
@@ -33,10 +39,16 @@ async function runSlipway(): Promise<void> {
     .exitOverride();
   for (const add of [
     addLifecycleCommands,
+    addInstallConfigCommands,
+    addStageCommands,
+    addBootCommands,
+    addWaitCommands,
+    addDiagnoseCommands,
     addInspectCommands,
     addAccessCommands,
     addLoadCommands,
     addConfigCommands,
+    addBundleCommands,
     addCompletionCommands,
   ])
     add(program);

@@ -67,7 +67,7 @@ async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEn
   // The kubelet renews its certificate by moving this link.
   const current = `${kubeletPkiFolder}/kubelet-client-current.pem`;
   const kubeconfig = kubeconfigFor(
-    { name: 'default', server: apiUrl(topology.api.address), caPem: ca.certPem },
+    { name: 'default', server: apiUrl(topology.api), caPem: ca.certPem },
     { 'client-certificate': current, 'client-key': current },
   );
   const bin = `${programsFolder(versions.kubernetes)}/bin`;
@@ -119,11 +119,11 @@ async function controlPlaneKeys(assets: Assets, node: PlacedNode): Promise<Archi
 
 async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
   const { spec, topology, versions } = assets.inputs;
-  const kubeconfig = async (name: string, address: string, client: Asset<KeyPair>): Promise<ArchiveEntry> => {
+  const kubeconfig = async (name: string, api: { address: string }, client: Asset<KeyPair>): Promise<ArchiveEntry> => {
     const [ca, pair] = await Promise.all([assets.get(pki.clusterCa), assets.get(client)]);
     return secret(
       `${home}/${name}.conf`,
-      kubeconfigText({ name: spec.name, server: apiUrl(address), caPem: ca.certPem, ...pair }),
+      kubeconfigText({ name: spec.name, server: apiUrl(api), caPem: ca.certPem, ...pair }),
     );
   };
   const { volumes, volumeMounts } = programMounts(versions.kubernetes);
@@ -133,10 +133,10 @@ async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<Ar
       toYaml({ spec: { volumes, containers: [{ name, volumeMounts }] } }),
     );
   return Promise.all([
-    kubeconfig('admin', topology.api.address, pki.adminClient),
-    kubeconfig('super-admin', topology.api.address, pki.superAdminClient),
-    kubeconfig('controller-manager', node.address, pki.componentClient(node, 'controller-manager')),
-    kubeconfig('scheduler', node.address, pki.componentClient(node, 'scheduler')),
+    kubeconfig('admin', topology.api, pki.adminClient),
+    kubeconfig('super-admin', topology.api, pki.superAdminClient),
+    kubeconfig('controller-manager', node, pki.componentClient(node, 'controller-manager')),
+    kubeconfig('scheduler', node, pki.componentClient(node, 'scheduler')),
     assets.get(kubeadmConfig(node)).then((config) => secret(`${home}/slipway/kubeadm.yaml`, config)),
     assets
       .get(pki.loopbackCertificate(node))

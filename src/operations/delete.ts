@@ -53,7 +53,7 @@ async function deleteOrphan(name: string, settings: Settings, context: RunContex
   const orphan = await entry.orphan();
   if (!orphan) return false;
   await asDeleteStep(name, context, async (task) => {
-    await openProvider(orphan, {}, ClusterFolder.named(name, settings), settings).destroy(task);
+    await openProvider(orphan, undefined, ClusterFolder.named(name, settings), settings).destroy(task);
     await entry.release(orphan.id);
     const message = `The cluster's folder was gone, and with it the CA by which slipway knows its context. If slipway-${name} is in your kubeconfig, remove it.`;
     task.emit({ type: 'warning', code: 'kubeconfig-not-cleaned', message });

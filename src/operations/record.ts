@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { packageSchema } from '../release/cache.ts';
-import { protocols, providerNames } from '../spec/spec.ts';
+import { providerNames } from '../spec/providers.ts';
+import { protocols } from '../spec/spec.ts';
 import { storedSpec } from '../spec/stored.ts';
 
 /** Enough to find what a cluster has on the host. */

@@ -14,11 +14,20 @@ import type { ClusterIdentity, ClusterRecord } from './record.ts';
 
 export function openProvider(
   { id, name, provider }: ClusterIdentity,
-  { conventions, kernelAccess }: Partial<ClusterSpec>,
+  spec: ClusterSpec | undefined,
   folder: ClusterFolder,
   settings: Settings,
 ): Provider {
-  return providers[provider]({ id, name, conventions, kernelAccess, folder: folder.pathOf('provider'), settings });
+  const { conventions, kernelAccess } = spec ?? {};
+  return providers[provider]({
+    id,
+    name,
+    conventions,
+    kernelAccess,
+    spec,
+    folder: folder.pathOf('provider'),
+    settings,
+  });
 }
 
 /** A cluster as its folder describes it, with the ways to reach it. */

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import type { Task } from '../base/events.ts';
 import type { Command } from '../base/process.ts';
 import type { Settings } from '../base/settings.ts';
@@ -13,12 +14,16 @@ export interface ClusterOnHost extends Partial<Pick<ClusterSpec, 'conventions' |
   /** The provider's own, inside the cluster's. */
   folder: string;
   settings: Settings;
+  /** Absent where the cluster's folder is lost, or there is no cluster. */
+  spec?: ClusterSpec | undefined;
 }
 
 /** Makes one cluster's machines and their network. Every `ensure` looks at what exists and makes only the rest. */
 export interface Provider {
   /** Fails, naming all that is missing, if this host cannot run the provider. Changes nothing. */
   checkHost(): Promise<void>;
+  /** Looks at machines that exist already, and gives the spec with their addresses. Fails with all that is wrong with any. */
+  settle?(task: Task): Promise<ClusterSpec>;
   /** What the machines' programs must be fetched for. */
   target(): Promise<Target>;
   /** Slow work that all clusters of a release share. Like a download, it counts against no timeout. */
@@ -42,6 +47,10 @@ export interface Provider {
   machine(name: string): Promise<Machine>;
   /** Where the host has one of the cluster's Kubernetes programs. */
   hostProgram(name: string, version: string): string;
+  /** A TCP connection made from among the machines, for where this host has no route to them. */
+  dial?(host: string, port: number): Duplex;
+  /** What the provider itself knows of the cluster, such as an engine's view or a console, as text by file name. */
+  evidence?(task: Task): Promise<Record<string, string>>;
   /** Fails if `destroy` could not even begin, as when an engine is down. */
   requireReachable?(task: Task): Promise<void>;
   destroy(task: Task): Promise<void>;
@@ -60,6 +69,8 @@ export interface MachineTraits {
   /** Root on the machine is not the kernel's root, so it cannot set kernel-wide values or lower OOM scores. */
   userNamespace: boolean;
   cgroupVersion: 1 | 2;
+  /** Machines run a system of their own and not the node image, which then lies beside it. */
+  ownSystem?: boolean;
   /** Whether the host has a route to the machines' network, besides its published ports. */
   routedFromHost: boolean;
   /** The most open files that a process can ask for. */

@@ -1,6 +1,6 @@
 import { SlipwayError } from '../base/errors.ts';
 import type { Settings } from '../base/settings.ts';
-import { type ProviderName, providerNames } from '../spec/spec.ts';
+import { localProviders, type ProviderChoice, type ProviderName, providerNameOf } from '../spec/providers.ts';
 import { EngineClient } from './container/client.ts';
 import { ContainerProvider } from './container/container.ts';
 import { docker } from './container/docker.ts';
@@ -8,11 +8,20 @@ import { podman } from './container/podman.ts';
 import { EmbeddedProvider } from './embedded/embedded.ts';
 import { type Engine, type EngineName, engineNames } from './engine.ts';
 import type { ClusterOnHost, Provider } from './provider.ts';
+import { selfBootingProvider } from './self-booting/self-booting.ts';
+import { sshProvider } from './ssh/ssh.ts';
 
 export const providers: Record<ProviderName, (cluster: ClusterOnHost) => Provider> = {
   embedded: (cluster) => new EmbeddedProvider(cluster.id, cluster.folder, cluster.settings, cluster.kernelAccess),
   docker: (cluster) => new ContainerProvider(clientsOf(cluster.settings).docker, cluster),
   podman: (cluster) => new ContainerProvider(clientsOf(cluster.settings).podman, cluster),
+  ssh: sshProvider,
+  none: selfBootingProvider,
+  baremetal: selfBootingProvider,
+  vsphere: selfBootingProvider,
+  aws: selfBootingProvider,
+  azure: selfBootingProvider,
+  gcp: selfBootingProvider,
 };
 
 /** An engine is slow to describe itself, so one operation asks it once. */
@@ -37,12 +46,14 @@ export function answeringEngine(name: EngineName, settings: Settings): Promise<E
 }
 
 /** What `auto` means here: SLIPWAY_PROVIDER, else the first engine that answers, else `embedded`. */
-export async function chooseProvider(named: ProviderName | 'auto', settings: Settings): Promise<ProviderName> {
-  const wanted = named === 'auto' ? settings.env.SLIPWAY_PROVIDER || named : named;
-  const known = providerNames.find((name) => name === wanted);
+export async function chooseProvider(choice: ProviderChoice, settings: Settings): Promise<ProviderName> {
+  const named = providerNameOf(choice);
+  if (named !== 'auto') return named;
+  const wanted = settings.env.SLIPWAY_PROVIDER || named;
+  const known = localProviders.find((name) => name === wanted);
   if (known) return known;
   if (wanted !== 'auto') {
-    const message = `SLIPWAY_PROVIDER is "${wanted}", which is none of ${providerNames.join(', ')}.`;
+    const message = `SLIPWAY_PROVIDER is "${wanted}", which is none of ${localProviders.join(', ')}.`;
     throw new SlipwayError('unknown-provider', message, { kind: 'usage' });
   }
   for (const name of engineNames) if (await answeringEngine(name, settings)) return name;

@@ -4,11 +4,20 @@ export const imageRepository = 'localhost/slipway';
 export const pauseImage = `${imageRepository}/pause:1`;
 export const busyboxImage = `${imageRepository}/busybox:1`;
 
-export const systemPath = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+/** All that slipway brings to a machine lies below this. */
+export const installFolder = '/opt/slipway';
+
+/** The node image's files. On a machine that runs that image, a link to the root. */
+export const systemFolder = `${installFolder}/system`;
+
+/** On a machine with a system of its own, the node image's programs, made to run there. */
+export const toolsFolder = `${installFolder}/bin`;
+
+export const systemPath = '/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 /** Where a node has the programs of a Kubernetes version. */
 export function programsFolder(version: string): string {
-  return `/opt/slipway/${version}`;
+  return `${installFolder}/${version}`;
 }
 
 export function programImage(component: string, version: string): string {

@@ -30,6 +30,12 @@ export function reachedAt(address: string): string {
   return { '0.0.0.0': '127.0.0.1', '::': '::1' }[address] ?? address;
 }
 
+/** Reads `host`, `host:port` or `[IPv6]:port`. */
+export function splitEndpoint(endpoint: string): { host: string; port: number | undefined } {
+  const [, bracketed, plain, port] = /^(?:\[(.*)\]|([^:]*))(?::(\d+))?$/.exec(endpoint) ?? [];
+  return { host: bracketed ?? plain ?? endpoint, port: port === undefined ? undefined : Number(port) };
+}
+
 /** The families of pods and Services, the primary one first. */
 export function familiesOf({ serviceSubnet }: Pick<Networking, 'serviceSubnet'>): Family[] {
   return parseSubnets(serviceSubnet).map(({ family }) => family);

@@ -1,4 +1,4 @@
-import type { ClusterSpec, NodeGroup } from './spec.ts';
+import type { ClusterSpec, Host, NodeGroup } from './spec.ts';
 
 export type Role = 'control-plane' | 'worker';
 
@@ -11,17 +11,20 @@ export interface NodeSpec {
   index: number;
   /** Its group's settings, as far as they hold for this node. */
   group: NodeGroup;
+  /** The user's machine that it runs on. */
+  host?: Host | undefined;
 }
 
 /** Names follow kind's: `demo-worker`, `demo-worker2`. Control planes come first. */
 export function nodesOf(spec: Pick<ClusterSpec, 'name' | 'controlPlane' | 'pools'>): NodeSpec[] {
   const expand = (role: Role, pool: string, group: NodeGroup): NodeSpec[] =>
     Array.from({ length: group.count }, (_, index) => ({
-      name: `${spec.name}-${pool}${index === 0 ? '' : index + 1}`,
+      name: group.hosts?.[index]?.name ?? `${spec.name}-${pool}${index === 0 ? '' : index + 1}`,
       role,
       pool,
       index,
       group: settingsOf(group, index),
+      ...(group.hosts && { host: group.hosts[index] }),
     }));
   return [
     ...expand('control-plane', 'control-plane', spec.controlPlane),

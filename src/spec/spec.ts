@@ -1,4 +1,5 @@
 import type { JsonObject } from '../base/json.ts';
+import type { ProviderChoice } from './providers.ts';
 
 /**
  * A cluster as every later stage sees it: defaulted, validated, with absolute paths.
@@ -10,8 +11,9 @@ export interface ClusterSpec {
   name: string;
   /** A minor (`1.34`) or an exact version (`1.34.3`), without a leading `v`. */
   kubernetes: string;
-  /** `auto` takes an engine if one answers, else `embedded`. */
-  provider: ProviderName | 'auto';
+  provider: ProviderChoice;
+  /** The machines' processor. By default what they turn out to have, or this host's. */
+  architecture?: 'amd64' | 'arm64' | undefined;
   /** Whose context name, container labels and shared network the cluster gets. */
   conventions: 'slipway' | 'kind';
   /** Nodes get no user namespace, but bpffs, a shared `/sys` and the kernel's modules, as eBPF CNIs need. */
@@ -28,11 +30,19 @@ export interface ClusterSpec {
   containerdPatches: ContainerdPatch[];
   /** Each is the path of a YAML or JSON file, or a Kubernetes object. */
   manifests: (string | JsonObject)[];
+  /** For the nodes' way out, in place of this host's variables. The URLs may hold a password. */
+  proxy?: { http?: string | undefined; https?: string | undefined; noProxy: string[] } | undefined;
+  /** More certificate authorities for nodes to trust, in PEM. */
+  trustBundle?: string | undefined;
+  /** Logins for registries, as the JSON of Docker's `config.json`. A secret. */
+  pullSecret?: string | undefined;
+  /** Images under `source`, a registry with or without a path, are looked for at its `mirrors` first. */
+  mirrors?: { source: string; mirrors: string[] }[] | undefined;
+  /** Public keys that may log in to a machine that boots by itself, as `core`. */
+  sshKeys?: string[] | undefined;
+  /** Where the first machine that boots by itself finds the bundle. */
+  bundleUrl?: string | undefined;
 }
-
-export const providerNames = ['embedded', 'docker', 'podman'] as const;
-
-export type ProviderName = (typeof providerNames)[number];
 
 export type Component = 'apiServer' | 'controllerManager' | 'scheduler' | 'etcd' | 'kubelet' | 'kubeProxy';
 
@@ -53,6 +63,19 @@ export interface NodeGroup extends NodeSettings {
   resources: { cpus?: number; memory?: string };
   /** What the first nodes have besides, in their order. */
   nodes?: NodeSettings[] | undefined;
+  /** The user's own machines, one for each node. */
+  hosts?: Host[] | undefined;
+  /** What a platform is told of each machine, such as its size and disk, in that platform's terms. */
+  machine?: JsonObject | undefined;
+}
+
+export interface Host {
+  /** `[user@]host[:port]`, where the host may be an alias in the user's SSH config. */
+  ssh: string;
+  /** The node's name, in place of the usual one. */
+  name?: string | undefined;
+  /** The node's IPv4 address and, after a comma, its IPv6 one. A create fills in what the host has. */
+  address?: string | undefined;
 }
 
 export interface Pool extends NodeGroup {
@@ -87,12 +110,24 @@ export const protocols = ['TCP', 'UDP', 'SCTP'] as const;
 
 export type Protocol = (typeof protocols)[number];
 
+/** How the API is reached on machines that are not local. */
+export interface ApiEndpoint {
+  /** `host` or `host:port` of the user's balancer, or the DNS name of `virtualAddress`. */
+  endpoint?: string | undefined;
+  /** The balancer's address, for as long as its name does not resolve. Nodes always use it. */
+  endpointAddress?: string | undefined;
+  /** A spare address on the control planes' link, which slipway keeps on one whose API is ready. */
+  virtualAddress?: string | undefined;
+}
+
 export interface Networking {
   /** Where the API is published on the host (port 0 takes any free one), and more names for its certificate. */
-  apiServer: { address: string; port: number; extraNames: string[] };
+  apiServer: { address: string; port: number; extraNames: string[] } & ApiEndpoint;
   ipFamily: 'ipv4' | 'ipv6' | 'dual';
   /** An IPv4 range, as machines always have such an address; unless the family is `ipv4`, a comma and an IPv6 one. */
   nodeSubnet: string;
+  /** Of the addresses of a machine that slipway does not make, its node takes those in these ranges. */
+  machineSubnets?: string[] | undefined;
   /** One range for each family, joined by a comma. The first Service range's family is the primary one. */
   podSubnet: string;
   serviceSubnet: string;

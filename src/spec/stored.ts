@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { isJsonObject, type JsonObject } from '../base/json.ts';
-import { type ClusterSpec, type KubeadmPatch, protocols, providerNames } from './spec.ts';
+import { type ProviderChoice, providerNames } from './providers.ts';
+import { type ClusterSpec, type KubeadmPatch, protocols } from './spec.ts';
 
 const texts = z.record(z.string(), z.string());
+const optionalText = z.string().optional();
 const jsonObject = z.custom<JsonObject>(isJsonObject);
 const protocol = z.enum(protocols);
 const kubeadmPatches = z.array(
@@ -35,6 +37,8 @@ const nodeGroup = nodeSettings.extend({
   count: z.int(),
   resources: z.object({ cpus: z.number().optional(), memory: z.string().optional() }),
   nodes: z.array(nodeSettings).optional(),
+  hosts: z.array(z.object({ ssh: z.string(), name: optionalText, address: optionalText })).optional(),
+  machine: jsonObject.optional(),
 });
 
 /** The shape alone: a cluster must still open once the rules for new configs have moved on. */
@@ -43,16 +47,25 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
   kind: z.literal('Cluster'),
   name: z.string(),
   kubernetes: z.string(),
-  provider: z.enum(['auto', ...providerNames]),
+  provider: z.union([z.enum(['auto', ...providerNames]), z.custom<ProviderChoice>(isJsonObject)]),
+  architecture: z.enum(['amd64', 'arm64']).optional(),
   conventions: z.enum(['slipway', 'kind']).default('slipway'),
   kernelAccess: z.boolean().default(false),
   registry: z.object({ port: z.int() }).optional(),
   controlPlane: nodeGroup,
   pools: z.array(nodeGroup.extend({ name: z.string() })),
   networking: z.object({
-    apiServer: z.object({ address: z.string(), port: z.int(), extraNames: z.array(z.string()) }),
+    apiServer: z.object({
+      address: z.string(),
+      port: z.int(),
+      extraNames: z.array(z.string()),
+      endpoint: optionalText,
+      endpointAddress: optionalText,
+      virtualAddress: optionalText,
+    }),
     ipFamily: z.enum(['ipv4', 'ipv6', 'dual']).default('ipv4'),
     nodeSubnet: z.string(),
+    machineSubnets: z.array(z.string()).optional(),
     podSubnet: z.string(),
     serviceSubnet: z.string(),
     dnsDomain: z.string(),
@@ -66,4 +79,10 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
   kubeadmPatches,
   containerdPatches: z.array(z.union([z.string(), z.object({ jsonPatch: z.array(jsonObject) })])),
   manifests: z.array(z.union([z.string(), jsonObject])),
+  proxy: z.object({ http: optionalText, https: optionalText, noProxy: z.array(z.string()) }).optional(),
+  trustBundle: optionalText,
+  pullSecret: optionalText,
+  mirrors: z.array(z.object({ source: z.string(), mirrors: z.array(z.string()) })).optional(),
+  sshKeys: z.array(z.string()).optional(),
+  bundleUrl: optionalText,
 });

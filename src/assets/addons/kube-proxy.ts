@@ -55,7 +55,7 @@ function configuration({ spec }: AssetInputs): JsonObject {
 }
 
 function kubeconfig({ topology }: AssetInputs): JsonObject {
-  const cluster = { server: apiUrl(topology.api.address), 'certificate-authority': `${accountPath}/ca.crt` };
+  const cluster = { server: apiUrl(topology.api), 'certificate-authority': `${accountPath}/ca.crt` };
   return {
     apiVersion: 'v1',
     kind: 'Config',

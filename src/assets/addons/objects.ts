@@ -1,7 +1,6 @@
 import type { JsonObject } from '../../base/json.ts';
 import { programImage, programMounts } from '../../release/layout.ts';
 import type { AssetInputs } from '../graph.ts';
-import { apiPort } from '../topology.ts';
 
 export const namespace = 'kube-system';
 const rbac = 'rbac.authorization.k8s.io';
@@ -63,7 +62,7 @@ export function programPod(inputs: AssetInputs, program: Program): JsonObject {
     imagePullPolicy: 'Never',
     env: [
       { name: 'KUBERNETES_SERVICE_HOST', value: program.apiAddress ?? inputs.topology.api.ipv4 },
-      { name: 'KUBERNETES_SERVICE_PORT', value: String(apiPort) },
+      { name: 'KUBERNETES_SERVICE_PORT', value: String(inputs.topology.api.port) },
       { name: 'NODE_NAME', valueFrom: { fieldRef: { fieldPath: 'spec.nodeName' } } },
     ] as JsonObject[],
     volumeMounts: [

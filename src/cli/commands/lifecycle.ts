@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { hostAndPort } from '../../spec/subnet.ts';
+import { commandGroup } from '../groups.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
 import { printResult } from '../output.ts';
@@ -9,9 +10,7 @@ type Flags = options.OutputFlags & options.ProgressFlags & options.SelectorFlags
 type CreateFlags = Flags & options.OverrideFlags & { file?: string; kubeconfig?: string | false };
 
 export function addLifecycleCommands(program: Command): void {
-  const create = program
-    .command('create')
-    .description('Create a cluster')
+  const create = commandGroup(program, 'create')
     .command('cluster')
     .description('Create a cluster, or carry on with one that is unfinished or has stopped')
     .option('-f, --file <file>', 'the config; - reads standard input');
@@ -22,8 +21,8 @@ export function addLifecycleCommands(program: Command): void {
     .option('--no-kubeconfig', 'add the context to no file');
   asOperation(create).action(createCluster);
 
-  for (const verb of ['delete', 'destroy']) {
-    const group = program.command(verb, { hidden: verb === 'destroy' }).description('Delete a cluster');
+  for (const verb of ['delete', 'destroy'] as const) {
+    const group = commandGroup(program, verb);
     const remove = group.command('cluster').description('Delete a cluster and all that it has on this host');
     asOperation(options.withSelector(remove)).action(deleteCluster);
   }

@@ -124,7 +124,7 @@ function newRecord(identity: ClusterIdentity, spec: ClusterSpec, release: Releas
     ownsFolder,
     ports: [],
     kubeconfigFiles: [],
-    spec: { ...spec, provider: identity.provider },
+    spec: { ...spec, provider: spec.provider === 'auto' ? identity.provider : spec.provider },
     release: { version, source: kubernetes.source, packages: [...kubernetes.packages, ...nodeImage.packages] },
   };
 }

@@ -3,14 +3,8 @@ import { resolve } from 'node:path';
 import { isJsonObject, type JsonObject, valueAt } from '../../base/json.ts';
 import { errorAt, type Finding, orFinding, type Path } from '../findings.ts';
 import { asMergePatch } from '../kubeadm-json-patches.ts';
-import {
-  type ClusterSpec,
-  type Component,
-  type KubeadmPatch,
-  type NodeGroup,
-  type NodeSettings,
-  providerNames,
-} from '../spec.ts';
+import { providerNames } from '../providers.ts';
+import type { ClusterSpec, Component, KubeadmPatch, NodeGroup, NodeSettings } from '../spec.ts';
 import { conform, type Salvage } from './conform.ts';
 import { withDefaultRanges } from './networking.ts';
 import { slipwaySchema } from './slipway.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { localProviders as providerNames } from '../providers.ts';
 import * as rules from '../rules.ts';
-import { protocols, providerNames } from '../spec.ts';
+import { protocols } from '../spec.ts';
 import { defaultMinor, oldestMinor } from '../versions.ts';
 import * as field from './fields.ts';
 import { hostAddress, hostPort, networking } from './networking.ts';

@@ -1,0 +1,12 @@
+import type { Command } from 'commander';
+
+const groups = {
+  create: 'Create a cluster, or a stage on the way to one',
+  delete: 'Delete a cluster',
+  destroy: 'Destroy the bootstrap machine, or a cluster',
+};
+
+/** A verb whose subcommands come from several files. */
+export function commandGroup(program: Command, verb: keyof typeof groups): Command {
+  return program.commands.find((other) => other.name() === verb) ?? program.command(verb).description(groups[verb]);
+}
