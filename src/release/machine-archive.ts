@@ -12,18 +12,43 @@ import type { Release } from './release.ts';
 const blockSize = 512;
 const reading = { highWaterMark: 1 << 20 };
 
+const keyOf = (...content: unknown[]): string =>
+  createHash('sha256').update(JSON.stringify(content)).digest('hex').slice(0, 12);
+
 /** Changes whenever the content of `machineArchive` would. It can be an image's tag. */
 export function releaseKey({ version, architecture, nodeImage, kubernetes }: Release): string {
-  const content = JSON.stringify([architecture, nodeImage.name, nodeImage.packages, kubernetes.packages]);
-  return `v${version}-${createHash('sha256').update(content).digest('hex').slice(0, 12)}`;
+  return `v${version}-${keyOf(architecture, nodeImage.name, nodeImage.packages, kubernetes.packages)}`;
+}
+
+/** Changes whenever the content of `systemArchive` would. */
+export function systemKey({ architecture, nodeImage }: Release): string {
+  return keyOf(architecture, nodeImage.name, nodeImage.packages);
+}
+
+/** Changes whenever the content of `programsArchive` would. */
+export function programsKey({ version, architecture, kubernetes }: Release): string {
+  return keyOf(architecture, version, kubernetes.packages);
 }
 
 /** One tar archive of all a machine's files, owned by root: the node image, with the programs in their place. */
-export async function* machineArchive({ version, nodeImage, kubernetes }: Release): AsyncIterable<Buffer> {
-  yield* packed(kubernetes.root, programsFolder(version).slice(1));
+export async function* machineArchive(release: Release): AsyncIterable<Buffer> {
+  yield* packed(release.kubernetes.root, programsFolder(release.version).slice(1));
+  yield* systemArchive(release);
+}
+
+/** A tar archive of the node image, relative to its root. */
+export async function* systemArchive({ nodeImage }: Release): AsyncIterable<Buffer> {
   const archive = join(nodeImage.root, nodeArchiveName);
-  if (await exists(archive)) return yield* createReadStream(archive, reading);
-  for (const name of (await readdir(nodeImage.root)).sort()) yield* packed(join(nodeImage.root, name), name);
+  yield* (await exists(archive)) ? createReadStream(archive, reading) : archiveOf(nodeImage.root);
+}
+
+/** A tar archive of what belongs in `programsFolder`, relative to that. */
+export function programsArchive({ kubernetes }: Release): AsyncIterable<Buffer> {
+  return archiveOf(kubernetes.root);
+}
+
+async function* archiveOf(root: string): AsyncIterable<Buffer> {
+  for (const name of (await readdir(root)).sort()) yield* packed(join(root, name), name);
   yield Buffer.alloc(2 * blockSize);
 }
 
