@@ -1,4 +1,4 @@
-import { isJsonObject } from '../base/json.ts';
+import { isJsonObject, type Json, type JsonObject } from '../base/json.ts';
 import type { ClusterSpec, NodeGroup } from './spec.ts';
 
 /** A credential of a registry, in containerd's config. */
@@ -9,7 +9,10 @@ const credentialField = /["/](password|auth|identitytoken|authorization)["/]/i;
 
 const tokenField = /"(token|tlsBootstrapToken|certificateKey)":/;
 
-/** The spec without what holds a secret: inline Secrets, and patches with credentials or tokens. */
+/** A key, in a platform's terms, whose value is a credential. */
+const credentialKey = /(passw(or)?d|passphrase|secret|token|credentials?|(api|access|private)[-_]?key)$/i;
+
+/** The spec without what holds a secret: logins, inline Secrets, and patches with credentials or tokens. */
 export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut: string[] } {
   const leftOut: string[] = [];
   const keep = <T>(field: string, items: T[], isSecret: (item: T) => boolean): T[] =>
@@ -30,11 +33,44 @@ export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut:
       tokenField.test(JSON.stringify(patch)),
     ),
   });
+  const withoutCredentials = (object: JsonObject, path: string): JsonObject => {
+    const inner = (value: Json, at: string): Json => {
+      if (Array.isArray(value)) return value.map((item, index) => inner(item, `${at}[${index}]`));
+      if (typeof value === 'string') return withoutLogin(value, at);
+      return isJsonObject(value) ? withoutCredentials(value, at) : value;
+    };
+    const entries = Object.entries(object).flatMap(([key, value]) => {
+      if (!credentialKey.test(key)) return [[key, inner(value, `${path}.${key}`)]];
+      leftOut.push(`${path}.${key}`);
+      return [];
+    });
+    return Object.fromEntries(entries);
+  };
+  const withoutLogin = (url: string, path: string): string => {
+    const bare = url.replace(/^(\w[\w+.-]*:\/\/)[^/]*@/, '$1');
+    if (bare !== url) leftOut.push(`the login in ${path}`);
+    return bare;
+  };
   const clean = <G extends NodeGroup>(group: G, path: string): G => ({
     ...withoutTokens(group, path),
+    ...(group.machine && { machine: withoutCredentials(group.machine, `${path}machine`) }),
     ...(group.nodes && { nodes: group.nodes.map((node, index) => withoutTokens(node, `${path}nodes[${index}].`)) }),
   });
   const controlPlane = clean(spec.controlPlane, 'controlPlane.');
   const pools = spec.pools.map((pool, index) => clean(pool, `pools[${index}].`));
-  return { spec: { ...withoutTokens(spec, ''), controlPlane, pools, manifests, containerdPatches }, leftOut };
+  const { pullSecret, ...rest } = withoutTokens(spec, '');
+  const result: ClusterSpec = { ...rest, controlPlane, pools, manifests, containerdPatches };
+  if (pullSecret !== undefined) leftOut.push('pullSecret');
+  if (isJsonObject(spec.provider)) result.provider = withoutCredentials(spec.provider, 'provider');
+  for (const scheme of ['http', 'https'] as const) {
+    const url = result.proxy?.[scheme];
+    if (result.proxy && url) result.proxy = { ...result.proxy, [scheme]: withoutLogin(url, `proxy.${scheme}`) };
+  }
+  if (spec.bundleUrl) {
+    // A signed URL has its credential in the query.
+    const [place = '', ...query] = withoutLogin(spec.bundleUrl, 'bundleUrl').split('?');
+    if (query.length > 0) leftOut.push('the query of bundleUrl');
+    result.bundleUrl = place;
+  }
+  return { spec: result, leftOut };
 }

@@ -34,3 +34,22 @@ test.each([
   const { spec, leftOut } = withoutSecrets(await specOf({ containerdPatches: [harmless, `[registry]\n${line}\n`] }));
   expect([spec.containerdPatches, leftOut]).toEqual([[harmless], ['containerdPatches[1]']]);
 });
+
+test('logins are left out of the pull secret, URLs and the settings of a platform', async () => {
+  const given = {
+    ...(await specOf({})),
+    pullSecret: '{"auths":{"a.test":{"auth":"PLANTED"}}}',
+    proxy: { http: 'http://me:PLANTED@x@proxy.test:3128', https: 'http://proxy.test', noProxy: [] },
+    bundleUrl: 'https://me:PLANTED@files.test/bundle.tar?sig=PLANTED',
+    provider: { vsphere: { vcenters: [{ server: 'v.test', password: 'PLANTED' }] } },
+  };
+  given.controlPlane.machine = { bmc: { address: 'ipmi://me:PLANTED@bmc.test', clientSecret: 'PLANTED' } };
+  const { spec, leftOut } = withoutSecrets(given);
+  expect(JSON.stringify(spec)).not.toContain('PLANTED');
+  expect(spec).toMatchObject({
+    proxy: { http: 'http://proxy.test:3128', https: 'http://proxy.test' },
+    bundleUrl: 'https://files.test/bundle.tar',
+    provider: { vsphere: { vcenters: [{ server: 'v.test' }] } },
+  });
+  expect(leftOut).toContain('provider.vsphere.vcenters[0].password');
+});
