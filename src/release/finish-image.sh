@@ -7,6 +7,8 @@ cd "$1"
 
 chmod 755 .
 mkdir -p dev proc sys run tmp host opt/slipway usr/local/bin usr/local/sbin var/log var/tmp etc/ssl/certs
+# kubeadm mounts a host's own into the control plane's pods, where this tree is read-only.
+mkdir -p usr/local/share/ca-certificates
 chmod 1777 tmp var/tmp
 rm -rf var/run var/lock
 ln -s /run var/run
@@ -27,6 +29,8 @@ done
 usr/bin/busybox --list >usr/share/busybox-applets
 
 rm -rf usr/share/locale usr/share/man usr/share/info usr/share/lintian
+# keepalived links to Perl's library for SNMP, but never runs it.
+rm -rf usr/share/perl usr/lib/*/perl usr/lib/*/perl-base usr/bin/perl* usr/share/snmp
 find usr/share/doc -type f ! -name copyright -delete
 rm -f usr/bin/containerd-shim usr/bin/containerd-shim-runc-v1 usr/bin/containerd-stress
 # No file that the host can see may raise anyone's rights.
@@ -35,7 +39,7 @@ find . -type f -perm /6000 -exec chmod a-s {} +
 # A node boots to its journal and the units that slipway installs. The rest sets up hardware, logins and the kernel.
 cd usr/lib/systemd
 rm -rf system-generators system/*.wants system/etcd.service system/containerd.service system/haproxy.service \
-  system/docker-registry.service
+  system/docker-registry.service system/keepalived*.service
 rm -f system/systemd-sysctl.service system/systemd-binfmt.service system/systemd-modules-load.service system/tmp.mount
 mkdir system/sysinit.target.wants
 ln -s ../systemd-journald.service system/sysinit.target.wants/

@@ -10,6 +10,7 @@ export const nodePackages = [
   ...['systemd', 'systemd-sysv', 'ca-certificates', 'iproute2', 'iptables', 'nftables', 'conntrack'],
   ...['containerd', 'runc', 'containernetworking-plugins', 'etcd-server', 'etcd-client', 'haproxy'],
   ...['catatonit', 'busybox-static', 'slirp4netns', 'nodejs', 'docker-registry', 'kmod', 'ipset'],
+  ...['keepalived', 'patchelf'],
 ];
 
 /** A node image that was built in an engine is this one file in its cache entry, in place of a tree. */
