@@ -35,6 +35,7 @@ const bundles = await Promise.all([
     ...common,
     entryPoints: {
       agent: 'src/agent/agent.ts',
+      boot: 'src/boot/main.ts',
       dialer: 'src/agent/balancer/dialer.ts',
       relay: 'src/agent/balancer/relay.ts',
       forwarder: 'src/providers/embedded/forwarder.ts',
