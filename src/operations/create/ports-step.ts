@@ -1,8 +1,10 @@
 import type { Assets } from '../../assets/graph.ts';
 import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
+import { publicApiUrl } from '../../assets/topology.ts';
 import { writeAtomically } from '../../base/files.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import { networkOf, publishedAt } from '../infrastructure.ts';
 import { startRelay } from '../relay.ts';
 import type { Step, Steps } from '../steps.ts';
@@ -23,13 +25,18 @@ export function addPortsStep(
   needs: Step<unknown>[],
 ): Step<Access> {
   const { spec, topology } = assets.inputs;
+  const isLocal = machineOrigin(spec) === 'local';
   return steps.add({
     id: 'ports',
-    title: 'Publish ports',
+    title: isLocal ? 'Publish ports' : 'Write the kubeconfig',
     needs,
     failure: 'infrastructure',
     async run(task): Promise<Access> {
-      await cluster.update(publishedAt(await cluster.provider.ensurePorts(networkOf(spec, topology), task), topology));
+      await cluster.update(
+        isLocal
+          ? publishedAt(await cluster.provider.ensurePorts(networkOf(spec, topology), task), topology)
+          : { server: publicApiUrl(spec) },
+      );
       const [ca, admin] = await Promise.all([
         assets.get(clusterCa),
         assets.get(adminClient),
