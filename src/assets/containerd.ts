@@ -1,24 +1,32 @@
 import { stringify } from 'smol-toml';
+import type { MachineTraits } from '../providers/provider.ts';
 import { pauseImage } from '../release/layout.ts';
 import { type HostsFile, withHostsFiles } from '../spec/containerd-hosts.ts';
-import { baseContainerdConfig, patchContainerdConfig } from '../spec/containerd-patches.ts';
+import { baseContainerdConfig, criPlugin, patchContainerdConfig } from '../spec/containerd-patches.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import { cniTemplatePath } from './cni.ts';
 import { textAsset } from './graph.ts';
 
 export { hostsFile } from '../spec/containerd-hosts.ts';
 
-function configure(spec: ClusterSpec): ReturnType<typeof withHostsFiles> {
+/** The base config is for a node that is itself a container. */
+function forOwnSystem({ userNamespace }: MachineTraits): string {
+  const unconfined = { restrict_oom_score_adj: userNamespace, disable_apparmor: userNamespace };
+  const runc = { options: { SystemdCgroup: true } };
+  return stringify({ plugins: { [criPlugin]: { ...unconfined, containerd: { runtimes: { runc } } } } });
+}
+
+function configure(spec: ClusterSpec, traits?: MachineTraits): ReturnType<typeof withHostsFiles> {
   const cniTemplate = spec.networking.cni === 'slipway' ? cniTemplatePath : undefined;
-  const patched = spec.containerdPatches.reduce(
+  const patched = [...(traits?.ownSystem ? [forOwnSystem(traits)] : []), ...spec.containerdPatches].reduce(
     patchContainerdConfig,
     baseContainerdConfig({ pauseImage, cniTemplate }),
   );
   return withHostsFiles(patched, spec.registry !== undefined);
 }
 
-export const containerdConfig = textAsset('containerd.toml', ({ spec }) =>
-  stringify(configure(spec).config, { numbersAsFloat: true }),
+export const containerdConfig = textAsset('containerd.toml', ({ spec, traits }) =>
+  stringify(configure(spec, traits).config, { numbersAsFloat: true }),
 );
 
 /** What the patches' mirrors and TLS settings become. */

@@ -7,7 +7,7 @@ import type { KubeadmPatch, Taint } from '../spec/spec.ts';
 import { hostAndPort } from '../spec/subnet.ts';
 import { type Asset, type AssetInputs, textAsset } from './graph.ts';
 import { forKubeadmOf } from './kubeadm-versions.ts';
-import { apiPort, type PlacedNode, type Topology } from './topology.ts';
+import { apiPort, type PlacedNode } from './topology.ts';
 
 const apiVersion = 'kubeadm.k8s.io/v1beta4';
 export const criSocket = 'unix:///run/containerd/containerd.sock';
@@ -15,6 +15,8 @@ export const controlPlaneTaint: Taint = { key: 'node-role.kubernetes.io/control-
 export const staticPodPatchesFolder = '/etc/kubernetes/slipway/patches';
 /** For the controller manager and the scheduler, which would each spend a while making one that nobody can verify. */
 export const loopbackCertificatePath = '/etc/kubernetes/pki/loopback.pem';
+/** In place of the default under /usr, which may be read-only. */
+export const volumePluginsFolder = '/var/lib/kubelet/volume-plugins';
 
 type Flags = Record<string, string>;
 
@@ -27,12 +29,12 @@ export function patchesFor(inputs: AssetInputs, node: PlacedNode): KubeadmPatch[
 }
 
 /** Every member knows the others from the start, so none waits to join. */
-function foundingEtcdFlags({ controlPlanes }: Topology): Flags {
+function foundingEtcdFlags({ topology: { controlPlanes }, traits }: AssetInputs): Flags {
   const members = controlPlanes.map(({ name, address }) => `${name}=https://${hostAndPort(address, 2380)}`);
-  // A lone member waits out an election too, though it has nobody to lose to.
+  // A lone member waits out an election too, though it has nobody to lose to. On real hosts, others may join it.
   return {
     'initial-cluster': members.join(','),
-    ...(members.length === 1 && { 'heartbeat-interval': '40', 'election-timeout': '200' }),
+    ...(members.length === 1 && !traits.ownSystem && { 'heartbeat-interval': '40', 'election-timeout': '200' }),
   };
 }
 
@@ -41,7 +43,7 @@ const controllerRate: Flags = { 'kube-api-qps': '200', 'kube-api-burst': '400' }
 
 /** As the cluster publishes it, or, with `founder`, as one of the control planes that it begins with needs it. */
 export function clusterConfiguration(inputs: AssetInputs, { founder = false } = {}): JsonObject {
-  const { spec, topology, versions } = inputs;
+  const { spec, topology, versions, traits } = inputs;
   const { podSubnet, serviceSubnet, dnsDomain, apiServer } = spec.networking;
   const gates = Object.entries(spec.featureGates).map((gate) => gate.join('='));
   const common: Flags = gates.length > 0 ? { 'feature-gates': gates.join(',') } : {};
@@ -58,7 +60,15 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
     encryptionAlgorithm: 'ECDSA-P256',
     networking: { podSubnet, serviceSubnet, dnsDomain },
     apiServer: {
-      certSANs: [...new Set(['localhost', '127.0.0.1', reachedAt(apiServer.address), ...apiServer.extraNames])],
+      certSANs: [
+        ...new Set([
+          'localhost',
+          '127.0.0.1',
+          reachedAt(apiServer.address),
+          ...(apiServer.endpoint ? [topology.api.name] : []),
+          ...apiServer.extraNames,
+        ]),
+      ],
       extraArgs: argsOf({
         ...common,
         'kubelet-certificate-authority': '/etc/kubernetes/pki/ca.crt',
@@ -66,7 +76,13 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
       }),
     },
     controllerManager: {
-      extraArgs: argsOf({ ...common, ...serving, ...controllerRate, ...spec.flags.controllerManager }),
+      extraArgs: argsOf({
+        ...common,
+        ...serving,
+        ...controllerRate,
+        ...(traits.ownSystem && { 'flex-volume-plugin-dir': volumePluginsFolder }),
+        ...spec.flags.controllerManager,
+      }),
     },
     scheduler: {
       extraArgs: argsOf({ ...common, ...serving, ...spec.flags.scheduler }),
@@ -86,7 +102,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
     etcd: {
       local: {
         imageTag: versions.etcd,
-        extraArgs: argsOf({ ...(founder && foundingEtcdFlags(topology)), ...spec.flags.etcd }),
+        extraArgs: argsOf({ ...(founder && foundingEtcdFlags(inputs)), ...spec.flags.etcd }),
       },
     },
   };

@@ -11,10 +11,20 @@ import {
   kubeadmText,
   nodeConfiguration,
   patchesFor,
+  volumePluginsFolder,
 } from './kubeadm.ts';
 import type { PlacedNode } from './topology.ts';
 
 export const kubeletPkiFolder = '/var/lib/kubelet/pki';
+
+const onSharedHost = {
+  cgroupDriver: 'cgroupfs',
+  // The disk is the host's: its being nearly full is no reason to evict pods or drop images that no registry has.
+  imageGCHighThresholdPercent: 100,
+  evictionHard: { 'nodefs.available': '0%', 'nodefs.inodesFree': '0%', 'imagefs.available': '0%' },
+};
+
+const onOwnSystem = { cgroupDriver: 'systemd', volumePluginDir: volumePluginsFolder };
 
 function sharedConfiguration({ spec, topology, traits, versions }: AssetInputs): JsonObject {
   return {
@@ -30,17 +40,14 @@ function sharedConfiguration({ spec, topology, traits, versions }: AssetInputs):
     clusterDomain: spec.networking.dnsDomain,
     containerRuntimeEndpoint: criSocket,
     staticPodPath: '/etc/kubernetes/manifests',
-    resolvConf: '/etc/resolv.conf',
+    resolvConf: traits.resolvConf ?? '/etc/resolv.conf',
     rotateCertificates: true,
-    cgroupDriver: 'cgroupfs',
     maxOpenFiles: traits.openFiles,
     failSwapOn: false,
-    // The disk is the host's: its being nearly full is no reason to evict pods or drop images that no registry has.
-    imageGCHighThresholdPercent: 100,
-    evictionHard: { 'nodefs.available': '0%', 'nodefs.inodesFree': '0%', 'imagefs.available': '0%' },
+    ...(traits.ownSystem ? onOwnSystem : onSharedHost),
     featureGates: { ...(traits.userNamespace && { KubeletInUserNamespace: true }), ...spec.featureGates },
-    // No node may lower a score, with or without a user namespace.
-    oomScoreAdj: 0,
+    // No local node may lower a score, with or without a user namespace.
+    ...((traits.userNamespace || !traits.ownSystem) && { oomScoreAdj: 0 }),
     ...(traits.cgroupVersion === 1 && compareVersions(versions.kubernetes, '1.35') >= 0 && { failCgroupV1: false }),
   };
 }

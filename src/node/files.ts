@@ -2,7 +2,7 @@ import { dnsRelayConfig, needsDnsRelay } from '../assets/dns-relay.ts';
 import type { Asset, Assets } from '../assets/graph.ts';
 import { balancerCaPath, haproxyConfig } from '../assets/haproxy.ts';
 import { kubeadmConfig, loopbackCertificatePath, staticPodPatchesFolder } from '../assets/kubeadm.ts';
-import { kubeletConfig, kubeletFlags, kubeletPkiFolder } from '../assets/kubelet.ts';
+import { kubeletConfig, kubeletPkiFolder } from '../assets/kubelet.ts';
 import * as pki from '../assets/pki.ts';
 import { apiUrl, type PlacedNode } from '../assets/topology.ts';
 import type { KeyPair } from '../assets/x509.ts';
@@ -12,19 +12,11 @@ import { kubeconfigFor, kubeconfigText } from '../kube/kubeconfig.ts';
 import { programMounts, programsFolder } from '../release/layout.ts';
 import { covers } from '../spec/node-paths.ts';
 import { readable, secret } from './entries.ts';
+import { kubeletConfigPath, kubeletService } from './kubelet-service.ts';
 import { serviceUnit } from './units.ts';
 
 const home = '/etc/kubernetes';
 const rootKubeconfig = '/root/.kube/config';
-
-/** Until duplicate detection has ended on a pod's link, the node cannot look for the pod there. */
-const ipv6Settings = ['net.ipv6.conf.all.forwarding=1', 'net.ipv6.conf.default.accept_dad=0'];
-
-/** The node image leaves these out, as they double the work of the kubelet and kube-proxy. */
-const ip6tablesLinks = ['', '-save', '-restore'].map((suffix) => ({
-  path: `/usr/sbin/ip6tables${suffix}`,
-  linkTo: 'xtables-nft-multi',
-}));
 
 /** A node's part of Kubernetes, where kubeadm would have put it. */
 export async function nodeFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
@@ -56,7 +48,6 @@ async function dnsRelayFiles(assets: Assets): Promise<ArchiveEntry[]> {
 }
 
 async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
-  const { topology, versions } = assets.inputs;
   const certificates = pki.kubeletCertificates(node);
   const [ca, client, server, config] = await Promise.all([
     assets.get(pki.clusterCa),
@@ -67,40 +58,18 @@ async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEn
   // The kubelet renews its certificate by moving this link.
   const current = `${kubeletPkiFolder}/kubelet-client-current.pem`;
   const kubeconfig = kubeconfigFor(
-    { name: 'default', server: apiUrl(topology.api), caPem: ca.certPem },
+    { name: 'default', server: apiUrl(assets.inputs.topology.api), caPem: ca.certPem },
     { 'client-certificate': current, 'client-key': current },
   );
-  const bin = `${programsFolder(versions.kubernetes)}/bin`;
-  const configPath = '/var/lib/kubelet/config.yaml';
   return [
     readable(`${home}/pki/ca.crt`, ca.certPem),
     secret(`${home}/kubelet.conf`, kubeconfig),
-    { path: `${home}/manifests`, folder: true, mode: 0o700 },
-    readable(configPath, config),
+    readable(kubeletConfigPath, config),
     secret(`${kubeletPkiFolder}/kubelet-client-first.pem`, client.certPem + client.keyPem),
     { path: current, linkTo: 'kubelet-client-first.pem' },
     readable(`${kubeletPkiFolder}/kubelet.crt`, server.certPem),
     secret(`${kubeletPkiFolder}/kubelet.key`, server.keyPem),
-    ...['kubeadm', 'kubectl', 'kubelet'].map((name) => ({ path: `/usr/local/bin/${name}`, linkTo: `${bin}/${name}` })),
-    ...(node.ipv6 ? ip6tablesLinks : []),
-    serviceUnit('kubelet', {
-      command: [
-        `${bin}/kubelet`,
-        `--config=${configPath}`,
-        `--kubeconfig=${home}/kubelet.conf`,
-        `--bootstrap-kubeconfig=${home}/bootstrap-kubelet.conf`,
-        ...kubeletFlags(assets.inputs, node),
-      ],
-      // With this and the bootstrap kubeconfig, the unit also serves after `kubeadm reset` and `kubeadm join`.
-      moreArguments: 'KUBELET_KUBEADM_ARGS',
-      after: 'containerd.service',
-      settings: [
-        'EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env',
-        `ExecStartPre=/usr/sbin/sysctl -q net.ipv4.ip_forward=1 ${node.ipv6 ? ipv6Settings.join(' ') : ''}`.trim(),
-        'CPUAccounting=yes',
-        'MemoryAccounting=yes',
-      ],
-    }),
+    ...kubeletService(assets.inputs, node),
   ];
 }
 
@@ -118,7 +87,7 @@ async function controlPlaneKeys(assets: Assets, node: PlacedNode): Promise<Archi
 }
 
 async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
-  const { spec, topology, versions } = assets.inputs;
+  const { spec, topology, versions, traits } = assets.inputs;
   const kubeconfig = async (name: string, api: { address: string }, client: Asset<KeyPair>): Promise<ArchiveEntry> => {
     const [ca, pair] = await Promise.all([assets.get(pki.clusterCa), assets.get(client)]);
     return secret(
@@ -126,12 +95,8 @@ async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<Ar
       kubeconfigText({ name: spec.name, server: apiUrl(api), caPem: ca.certPem, ...pair }),
     );
   };
-  const { volumes, volumeMounts } = programMounts(versions.kubernetes);
-  const mountPrograms = (name: string): ArchiveEntry =>
-    readable(
-      `${staticPodPatchesFolder}/${name}-programs.yaml`,
-      toYaml({ spec: { volumes, containers: [{ name, volumeMounts }] } }),
-    );
+  const hasOwnKubeconfig =
+    traits.ownSystem || node.group.mounts.some(({ nodePath }) => covers(nodePath, rootKubeconfig));
   return Promise.all([
     kubeconfig('admin', topology.api, pki.adminClient),
     kubeconfig('super-admin', topology.api, pki.superAdminClient),
@@ -141,9 +106,18 @@ async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<Ar
     assets
       .get(pki.loopbackCertificate(node))
       .then((pair) => secret(loopbackCertificatePath, pair.certPem + pair.keyPem)),
-    ...(node.group.mounts.some(({ nodePath }) => covers(nodePath, rootKubeconfig))
-      ? []
-      : [{ path: rootKubeconfig, linkTo: `${home}/admin.conf` }]),
-    ...['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].map(mountPrograms),
+    ...(hasOwnKubeconfig ? [] : [{ path: rootKubeconfig, linkTo: `${home}/admin.conf` }]),
+    ...staticPodPatches(versions.kubernetes),
   ]);
+}
+
+/** With these, the static pods that kubeadm renders mount the node's programs. */
+export function staticPodPatches(version: string): ArchiveEntry[] {
+  const { volumes, volumeMounts } = programMounts(version);
+  return ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].map((name) =>
+    readable(
+      `${staticPodPatchesFolder}/${name}-programs.yaml`,
+      toYaml({ spec: { volumes, containers: [{ name, volumeMounts }] } }),
+    ),
+  );
 }

@@ -1,7 +1,6 @@
 import type { Task } from '../base/events.ts';
-import { run } from '../base/process.ts';
-import { readResource } from '../base/resources.ts';
 import type { Machine } from '../providers/provider.ts';
+import { runInline } from './scripts.ts';
 
 const architectures: Record<string, string> = { x86_64: 'amd64', aarch64: 'arm64' };
 
@@ -46,13 +45,12 @@ export class ImageStore {
   }
 }
 
-async function runOn(
+function runOn(
   machine: Machine,
   args: string[],
   purpose: string,
   task: Task,
   input?: AsyncIterable<Uint8Array>,
 ): Promise<string> {
-  const command = machine.wrap(['sh', '-c', await readResource('node-images.sh'), 'sh', ...args]);
-  return run(command, { task, input, purpose, env: machine.env });
+  return runInline(machine, { script: 'node-images.sh', args, input, purpose }, task);
 }

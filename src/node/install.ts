@@ -8,6 +8,7 @@ import type { Machine } from '../providers/provider.ts';
 import { balancerFiles, nodeFiles } from './files.ts';
 import { runtimeFiles } from './runtime-files.ts';
 import { runScript } from './scripts.ts';
+import { installVirtualAddress } from './virtual-address.ts';
 
 /** Starts containerd with `images`, an OCI archive. It needs no key, so it need not wait for any to be made. */
 export async function installRuntime(
@@ -26,6 +27,7 @@ export async function installNode(machine: Machine, assets: Assets, node: Placed
   const args = [node.role, textAt(nodeConfiguration(assets.inputs, node), 'patches', 'directory')];
   const files = await nodeFiles(assets, node);
   await runScript(machine, { script: 'install.sh', args, files, purpose: `install ${machine.name}` }, task);
+  if (node.role === 'control-plane') await installVirtualAddress(machine, assets.inputs, node, task);
 }
 
 export async function installBalancer(machine: Machine, assets: Assets, task: Task): Promise<void> {

@@ -3,7 +3,7 @@ import { containerdConfig, mirrorFiles } from '../assets/containerd.ts';
 import type { Assets } from '../assets/graph.ts';
 import type { PlacedNode } from '../assets/topology.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
-import { programsFolder, systemPath } from '../release/layout.ts';
+import { programsFolder, systemFolder, systemPath } from '../release/layout.ts';
 import { readable, secret } from './entries.ts';
 import { podNetworkFiles } from './pod-network-files.ts';
 import { environmentFile, proxyEnvPath, serviceUnit } from './units.ts';
@@ -14,6 +14,7 @@ export async function runtimeFiles(
   proxy: Record<string, string>,
 ): Promise<ArchiveEntry[]> {
   return [
+    ...(assets.inputs.traits.ownSystem ? [] : [{ path: `${systemFolder}/usr`, linkTo: '/usr' }]),
     ...podNetworkFiles(assets, node),
     secret('/etc/containerd/config.toml', await assets.get(containerdConfig)),
     ...mirrorFiles(assets.inputs.spec).map(({ path, content }) => secret(path, content)),

@@ -10,10 +10,11 @@ if [ -e needs-ipvs ] && [ ! -e /proc/net/ip_vs ] && ! modprobe ip_vs 2>/dev/null
     "Run 'modprobe ip_vs' on the host, or use the iptables or nftables mode." >&2
   exit 1
 fi
-if [ ! -d /opt/cni/bin ]; then
-  mkdir -p /opt/cni/bin
-  ln -s /usr/lib/cni/* /opt/cni/bin/
-fi
+plugins=/opt/slipway/bin/cni
+[ -d $plugins ] || plugins=/usr/lib/cni
+mkdir -p /opt/cni/bin
+# Those that are there stay.
+ln -s $plugins/* /opt/cni/bin/ 2>/dev/null || true
 # Once the agent has set routes, it knows better.
 if [ -e routes ] && [ -z "$(ip route show table all proto 213)" ]; then
   ip -batch routes
@@ -30,3 +31,9 @@ can_hold_overlays 2>/dev/null || sed -i 's/^snapshotter = "overlayfs"$/snapshott
 start_service containerd
 ctr --namespace k8s.io images import --snapshotter "$(sed -n 's/^snapshotter = "\(..*\)"$/\1/p' $config | head -n 1)" images.tar
 rm images.tar
+# No registry has them, so a kubelet that collects images must leave them.
+if [ -d /opt/slipway/bin ]; then
+  for image in $(ctr --namespace k8s.io images list --quiet | grep ^localhost/slipway/); do
+    ctr --namespace k8s.io images label "$image" io.cri-containerd.pinned=pinned >/dev/null
+  done
+fi

@@ -1,10 +1,11 @@
 import { type ArchiveEntry, packArchive } from '../base/archive.ts';
 import type { Task } from '../base/events.ts';
-import { run } from '../base/process.ts';
+import { type RunOptions, run } from '../base/process.ts';
 import { readResource } from '../base/resources.ts';
 import type { Machine } from '../providers/provider.ts';
+import { installFolder, systemPath } from '../release/layout.ts';
 
-export const scriptsFolder = '/opt/slipway/scripts';
+export const scriptsFolder = `${installFolder}/scripts`;
 
 interface ScriptCall {
   script: string;
@@ -14,15 +15,25 @@ interface ScriptCall {
   purpose: string;
 }
 
+export async function scriptEntry(name: string): Promise<ArchiveEntry> {
+  return { path: `${scriptsFolder}/${name}`, content: await readResource(name), mode: 0o755 };
+}
+
+/** Runs one of our scripts on a machine without leaving it there, with `input` as its standard input. */
+export async function runInline(
+  machine: Machine,
+  call: Omit<ScriptCall, 'files'> & Pick<RunOptions, 'input'>,
+  task: Task,
+): Promise<string> {
+  const command = machine.wrap(['sh', '-c', await readResource(call.script), call.script, ...(call.args ?? [])]);
+  return run(command, { task, input: call.input, env: machine.env, purpose: call.purpose });
+}
+
 /** Copies files and one of our scripts to a machine and runs it, all in one call to the machine. */
 export async function runScript(machine: Machine, call: ScriptCall, task: Task): Promise<string> {
-  const scripts = [call.script, 'services.sh'].map(async (name) => ({
-    path: `${scriptsFolder}/${name}`,
-    content: await readResource(name),
-    mode: 0o755,
-  }));
-  const input = packArchive([...(call.files ?? []), ...(await Promise.all(scripts))]);
-  const unpackAndRun = 'tar -xmf - -C / && exec sh "$@"';
+  const scripts = await Promise.all([call.script, 'services.sh'].map(scriptEntry));
+  const input = packArchive([...(call.files ?? []), ...scripts]);
+  const unpackAndRun = `umask 022 && export PATH=${systemPath} && tar -xmf - -C / && exec sh "$@"`;
   const command = machine.wrap([
     'sh',
     '-c',

@@ -1,4 +1,5 @@
 import type { ArchiveEntry } from '../base/archive.ts';
+import { systemPath } from '../release/layout.ts';
 
 export const proxyEnvPath = '/etc/kubernetes/slipway/proxy.env';
 
@@ -30,7 +31,15 @@ export function serviceUnit(name: string, { command, moreArguments, after, setti
   const words = [...command.map(unitWord), ...(moreArguments ? [`$${moreArguments}`] : [])];
   const lines = [
     ...['[Unit]', `Description=${name}`, 'StartLimitIntervalSec=0', ...(after ? [`After=${after}`] : []), ''],
-    ...['[Service]', `ExecStart=${words.join(' ')}`, 'Restart=always', 'RestartSec=1', ...settings, ''],
+    ...[
+      '[Service]',
+      `ExecStart=${words.join(' ')}`,
+      'Restart=always',
+      'RestartSec=1',
+      `Environment=PATH=${systemPath}`,
+      ...settings,
+      '',
+    ],
     ...['[Install]', 'WantedBy=multi-user.target', ''],
   ];
   return { path: `/etc/systemd/system/${name}.service`, content: lines.join('\n'), mode: 0o644 };

@@ -71,6 +71,8 @@ export interface MachineTraits {
   cgroupVersion: 1 | 2;
   /** Machines run a system of their own and not the node image, which then lies beside it. */
   ownSystem?: boolean;
+  /** The file that names resolvers which pods can reach, if /etc/resolv.conf names one on the loopback. */
+  resolvConf?: string | undefined;
   /** Whether the host has a route to the machines' network, besides its published ports. */
   routedFromHost: boolean;
   /** The most open files that a process can ask for. */

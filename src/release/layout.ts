@@ -7,13 +7,13 @@ export const busyboxImage = `${imageRepository}/busybox:1`;
 /** All that slipway brings to a machine lies below this. */
 export const installFolder = '/opt/slipway';
 
-/** The node image's files. On a machine that runs that image, a link to the root. */
+/** The node image's files. On a machine that runs that image, only a link to its `usr`. */
 export const systemFolder = `${installFolder}/system`;
 
 /** On a machine with a system of its own, the node image's programs, made to run there. */
 export const toolsFolder = `${installFolder}/bin`;
 
-export const systemPath = '/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+export const systemPath = `${toolsFolder}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin`;
 
 /** Where a node has the programs of a Kubernetes version. */
 export function programsFolder(version: string): string {
@@ -26,9 +26,12 @@ export function programImage(component: string, version: string): string {
 
 /** What a pod must mount to run a `programImage`. */
 export function programMounts(version: string): { volumes: JsonObject[]; volumeMounts: JsonObject[] } {
-  const folders = Object.entries({ 'slipway-usr': '/usr', 'slipway-programs': programsFolder(version) });
+  const folders = [
+    { name: 'slipway-usr', path: `${systemFolder}/usr`, mountPath: '/usr' },
+    { name: 'slipway-programs', path: programsFolder(version), mountPath: programsFolder(version) },
+  ];
   return {
-    volumes: folders.map(([name, path]) => ({ name, hostPath: { path, type: 'Directory' } })),
-    volumeMounts: folders.map(([name, mountPath]) => ({ name, mountPath, readOnly: true })),
+    volumes: folders.map(({ name, path }) => ({ name, hostPath: { path, type: 'Directory' } })),
+    volumeMounts: folders.map(({ name, mountPath }) => ({ name, mountPath, readOnly: true })),
   };
 }

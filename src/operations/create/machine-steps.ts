@@ -4,6 +4,7 @@ import type { FailureKind } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { nodeFiles } from '../../node/files.ts';
 import { installBalancer, installNode, installRuntime } from '../../node/install.ts';
+import { installPrograms } from '../../node/own-system.ts';
 import { warnIfNoBpffs } from '../../node/probes.ts';
 import { isOnLoopback, proxyVariables } from '../../node/proxy.ts';
 import type { Machine, MachineSpec } from '../../providers/provider.ts';
@@ -25,9 +26,10 @@ export interface MachineSteps {
 /** The first half of create: the network, and every machine with its services running. */
 export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: Assets, release: Release): MachineSteps {
   const { provider, settings } = cluster;
-  const { spec, topology } = assets.inputs;
+  const { spec, topology, traits } = assets.inputs;
   const networkSpec = networkOf(spec, topology);
-  const proxy = settings.offline ? {} : proxyVariables(settings.env, assets.inputs);
+  // This host's proxy is no business of other hosts'.
+  const proxy = proxyVariables(settings.offline || traits.ownSystem ? {} : settings.env, assets.inputs);
 
   steps.add({
     id: 'assets/control-plane',
@@ -72,6 +74,7 @@ export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: As
   }
   const addNode = (node: PlacedNode, after: Step<unknown>[]): Step<Machine> =>
     addInstall(machineOf(node), after, node.role === 'worker' ? 'install' : 'bootstrap', async (machine, task) => {
+      if (traits.ownSystem) await installPrograms(machine, release, task);
       await installRuntime(machine, assets, { node, images: network.value, proxy }, task);
       await installNode(machine, assets, node, task);
       if (spec.kernelAccess) await warnIfNoBpffs(machine, task);
@@ -81,8 +84,10 @@ export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: As
   const balancers = balancerMachine(topology).map((balancer) =>
     addInstall(balancer, [], 'bootstrap', (machine, task) => installBalancer(machine, assets, task)),
   );
-  // The API is seconds away when its services have started, which is time enough for all that follows here.
-  const workers = topology.nodes.filter(({ role }) => role === 'worker').map((node) => addNode(node, controlPlanes));
+  // Local machines share processors. The API is seconds away when its services have started, which is time enough for all that follows here.
+  const workers = topology.nodes
+    .filter(({ role }) => role === 'worker')
+    .map((node) => addNode(node, traits.ownSystem ? [] : controlPlanes));
   const ports = addPortsStep(steps, cluster, assets, controlPlanes);
   return { ports, controlPlanes, workers, balancers };
 }

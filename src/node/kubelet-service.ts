@@ -1,0 +1,50 @@
+import type { AssetInputs } from '../assets/graph.ts';
+import { kubeletFlags } from '../assets/kubelet.ts';
+import type { PlacedNode } from '../assets/topology.ts';
+import type { ArchiveEntry } from '../base/archive.ts';
+import { programsFolder, toolsFolder } from '../release/layout.ts';
+import { serviceUnit } from './units.ts';
+
+export const kubeletConfigPath = '/var/lib/kubelet/config.yaml';
+
+/** Until duplicate detection has ended on a pod's link, the node cannot look for the pod there. */
+const ipv6Settings = ['net.ipv6.conf.all.forwarding=1', 'net.ipv6.conf.default.accept_dad=0'];
+
+/** The node image leaves these out, as they double the work of the kubelet and kube-proxy. */
+const ip6tablesLinks = ['', '-save', '-restore'].map((suffix) => ({
+  path: `/usr/sbin/ip6tables${suffix}`,
+  linkTo: 'xtables-nft-multi',
+}));
+
+/** The kubelet's unit and Kubernetes' commands: all that a node needs, besides its runtime, before a `kubeadm join`. */
+export function kubeletService(inputs: AssetInputs, node: PlacedNode): ArchiveEntry[] {
+  const { ownSystem } = inputs.traits;
+  const bin = `${programsFolder(inputs.versions.kubernetes)}/bin`;
+  const commands = ownSystem ? toolsFolder : '/usr/local/bin';
+  const sysctls = ['net.ipv4.ip_forward=1', ...(node.ipv6 ? ipv6Settings : [])];
+  return [
+    { path: '/etc/kubernetes/manifests', folder: true, mode: 0o700 },
+    ...['kubeadm', 'kubectl', 'kubelet'].map((name) => ({ path: `${commands}/${name}`, linkTo: `${bin}/${name}` })),
+    ...(node.ipv6 && !ownSystem ? ip6tablesLinks : []),
+    serviceUnit('kubelet', {
+      command: [
+        `${bin}/kubelet`,
+        `--config=${kubeletConfigPath}`,
+        '--kubeconfig=/etc/kubernetes/kubelet.conf',
+        '--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf',
+        // The host keeps its own name.
+        ...(ownSystem ? [`--hostname-override=${node.name}`] : []),
+        ...kubeletFlags(inputs, node),
+      ],
+      // With this and the bootstrap kubeconfig, the unit also serves after `kubeadm reset` and `kubeadm join`.
+      moreArguments: 'KUBELET_KUBEADM_ARGS',
+      after: 'containerd.service',
+      settings: [
+        'EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env',
+        `ExecStartPre=${ownSystem ? toolsFolder : '/usr/sbin'}/sysctl -q ${sysctls.join(' ')}`,
+        'CPUAccounting=yes',
+        'MemoryAccounting=yes',
+      ],
+    }),
+  ];
+}

@@ -1,0 +1,26 @@
+#!/bin/sh
+# Says which of the named folders below /opt/slipway lack their content, or takes one's from standard input.
+# Usage: receive.sh missing [FOLDER KEY]... | take FOLDER KEY
+set -eu
+umask 022
+mkdir -p /opt/slipway/received
+cd /opt/slipway
+action=$1
+shift
+
+if [ "$action" = missing ]; then
+  while [ $# -gt 0 ]; do
+    if [ ! -d "$1" ] || [ "$(cat "received/$1" 2>/dev/null)" != "$2" ]; then echo "$1"; fi
+    shift 2
+  done
+else
+  rm -rf "$1.partial" "received/$1"
+  mkdir "$1.partial"
+  tar -xmf - -C "$1.partial"
+  # The adapted programs are made from these.
+  rm -rf "$1" ./bin
+  mv "$1.partial" "$1"
+  # Or a power cut could leave the mark and lose the files.
+  sync -f .
+  echo "$2" >"received/$1"
+fi
