@@ -92,8 +92,11 @@ export interface LoadedImage {
 
 export interface ClusterSummary {
   name: string;
-  /** `unfinished` during a create or after it was cut short, `deleting` likewise, `unreadable` if its folder or engine is. */
-  state: 'running' | 'degraded' | 'stopped' | 'unfinished' | 'deleting' | 'unreadable';
+  /**
+   * `staged` before a create has begun, `unfinished` during one or after it was cut short, `deleting` likewise.
+   * `unreachable` if only its API could tell and does not answer, `unreadable` if its folder or engine is.
+   */
+  state: 'running' | 'degraded' | 'stopped' | 'staged' | 'unfinished' | 'deleting' | 'unreachable' | 'unreadable';
   provider: string;
   kubernetes: string;
   nodeCount: number;
