@@ -5,23 +5,32 @@ set -eu
 umask 022
 system=/opt/slipway/system tools=/opt/slipway/bin
 [ ! -d $tools ] || exit 0
-libraries=$system/usr/lib/$(uname -m)-linux-gnu
-loader=$(find "$libraries" -maxdepth 1 -name 'ld-linux-*')
+export LC_ALL=C
+triplet=$(uname -m)-linux-gnu
+libraries=$system/usr/lib/$triplet
 rm -rf $tools.partial
 mkdir -p $tools.partial/cni $tools.partial/wrapped
 cd $tools.partial
 
-# Copies, as pods run the originals. A wrapper would not do, since runc and the shim start themselves again.
-# DT_RPATH, unlike DT_RUNPATH, also holds for the libraries' libraries.
-patchelf() { "$loader" --library-path "$libraries" $system/usr/bin/patchelf "$@"; }
+# A sed command that replaces one path by another, with slashes in front to make it as long.
+# So nothing in a program moves. patchelf, which does move things, breaks some Go programs.
+replacing() {
+  new=$2
+  while [ ${#new} -lt ${#1} ]; do new=/$new; done
+  echo "s|$1|$new|g"
+}
+
+# A loader that finds our libraries and no others, unasked: LD_LIBRARY_PATH would reach the host's programs too.
+case $triplet in x86_64-*) loader=/lib64/ld-linux-x86-64.so.2 ;; *) loader=/lib/ld-linux-aarch64.so.1 ;; esac
+ln -s "$libraries" lib
+sed -e "$(replacing "/lib/$triplet/" $tools/lib/)" -e "$(replacing /etc/ld.so.cache /nonexistent)" "lib/${loader##*/}" >ld.so
+chmod 755 ld.so
+
+# Copies, as pods run the originals. Wrappers would not do, since runc and the shim start themselves again.
 relocate() {
   for program; do
-    if patchelf --print-interpreter "$program" >/dev/null 2>&1; then
-      patchelf --set-interpreter "$loader" --force-rpath --set-rpath "$libraries" --output "${program##*/}" "$program"
-      chmod 755 "${program##*/}"
-    else
-      ln -s "$program" .
-    fi
+    sed "$(replacing $loader $tools/ld.so)" "$program" >"${program##*/}"
+    chmod 755 "${program##*/}"
   done
 }
 wrap() { printf '#!/bin/sh\n%s "$@"\n' "$2" >"$1" && chmod 755 "$1"; }

@@ -9,8 +9,7 @@ export const nodePackages = [
   ...['diffutils', 'hostname', 'util-linux', 'mount', 'libc-bin', 'ncurses-base', 'procps', 'netbase', 'curl'],
   ...['systemd', 'systemd-sysv', 'ca-certificates', 'iproute2', 'iptables', 'nftables', 'conntrack'],
   ...['containerd', 'runc', 'containernetworking-plugins', 'etcd-server', 'etcd-client', 'haproxy'],
-  ...['catatonit', 'busybox-static', 'slirp4netns', 'nodejs', 'docker-registry', 'kmod', 'ipset'],
-  ...['keepalived', 'patchelf'],
+  ...['catatonit', 'busybox-static', 'slirp4netns', 'nodejs', 'docker-registry', 'kmod', 'ipset', 'keepalived'],
 ];
 
 /** A node image that was built in an engine is this one file in its cache entry, in place of a tree. */
