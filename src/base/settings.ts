@@ -6,6 +6,8 @@ export interface Settings {
   home: string;
   cache: string;
   offline: boolean;
+  /** The file that all programs come from, in place of the cache and the sources. */
+  bundle?: string | undefined;
   env: NodeJS.ProcessEnv;
 }
 
@@ -17,6 +19,7 @@ export function settingsFrom(overrides: NodeJS.ProcessEnv = {}): Settings {
     home: resolve(env.SLIPWAY_HOME || xdg(env.XDG_DATA_HOME, '.local/share')),
     cache: resolve(env.SLIPWAY_CACHE || xdg(env.XDG_CACHE_HOME, '.cache')),
     offline: !['', '0', 'false', 'no'].includes((env.SLIPWAY_OFFLINE ?? '').toLowerCase()),
+    bundle: env.SLIPWAY_BUNDLE ? resolve(env.SLIPWAY_BUNDLE) : undefined,
     env,
   };
 }

@@ -1,8 +1,13 @@
+import { basename } from 'node:path';
+import { SlipwayError } from '../base/errors.ts';
 import { type Settings, settingsFrom } from '../base/settings.ts';
 import type { Provider } from '../providers/provider.ts';
 import { chooseProvider, providers } from '../providers/providers.ts';
+import { releaseFromBundle } from '../release/bundle/cached.ts';
+import { openBundle } from '../release/bundle/verify.ts';
 import { type Release, Releases } from '../release/releases.ts';
 import { newestMatch, type Offer, usable } from '../release/source.ts';
+import type { Target } from '../release/target.ts';
 import { loadSpec } from '../spec/load.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import { compareVersions, defaultMinor, minorOf, testedMinors } from '../spec/versions.ts';
@@ -11,17 +16,22 @@ import { runContextOf } from './options.ts';
 import { type RunContext, runStep, Steps } from './steps.ts';
 
 export async function fetchRelease(options: FetchOptions = {}): Promise<FetchResult> {
-  const { kubernetes, provider } = options;
-  const { spec } = await loadSpec({ config: {} }, { overrides: { kubernetes, provider } });
   const settings = settingsFrom(options.env);
+  const { provider, kubernetes = (await bundleDefaults(settings)).defaultKubernetes } = options;
+  const { spec } = await loadSpec({ config: {} }, { overrides: { kubernetes, provider } });
   const opened = await withNoCluster(spec.provider, settings);
   const { release, source } = await obtainRelease(opened, spec.kubernetes, settings, runContextOf(options));
   return { kubernetes: release.version, source };
 }
 
-async function withNoCluster(named: ClusterSpec['provider'], settings: Settings): Promise<Provider> {
+export async function withNoCluster(named: ClusterSpec['provider'], settings: Settings): Promise<Provider> {
   const open = providers[await chooseProvider(named, settings)];
   return open({ id: '', name: '', folder: '', settings });
+}
+
+/** Overrides for a config: with a bundle, its first version is the default. */
+export async function bundleDefaults({ bundle }: Settings): Promise<{ defaultKubernetes?: string }> {
+  return bundle ? { defaultKubernetes: (await openBundle(bundle)).manifest.kubernetes[0].version } : {};
 }
 
 /** Gets a release ready for the provider's machines. None of it counts against a timeout. */
@@ -30,11 +40,15 @@ export async function obtainRelease(
   wanted: string,
   settings: Settings,
   context: RunContext,
+  architecture?: ClusterSpec['architecture'],
 ): Promise<{ release: Release; source: string }> {
   const unhurried = { ...context, timeoutMs: undefined };
-  const releases = new Releases(settings, await provider.target());
-  const cached = await releases.cached(wanted);
-  const found = cached ? { release: cached, source: 'cache' } : await download(releases, wanted, unhurried);
+  const target = await provider.target();
+  if (architecture && architecture !== target.architecture) {
+    const message = `The config's architecture is ${architecture}, but the machines are ${target.architecture}.`;
+    throw new SlipwayError('wrong-architecture', message, { kind: 'config', hint: 'Change it, or leave it out.' });
+  }
+  const found = await releaseFor(target, wanted, settings, unhurried);
   if (provider.prepare) {
     await runStep(unhurried, {
       id: 'fetch/prepare',
@@ -44,6 +58,28 @@ export async function obtainRelease(
     });
   }
   return found;
+}
+
+/** From the bundle if there is one; else from the cache, or a source. */
+export async function releaseFor(
+  target: Target,
+  wanted: string,
+  settings: Settings,
+  unhurried: RunContext,
+): Promise<{ release: Release; source: string }> {
+  const { bundle, cache } = settings;
+  if (bundle) {
+    const release = await runStep(unhurried, {
+      id: 'fetch/bundle',
+      title: `Read the bundle ${basename(bundle)}`,
+      failure: 'other',
+      run: (task) => releaseFromBundle(bundle, { version: wanted, architecture: target.architecture }, cache, task),
+    });
+    return { release, source: 'bundle' };
+  }
+  const releases = new Releases(settings, target);
+  const cached = await releases.cached(wanted);
+  return cached ? { release: cached, source: 'cache' } : download(releases, wanted, unhurried);
 }
 
 async function download(
@@ -76,6 +112,7 @@ async function download(
 
 export async function listVersions(options: ProgressOptions & EnvironmentOptions = {}): Promise<VersionInfo[]> {
   const settings = settingsFrom(options.env);
+  if (settings.bundle) return versionsInBundle(settings.bundle);
   const releases = new Releases(settings, await (await withNoCluster('auto', settings)).target());
   const cached = await releases.cachedVersions();
   const published = settings.offline
@@ -100,4 +137,15 @@ export async function listVersions(options: ProgressOptions & EnvironmentOptions
       tested: testedMinors.includes(minorOf(offer.version)),
       default: offer.version === chosen,
     }));
+}
+
+async function versionsInBundle(file: string): Promise<VersionInfo[]> {
+  const { kubernetes } = (await openBundle(file)).manifest;
+  return kubernetes.toReversed().map(({ version }) => ({
+    version,
+    source: 'bundle',
+    cached: true,
+    tested: testedMinors.includes(minorOf(version)),
+    default: version === kubernetes[0].version,
+  }));
 }

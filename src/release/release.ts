@@ -13,6 +13,17 @@ export interface Release {
   kubernetes: CacheEntry;
   /** The path of a kubectl that runs on this host. */
   kubectl: string;
+  /** The user's own images, which a bundle brings for every node. */
+  extraImages?: ExtraImage[] | undefined;
+}
+
+export interface ExtraImage {
+  /** The digest of its config. */
+  id: string;
+  /** In full. */
+  names: string[];
+  /** An OCI archive that gives it those names. */
+  file: string;
 }
 
 /** The versions that a node runs, from all the packages of its release. */

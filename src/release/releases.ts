@@ -7,7 +7,7 @@ import { nodeImageName } from './node-image.ts';
 import type { Release } from './release.ts';
 import { newestMatch, type Offer, type Source, sourceNames, usable } from './source.ts';
 import { Sources } from './sources.ts';
-import { hostTarget, type Target } from './target.ts';
+import { hostPlatform, hostTarget, type Target } from './target.ts';
 
 export type { Release };
 
@@ -109,7 +109,7 @@ export class Releases {
 
   /** The entry of the host's own kubectl, unless the machines' runs here. */
   private kubectlName(version: string): string | undefined {
-    const isAlike = process.platform === 'linux' && this.target.architecture === hostTarget().architecture;
+    const isAlike = hostPlatform() === `linux/${this.target.architecture}`;
     return isAlike ? undefined : `kubectl-${process.platform}-${version}`;
   }
 

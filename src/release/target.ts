@@ -1,7 +1,9 @@
 import type { Task } from '../base/events.ts';
 import type { Command } from '../base/process.ts';
 
-export type Architecture = 'amd64' | 'arm64';
+export const architectures = ['amd64', 'arm64'] as const;
+
+export type Architecture = (typeof architectures)[number];
 
 /** Where the machines run, as far as fetching their programs must know. */
 export interface Target {
@@ -27,4 +29,9 @@ export interface WorkshopJob {
 
 export function hostTarget(): Target {
   return { architecture: process.arch === 'arm64' ? 'arm64' : 'amd64' };
+}
+
+/** Such as `darwin/arm64`. */
+export function hostPlatform(): string {
+  return `${process.platform}/${hostTarget().architecture}`;
 }

@@ -1,0 +1,60 @@
+import * as z from 'zod';
+import { SlipwayError } from '../../base/errors.ts';
+import { packageSchema } from '../cache.ts';
+import { archiveEnd, packed, type TarEntry, whole } from '../tar-stream.ts';
+import { architectures } from '../target.ts';
+
+export const bundleFormat = 1;
+
+/** A bundle's first entry. */
+export const manifestName = 'bundle.json';
+
+/** A bundle's last entry: the SHA-256 of every byte before it. */
+export const sealName = 'bundle.seal';
+
+export const systemName = 'system';
+
+/** Every entry's, so that the same content gives the same bytes. tar warns of 1970. */
+export const fixedTime = new Date('2000-01-01T00:00:00Z');
+
+const origin = { source: z.string(), packages: z.array(packageSchema) };
+const kubernetes = z.object({ version: z.string().regex(/^\d+\.\d+\.\d+$/), ...origin });
+
+export const manifestSchema = z.object({
+  architecture: z.enum(architectures),
+  /** `recipe` is the node image's name in the cache. */
+  system: z.object({ recipe: z.string(), ...origin }),
+  /** The one to install, and then those to upgrade to. */
+  kubernetes: z.tuple([kubernetes], kubernetes),
+  /** The platform of the programs in `kubectl/`, which is there only if the machines' own would not run on it. */
+  kubectl: z.string().optional(),
+  images: z.array(z.object({ id: z.string().regex(/^sha256:[0-9a-f]{64}$/), names: z.array(z.string()) })),
+});
+
+export type Manifest = z.infer<typeof manifestSchema>;
+
+/** Of the whole file, as `sha256sum` gives it. */
+export interface BundleDigest {
+  sha256: string;
+  bytes: number;
+}
+
+export const kubectlPath = (version: string): string => `kubectl/${version}`;
+
+export const extraImagePath = (id: string): string => `images/extra/${id.replace('sha256:', '')}.tar`;
+
+export function fileEntry(path: string, content: Buffer | string): TarEntry {
+  const bytes = Buffer.from(content);
+  return { path, type: 'File', mode: 0o644, size: bytes.length, mtime: fixedTime, content: [bytes] };
+}
+
+/** What follows the bytes whose SHA-256 is `seal`. Its length is always the same. */
+export async function endOfBundle(seal: string): Promise<Buffer> {
+  return Buffer.concat([await whole(packed([fileEntry(sealName, `${seal}\n`)])), archiveEnd]);
+}
+
+export function damagedBundle(file: string, reason: string): SlipwayError {
+  return new SlipwayError('bundle-damaged', `The bundle ${file} cannot be used: it ${reason}.`, {
+    hint: 'Copy it again, and compare its sha256sum with what "slipway create bundle" printed.',
+  });
+}
