@@ -69,7 +69,7 @@ export async function* parsed(archive: AsyncIterable<Buffer>): AsyncIterable<Tar
   try {
     for (;;) {
       const header = decoded(await source.take(blockSize), extended);
-      if (header.nullBlock) return;
+      if (header.nullBlock) break;
       const { type, path = '', mode = 0, size = 0, linkpath, mtime } = header;
       const end = source.position + size;
       if (['ExtendedHeader', 'NextFileHasLongPath', 'NextFileHasLongLinkpath'].includes(type)) {
@@ -84,6 +84,8 @@ export async function* parsed(archive: AsyncIterable<Buffer>): AsyncIterable<Tar
       }
       for await (const _unread of source.upTo(end + paddingOf(size)));
     }
+    // A source that checks itself does so at its end.
+    while (!(await source.chunks.next()).done);
   } finally {
     await source.chunks.return?.();
   }

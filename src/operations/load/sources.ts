@@ -9,7 +9,7 @@ import { type ArchivedImage, imagesIn } from './image-archive.ts';
 import type { OpenFiles } from './open-files.ts';
 import { fullName } from './reference.ts';
 
-/** Its content is left out only if every node has it. */
+/** Its content is left out only if there are nodes, and every one has it. */
 export type WantedImage = ArchivedImage | Pick<ArchivedImage, 'id' | 'names'>;
 
 export interface Reading {
@@ -34,7 +34,7 @@ export async function fromEngines(references: readonly string[], reading: Readin
   const found = await Promise.all(references.map((reference) => findImage(reference, reading)));
   const contents = new Map<string, Promise<WantedImage>>();
   const contentOf = async (engine: Engine, id: string, reference: string): Promise<WantedImage> => {
-    if (stores.every((store) => store.hasImage(id))) return { id, names: [] };
+    if (stores.length > 0 && stores.every((store) => store.hasImage(id))) return { id, names: [] };
     task.progress(`taking ${reference} from ${engine.name}`);
     // By its id, as a build may move the tag meanwhile.
     const archive = await files.archiveFrom(`The image ${reference}`, (output) =>

@@ -18,17 +18,12 @@ const harmlessModes = 0o1777;
  * The node image becomes one archive unless `asTree`: it has names that differ only by case.
  */
 export async function unpack(bundle: BundleFile, root: string, asTree: boolean, task: Task): Promise<void> {
-  const bytes = verifying(bundle, task);
-  const entries = confined(parsed({ [Symbol.asyncIterator]: () => ({ next: () => bytes.next() }) }));
+  const entries = confined(parsed(verifying(bundle, task)));
   try {
     if (asTree) for await (const entry of entries) await place(entry, root);
     else await unpackWithArchive(entries, root);
-    // An archive may end before its file does.
-    for await (const _rest of bytes);
   } catch (error) {
     throw error instanceof BrokenTar ? damagedBundle(bundle.path, error.message) : error;
-  } finally {
-    await bytes.return({ sha256: '', bytes: 0 });
   }
 }
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import { StoredFile } from '../../base/stored.ts';
+import { minorOf } from '../../spec/versions.ts';
 import type { Release } from '../release.ts';
-import { newestMatch } from '../source.ts';
 import { hostPlatform } from '../target.ts';
 import * as format from './format.ts';
 
@@ -35,7 +35,7 @@ export function kubernetesIn(
   title: string,
 ): format.Manifest['kubernetes'][0] {
   const versions = kubernetes.map(({ version }) => version);
-  const found = kubernetes.find(({ version }) => version === newestMatch(versions, wanted));
+  const found = kubernetes.find(({ version }) => [version, minorOf(version)].includes(wanted));
   if (found) return found;
   throw new SlipwayError('version-unavailable', `The bundle ${title} has no Kubernetes ${wanted}.`, {
     kind: 'config',

@@ -18,6 +18,10 @@ export interface PulledImage {
   sha256: string;
   /** Archives, the lowest first. */
   layers: string[];
+  /** The one platform's, as the registry has it. */
+  manifest: Buffer;
+  /** Downloads the config. Its file, like a layer's, is named by its SHA-256. */
+  config(): Promise<string>;
 }
 
 const accept = [
@@ -43,7 +47,7 @@ export async function pullImage(
 ): Promise<PulledImage> {
   const site = new Site(from.web, { ...from.mirror, url: repositoryUrl(from.mirror.url, image.repository) });
   const name = `manifests/${image.sha256 ? `sha256:${image.sha256}` : image.tag}`;
-  const read = async <T>(path: string, shape: z.ZodType<T>): Promise<{ content: T; sha256: string }> => {
+  const read = async <T>(path: string, shape: z.ZodType<T>): Promise<{ content: T; sha256: string; bytes: Buffer }> => {
     const bytes = await site.read(path, { accept });
     if (!bytes) throw site.failure(path, `the registry lacks ${image.repository}:${image.tag}, or a part of it`);
     const sha256 = createHash('sha256').update(bytes).digest('hex');
@@ -52,24 +56,25 @@ export async function pullImage(
     }
     const parsed = shape.safeParse(parseIfJson(String(bytes)));
     if (!parsed.success) throw site.failure(path, 'it is not part of an OCI or Docker image');
-    return { content: parsed.data, sha256 };
+    return { content: parsed.data, sha256, bytes };
   };
   const fits = (found: z.infer<typeof platform> | undefined): boolean =>
     found?.os === 'linux' && found.architecture === architecture;
   const unfit = site.failure(name, `the image is not made for linux/${architecture}`);
 
-  let { content, sha256 } = await read(name, z.union([index, manifest]));
+  let { content, sha256, bytes } = await read(name, z.union([index, manifest]));
   if ('manifests' in content) {
     const chosen = content.manifests.find((entry) => fits(entry.platform));
     if (!chosen) throw unfit;
-    ({ content } = await read(`manifests/sha256:${chosen.digest}`, manifest));
+    ({ content, bytes } = await read(`manifests/sha256:${chosen.digest}`, manifest));
   } else if (!fits((await read(`blobs/sha256:${content.config.digest}`, platform)).content)) throw unfit;
 
+  const blob = async (hash: string): Promise<string> =>
+    (await from.downloads.get(site, `blobs/sha256:${hash}`, hash)).file;
+  const { config } = content;
   const layers: string[] = [];
-  for (const layer of content.layers) {
-    layers.push((await from.downloads.get(site, `blobs/sha256:${layer.digest}`, layer.digest)).file);
-  }
-  return { sha256, layers };
+  for (const layer of content.layers) layers.push(await blob(layer.digest));
+  return { sha256, layers, manifest: bytes, config: () => blob(config.digest) };
 }
 
 /** A mirror's path is a prefix of its repositories, unless it shows where the API's `/v2` lies. */

@@ -7,7 +7,7 @@ import { type Answer, chunksOf, Hiccup, shown, type Web } from './web.ts';
 /** A server or its mirror, and the variable that names another. */
 export interface Mirror {
   url: URL;
-  variable: string;
+  variable?: string;
 }
 
 const mostRedirects = 10;
@@ -67,9 +67,11 @@ export class Site {
   }
 
   failure(path: string, reason: string, code = 'download-failed'): SlipwayError {
+    const { variable } = this.mirror;
+    const ways = variable ? `${variable} names a mirror, and HTTPS_PROXY a proxy` : 'HTTPS_PROXY names a proxy';
     return new SlipwayError(code, `Could not download ${shown(this.urlOf(path))}: ${reason}.`, {
       kind: 'infrastructure',
-      hint: `Try again; what has arrived is kept. ${this.mirror.variable} names a mirror, and HTTPS_PROXY a proxy.`,
+      hint: `Try again; what has arrived is kept. ${ways}.`,
     });
   }
 
