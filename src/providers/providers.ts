@@ -11,6 +11,8 @@ import type { ClusterOnHost, Provider } from './provider.ts';
 import { selfBootingProvider } from './self-booting/self-booting.ts';
 import { sshProvider } from './ssh/ssh.ts';
 
+export { sshMachine } from './ssh/connection.ts';
+
 export const providers: Record<ProviderName, (cluster: ClusterOnHost) => Provider> = {
   embedded: (cluster) => new EmbeddedProvider(cluster.id, cluster.folder, cluster.settings, cluster.kernelAccess),
   docker: (cluster) => new ContainerProvider(clientsOf(cluster.settings).docker, cluster),

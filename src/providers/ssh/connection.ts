@@ -1,0 +1,201 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { errnoOf, SlipwayError } from '../../base/errors.ts';
+import { quietTask } from '../../base/events.ts';
+import { exists } from '../../base/files.ts';
+import { attempt, type Command } from '../../base/process.ts';
+import type { Settings } from '../../base/settings.ts';
+import type { SshSettings } from '../../spec/providers.ts';
+import type { Machine } from '../provider.ts';
+import { clientConfig, destinationArguments, pathValue } from './client-config.ts';
+import { loginFailure, sshError } from './failures.ts';
+import { remoteCommand } from './remote-command.ts';
+
+/** The way to a host. */
+export interface Route {
+  /** `[user@]host[:port]` */
+  target: string;
+  ssh: SshSettings;
+  /** Once this file exists, only the keys in it are the host's. */
+  pinFile?: string | undefined;
+}
+
+const greeting = 'slipway-logged-in-as-';
+const loginMs = 90_000;
+const idleMs = 600_000;
+
+/** By operation, and then by host. */
+const connections = new WeakMap<Settings, Map<string, Promise<Connection>>>();
+const live = new Set<Connection>();
+
+function closeAll(): void {
+  for (const connection of live) connection.close();
+}
+
+/** The operation's one connection to a host, made if there is none. A failure is not remembered. */
+export function connect(route: Route, settings: Settings, signal?: AbortSignal): Promise<Connection> {
+  signal?.throwIfAborted();
+  const known = connections.get(settings) ?? new Map<string, Promise<Connection>>();
+  connections.set(settings, known);
+  const forget = (): void => void (known.get(route.target) === opening && known.delete(route.target));
+  const opening = known.get(route.target) ?? Connection.open(route, settings.env, forget);
+  known.set(route.target, opening);
+  // Others may wait for the same login, so giving up does not end it.
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(signal?.reason);
+    signal?.addEventListener('abort', giveUp, { once: true });
+    opening.then(resolve, reject).finally(() => signal?.removeEventListener('abort', giveUp));
+  });
+}
+
+/** A host as a machine that runs commands as root. Its key must be known. */
+export async function sshMachine(
+  name: string,
+  target: string,
+  settings: Settings,
+  { ssh = {}, signal }: { ssh?: SshSettings; signal?: AbortSignal } = {},
+): Promise<Machine> {
+  return (await connect({ target, ssh }, settings, signal)).machine(name);
+}
+
+/**
+ * An ssh master, through which all commands to one host go. Its own session reads from this process,
+ * so it ends with this process, however that ends.
+ */
+export class Connection {
+  private readonly folder = mkdtempSync(join(plainTemporaryFolder(), 'slipway-ssh-'));
+  private readonly configFile = join(this.folder, 'config');
+  private master: ChildProcessWithoutNullStreams | undefined;
+  private sudo = false;
+  // Only a program that goes on after its operation gets this far. Commands that still run are not cut off.
+  private readonly idle = setTimeout(() => this.master?.stdin.end(), idleMs).unref();
+
+  private constructor(
+    readonly route: Route,
+    readonly env: NodeJS.ProcessEnv,
+    private readonly isPinned: boolean,
+    private readonly onClose: () => void,
+  ) {
+    if (live.size === 0) process.on('exit', closeAll);
+    live.add(this);
+  }
+
+  static async open(route: Route, env: NodeJS.ProcessEnv, onClose: () => void): Promise<Connection> {
+    const connection = new Connection(route, env, await exists(route.pinFile ?? ''), onClose);
+    try {
+      connection.sudo = (await connection.logIn()) !== 0;
+      if (connection.sudo) await connection.requireSudo();
+      return connection;
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  machine(name: string): Machine {
+    return {
+      name,
+      env: this.env,
+      wrap: (command, options) =>
+        this.ssh([options?.terminal ? '-tt' : '-T', '-e', 'none'], remoteCommand(command, { sudo: this.sudo })),
+    };
+  }
+
+  /** With no master to share, it makes a connection of its own. */
+  ssh(flags: string[], ...remote: string[]): Command {
+    const { target, ssh, pinFile = '' } = this.route;
+    this.idle.refresh();
+    const pin = this.isPinned ? [`UserKnownHostsFile=${pathValue(pinFile)}`, 'GlobalKnownHostsFile=/dev/null'] : [];
+    return [
+      'ssh',
+      ...['-F', this.configFile, '-S', join(this.folder, 'socket')],
+      ...pin.flatMap((option) => ['-o', option]),
+      ...flags,
+      ...destinationArguments(target, ssh),
+      ...remote,
+    ];
+  }
+
+  close(): void {
+    clearTimeout(this.idle);
+    this.master?.kill();
+    rmSync(this.folder, { recursive: true, force: true });
+    this.onClose();
+    live.delete(this);
+    if (live.size === 0) process.off('exit', closeAll);
+  }
+
+  /** Gives the id of the user. */
+  private logIn(): Promise<number> {
+    const { target, ssh, pinFile } = this.route;
+    writeFileSync(this.configFile, clientConfig(ssh), { mode: 0o600 });
+    const session = remoteCommand(['sh', '-c', `echo ${greeting}$(id -u); exec cat`], { sudo: false });
+    const [program, ...args] = this.ssh(['-M', '-T'], session);
+    const master = spawn(program, args, { env: this.env, detached: true });
+    this.master = master;
+    let [output, complaints] = ['', ''];
+    return new Promise((resolve, reject) => {
+      const fail = (): void => reject(loginFailure(target, complaints + output, pinFile));
+      const patience = setTimeout(fail, loginMs);
+      master.stdin.on('error', () => {});
+      master.stderr.setEncoding('utf8').on('data', (text: string) => {
+        complaints = (complaints + text).slice(-10_000);
+      });
+      master.stdout.setEncoding('utf8').on('data', (text: string) => {
+        output += text;
+        const [, noise, user] = new RegExp(`^(.*)${greeting}(\\d+)\n`, 's').exec(output) ?? [];
+        if (user === undefined) return;
+        clearTimeout(patience);
+        for (const handle of [master, ...master.stdio.filter((pipe) => pipe instanceof Socket)]) handle.unref();
+        if (noise) reject(noisyLogin(target, noise));
+        else resolve(Number(user));
+      });
+      master.on('error', (error) => reject(errnoOf(error) === 'ENOENT' ? clientMissing() : error));
+      master.on('close', () => {
+        clearTimeout(patience);
+        fail();
+        this.onClose();
+        // Machines that were handed out need the config still, in case the host comes back.
+        this.master = undefined;
+      });
+    });
+  }
+
+  private async requireSudo(): Promise<void> {
+    const { target, pinFile } = this.route;
+    const { exitCode, stderr } = await attempt(this.machine(target).wrap(['true']), {
+      env: this.env,
+      task: quietTask(),
+    });
+    if (exitCode === 0) return;
+    if (exitCode === 255) throw loginFailure(target, stderr, pinFile);
+    throw sshError(
+      'ssh-no-sudo',
+      `The user on ${target} cannot become root: ${stderr.trim().split('\n').at(-1)}`,
+      'Log in as root, or let the user run sudo with no password and no terminal.',
+    );
+  }
+}
+
+/** A socket's path may have about 100 bytes, and ssh hands the config's path to a shell unquoted. */
+function plainTemporaryFolder(): string {
+  return /^\/[\w./-]{0,56}$/.test(tmpdir()) ? tmpdir() : '/tmp';
+}
+
+function noisyLogin(target: string, noise: string): SlipwayError {
+  return sshError(
+    'ssh-noisy-login',
+    `The login shell on ${target} prints ${JSON.stringify(noise.slice(0, 80))}, which would spoil what commands give.`,
+    "Make the shell's start-up files print only when there is a terminal.",
+  );
+}
+
+export function clientMissing(): SlipwayError {
+  return new SlipwayError('program-missing', 'ssh is not installed, or not on PATH.', {
+    kind: 'infrastructure',
+    hint: "Install OpenSSH's client.",
+  });
+}
