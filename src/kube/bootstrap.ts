@@ -1,3 +1,6 @@
+import { type KubeClient, unlessStatus } from './client.ts';
+import { textAt } from './objects.ts';
+
 /** In kube-system. Its `data` is a `BootstrapStatus`. */
 export const bootstrapConfigMap = 'bootstrap';
 
@@ -12,4 +15,20 @@ export interface BootstrapStatus {
   address?: string;
   /** `destroy bootstrap` sets `requested`. The machine answers `done` when it has wiped its keys, and powers off. */
   teardown?: 'requested' | 'done';
+}
+
+/** Nothing if there is no such ConfigMap yet. */
+export async function readBootstrapStatus(
+  client: KubeClient,
+  signal: AbortSignal,
+): Promise<BootstrapStatus | undefined> {
+  const found = await unlessStatus([404], client.json('GET', bootstrapPath, { signal, timeoutMs: 10_000 }));
+  if (found === undefined) return undefined;
+  const field = (name: keyof BootstrapStatus): string => textAt(found, 'data', name);
+  return {
+    status: (['complete', 'failed'] as const).find((status) => status === field('status')) ?? 'progressing',
+    message: field('message') || undefined,
+    address: field('address') || undefined,
+    teardown: (['requested', 'done'] as const).find((state) => state === field('teardown')),
+  };
 }

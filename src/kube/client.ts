@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { messageOf, SlipwayError } from '../base/errors.ts';
+import { type ConnectionOptions, connect, type TLSSocket } from 'node:tls';
+import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
 import { isJsonObject, type Json } from '../base/json.ts';
+import type { Route } from './route.ts';
 
 export interface Connection {
   server: string;
@@ -12,6 +14,8 @@ export interface Connection {
   keyPem?: string;
   /** Asked for each request, as tokens are replaced. */
   token?: () => Promise<string>;
+  /** For a server that may not be reachable the plain way. */
+  route?: Route | undefined;
 }
 
 export interface RequestOptions {
@@ -29,6 +33,8 @@ export class ApiError extends SlipwayError {
     /** In the server's or the network's own words. */
     readonly reason: string,
     request: string,
+    /** The network's or TLS's code for it, such as `ECONNREFUSED`. */
+    readonly errno?: string,
   ) {
     super(status === 0 ? 'api-unreachable' : 'api-refused', `${request}: ${reason}`);
   }
@@ -66,6 +72,7 @@ export class KubeClient {
       cert: connection.certPem,
       key: connection.keyPem,
     });
+    if (connection.route) sendAlong(connection.route, this.agent);
   }
 
   async json(method: string, path: string, options: RequestOptions = {}): Promise<Json> {
@@ -89,28 +96,56 @@ export class KubeClient {
     const what = `${method} ${path.split('?')[0]}`;
     let response: IncomingMessage;
     let refusal: string;
+    let timer: NodeJS.Timeout | undefined;
     try {
       const sent = request(server + path, { method, headers, signal, agent: this.agent, timeout: timeoutMs });
-      sent.on('timeout', () => sent.destroy(new Error(`no answer for ${timeoutMs / 1000} s`)));
+      const giveUp = (): void => {
+        const silence = new Error(`no answer for ${timeoutMs / 1000} s`);
+        sent.destroy(silence).emit('error', silence);
+        // Whatever dropped this connection without a word has likely dropped the others.
+        this.dropIdleConnections();
+      };
+      // The request's own timer runs only once it has a connection.
+      timer = setTimeout(giveUp, timeoutMs);
+      sent.once('timeout', giveUp);
       // Once there is a response, it reports errors.
       sent.on('error', () => {}).end(body === undefined ? undefined : JSON.stringify(body));
-      [response] = await once(sent, 'response');
+      [response] = await once(sent, 'response', { signal });
       if ((response.statusCode ?? 0) < 300) return response;
       refusal = await text(response);
     } catch (error) {
       return this.unanswered(error, what, options);
+    } finally {
+      clearTimeout(timer);
     }
     throw new ApiError(response.statusCode ?? 0, reasonIn(refusal), what);
   }
 
+  /** Behind a balancer, the next request may then meet another server. */
+  dropIdleConnections(): void {
+    for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
+  }
+
   close(): void {
     this.agent.destroy();
+    this.connection.route?.close();
   }
 
   private unanswered(error: unknown, what: string, { signal }: RequestOptions): never {
     signal?.throwIfAborted();
-    throw new ApiError(0, messageOf(error), what);
+    // Failing at each of a name's addresses gives an error with a code and no message.
+    throw new ApiError(0, messageOf(error) || (errnoOf(error) ?? 'no answer'), what, errnoOf(error));
   }
+}
+
+function sendAlong(route: Route, agent: Agent): void {
+  const createConnection = (options: ConnectionOptions, done: (error: unknown, socket?: TLSSocket) => void): void => {
+    route
+      .open()
+      .then(({ stream, confirm }) => connect({ ...options, socket: stream }, confirm))
+      .then((socket) => done(null, socket), done);
+  };
+  Object.assign(agent, { createConnection });
 }
 
 function reasonIn(body: string): string {

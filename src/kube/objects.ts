@@ -19,6 +19,21 @@ export function isReady(object: Json | undefined): boolean {
   return textAt(conditionOf(object, 'Ready'), 'status') === 'True';
 }
 
+/** A node's first address within the cluster. */
+export function addressOf(node: Json | undefined): string {
+  const internal = listAt(node, 'status', 'addresses').find((entry) => textAt(entry, 'type') === 'InternalIP');
+  return textAt(internal, 'address');
+}
+
+export function labelOf(object: Json | undefined, label: string): string | undefined {
+  const value = valueAt(object, 'metadata', 'labels', label);
+  return typeof value === 'string' ? value : undefined;
+}
+
+export function isControlPlane(node: Json | undefined): boolean {
+  return labelOf(node, 'node-role.kubernetes.io/control-plane') !== undefined;
+}
+
 /** Why a pod is not doing its work, in a few words. */
 export function podState(pod: Json | undefined): string {
   const waiting = listAt(pod, 'status', 'containerStatuses').map((status) =>

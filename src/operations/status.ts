@@ -1,15 +1,16 @@
 import { basename } from 'node:path';
-import { topologyOf } from '../assets/topology.ts';
 import { messageOf } from '../base/errors.ts';
 import { quietTask } from '../base/events.ts';
 import type { Json } from '../base/json.ts';
 import { settingsFrom } from '../base/settings.ts';
-import { isReady, nameOf, podState, textAt } from '../kube/objects.ts';
+import { conditionOf, isReady, nameOf, podState, textAt } from '../kube/objects.ts';
 import { apiUnreadiness, list } from '../kube/waits.ts';
+import { nodesOf } from '../spec/nodes.ts';
+import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterStatus, ClusterSummary, EnvironmentOptions, NodeInfo } from './api.ts';
 import { ClusterFolder } from './folder.ts';
-import { machineNames } from './infrastructure.ts';
 import { unfinishedSteps } from './journal.ts';
+import { type Census, newcomersOf, plannedMachines, tryCensus } from './machines.ts';
 import { NameEntry } from './names.ts';
 import { relayHasEnded } from './relay.ts';
 import { StoredCluster } from './stored-cluster.ts';
@@ -34,45 +35,61 @@ export async function listClusters(options: EnvironmentOptions = {}): Promise<Cl
   return (await Promise.all(summaries)).flat();
 }
 
-export async function observe(
-  cluster: StoredCluster,
-): Promise<{ summary: ClusterSummary; nodes: NodeInfo[]; down: string[] }> {
+interface Observed {
+  summary: ClusterSummary;
+  nodes: NodeInfo[];
+  /** What the provider should be running, and is not. */
+  down: string[];
+  /** Absent unless the API answered. */
+  census: Census | undefined;
+}
+
+/** Of a staged cluster nothing is asked: it has no machines yet, and its endpoint may be anybody's. */
+export async function observe(cluster: StoredCluster): Promise<Observed> {
   const { record } = cluster;
-  const topology = topologyOf(cluster.record.spec);
-  const { runningMachines, portsPublished } = await cluster.provider.observe(quietTask());
-  const down = machineNames(topology).filter((name) => !runningMachines.includes(name));
-  const nodes = topology.nodes.map(({ name, role, pool, address }) => ({
-    name,
-    role,
-    pool,
-    address,
-    running: !down.includes(name),
-  }));
+  const isStaged = String(record.state) === 'staged';
+  const planned = plannedMachines(record.spec);
+  const { runningMachines, portsPublished } = isStaged
+    ? { runningMachines: [] as string[], portsPublished: false }
+    : await cluster.provider.observe(quietTask());
+  const down = planned.map(({ name }) => name).filter((name) => !runningMachines.includes(name));
+  const isStopped = planned.length > 0 && runningMachines.length === 0;
+  const census = isStaged || isStopped ? undefined : await tryCensus(cluster);
+  const reporting = new Set(census?.nodes.filter(isReporting).map(nameOf));
+  const nodes = [
+    ...planned.map((place) => ({ ...place, running: !down.includes(place.name) })),
+    ...(await newcomersOf(cluster, census)).map((place) => ({ ...place, running: reporting.has(place.name) })),
+  ].filter((machine): machine is NodeInfo => machine.role === 'control-plane' || machine.role === 'worker');
   if (!portsPublished) down.push('The relay for its ports');
   if (await relayHasEnded(cluster.folder)) down.push('The relay for its load balancers');
-  const machines = runningMachines.length === 0 ? 'stopped' : down.length > 0 ? 'degraded' : 'running';
+
+  const created = (): ClusterSummary['state'] => {
+    if (planned.length > 0) return isStopped ? 'stopped' : down.length > 0 ? 'degraded' : 'running';
+    if (!census) return 'unreachable';
+    return nodes.every(({ running }) => running) ? 'running' : 'degraded';
+  };
+  const states = { staged: 'staged', creating: 'unfinished', created: created(), deleting: 'deleting' } as const;
   const summary: ClusterSummary = {
     name: record.name,
-    state: ({ creating: 'unfinished', created: machines, deleting: 'deleting' } as const)[record.state],
+    state: states[record.state],
     provider: record.provider,
     kubernetes: record.release.version,
-    nodeCount: nodes.length,
+    nodeCount: isStaged ? nodesOf(record.spec).length : nodes.length,
     dir: cluster.folder.path,
   };
-  return { summary, nodes, down };
+  return { summary, nodes, down, census };
+}
+
+/** The node controller makes the condition Unknown when a kubelet has fallen silent. */
+function isReporting(node: Json): boolean {
+  return ['True', 'False'].includes(textAt(conditionOf(node, 'Ready'), 'status'));
 }
 
 export async function clusterStatus(cluster: StoredCluster): Promise<ClusterStatus> {
-  const { summary, nodes, down } = await observe(cluster);
-  const faults = down.map((name) => `${name} is not running.`);
-  if (summary.state === 'unfinished') {
-    const open = await unfinishedSteps(cluster.folder);
-    faults.unshift(`Creating it has not finished${open.length > 0 ? ` (open steps: ${open.join(', ')})` : ''}.`);
-  }
-  const inside = nodes.some(({ running }) => running) ? await askApi(cluster) : { faults: [], nodes: undefined };
-  const ready = new Set(inside.nodes?.filter(isReady).map(nameOf));
-  const unready = inside.nodes ? nodes.filter(({ name, running }) => running && !ready.has(name)) : [];
-  faults.push(...unready.map(({ name }) => `${name} is not Ready.`), ...inside.faults);
+  const observed = await observe(cluster);
+  const { summary, nodes, census } = observed;
+  const ready = new Set(census?.nodes.filter(isReady).map(nameOf));
+  const faults = summary.state === 'staged' ? [stagedFault(cluster)] : await faultsOf(cluster, observed, ready);
   return {
     ...summary,
     healthy: faults.length === 0,
@@ -83,26 +100,47 @@ export async function clusterStatus(cluster: StoredCluster): Promise<ClusterStat
   };
 }
 
-async function askApi(cluster: StoredCluster): Promise<{ faults: string[]; nodes?: Json[] | undefined }> {
+function stagedFault({ record: { name, spec } }: StoredCluster): string {
+  return machineOrigin(spec) === 'self-booting'
+    ? `No machine has been seen yet. Once you have booted them, run "slipway wait-for bootstrap-complete --name ${name}".`
+    : `Only its files exist. "slipway create cluster --name ${name}" makes it from them.`;
+}
+
+async function faultsOf(cluster: StoredCluster, observed: Observed, ready: Set<string>): Promise<string[]> {
+  const { summary, nodes, down, census } = observed;
+  const { spec } = cluster.record;
+  const bootsItself = machineOrigin(spec) === 'self-booting';
+  const faults = down.map((name) => `${name} is not running.`);
+  if (summary.state === 'unfinished') {
+    const open = await unfinishedSteps(cluster.folder);
+    const next = bootsItself ? ` "slipway wait-for install-complete --name ${summary.name}" sees it through.` : '';
+    faults.unshift(`Creating it has not finished${open.length > 0 ? ` (open steps: ${open.join(', ')})` : ''}.${next}`);
+  }
+  if (census) {
+    const unready = nodes.filter(({ name }) => !down.includes(name) && !ready.has(name));
+    faults.push(...unready.map(({ name }) => `${name} is not Ready.`));
+    const wanted = nodesOf(spec).length;
+    if (nodes.length < wanted) faults.push(`Only ${nodes.length} of the config's ${wanted} nodes have joined.`);
+  }
+  if (!bootsItself && !nodes.some(({ running }) => running)) return faults;
+  const inside = await askApi(cluster);
+  return [...faults, ...(inside.length > 0 || census ? inside : ['The API did not list its nodes in time.'])];
+}
+
+async function askApi(cluster: StoredCluster): Promise<string[]> {
   try {
     const client = await cluster.connect();
     try {
       const signal = AbortSignal.timeout(3 * apiTimeoutMs);
       const lack = await apiUnreadiness(client, signal, apiTimeoutMs);
-      if (lack) return { faults: [`The API server is down (${lack}).`] };
-      const [nodes, pods] = await Promise.all([
-        list(client, '/api/v1/nodes', signal),
-        list(client, '/api/v1/namespaces/kube-system/pods', signal),
-      ]);
-      return {
-        nodes,
-        faults: pods.filter(isFailing).map((pod) => `The pod ${nameOf(pod)} is not ready (${podState(pod)}).`),
-      };
+      if (lack) return [`The API server is down (${lack}).`];
+      const pods = await list(client, '/api/v1/namespaces/kube-system/pods', signal);
+      return pods.filter(isFailing).map((pod) => `The pod ${nameOf(pod)} is not ready (${podState(pod)}).`);
     } finally {
       client.close();
     }
   } catch (error) {
-    return { faults: [`The API could not be asked: ${messageOf(error)}`] };
+    return [`The API could not be asked: ${messageOf(error)}`];
   }
 }
 

@@ -1,11 +1,14 @@
 import { join } from 'node:path';
 import { clusterCa, readKeyPair, superAdminClient } from '../assets/pki.ts';
 import { SlipwayError } from '../base/errors.ts';
+import type { Emit } from '../base/events.ts';
 import { readIfPresent } from '../base/files.ts';
 import { type Settings, settingsFrom } from '../base/settings.ts';
 import { KubeClient } from '../kube/client.ts';
+import { Route } from '../kube/route.ts';
 import type { Provider } from '../providers/provider.ts';
 import { providers } from '../providers/providers.ts';
+import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import type { ClusterSelector } from './api.ts';
 import { ClusterFolder, defaultClusterName } from './folder.ts';
@@ -72,17 +75,33 @@ export class StoredCluster {
     return (await this.keyPair(clusterCa.path))?.certPem;
   }
 
-  /** The caller closes it. */
-  async connect(): Promise<KubeClient> {
+  /** The caller closes it. `emit` hears of any detour that it takes. */
+  async connect(emit?: Emit): Promise<KubeClient> {
     const [caPem, client] = await Promise.all([this.caPem(), this.keyPair(superAdminClient.path)]);
     const { server } = this.record;
     if (!server || !caPem || !client) throw this.unfinished();
-    return new KubeClient({ server, caPem, ...client });
+    return new KubeClient({ server, caPem, ...client, route: this.route(emit) });
+  }
+
+  /** What a kubectl needs besides the kubeconfig, while the API's name does not resolve or there is no route to it. */
+  async kubectlFlags(): Promise<string[]> {
+    return (await this.route()?.kubectlFlags()) ?? [];
   }
 
   unfinished(): SlipwayError {
     return new SlipwayError('cluster-unfinished', `The cluster ${this.record.name} has not been fully created.`, {
       hint: `"slipway create cluster --name ${this.record.name}" carries on with it.`,
+    });
+  }
+
+  private route(emit?: Emit): Route | undefined {
+    const { server, spec } = this.record;
+    if (!server || machineOrigin(spec) === 'local') return undefined;
+    const { endpointAddress, virtualAddress } = spec.networking.apiServer;
+    return new Route(server, {
+      address: virtualAddress ?? endpointAddress,
+      dial: this.provider.dial?.bind(this.provider),
+      onDetour: (message) => emit?.({ type: 'notice', message }),
     });
   }
 

@@ -13,7 +13,7 @@ import { Workbench } from './workbench.ts';
 /** Runs real workloads in a namespace of their own, which is deleted afterwards. One failed check stops no other. */
 export async function checkCluster(cluster: StoredCluster, options: WaitOptions): Promise<CheckReport> {
   const context = runContextOf({ ...options, timeoutMs: options.timeoutMs ?? 90_000 });
-  const client = await cluster.connect();
+  const client = await cluster.connect(context.emit);
   const namespace = `slipway-check-${randomBytes(3).toString('hex')}`;
   let exists = false;
   try {

@@ -44,7 +44,11 @@ export function addPortsStep(
       ]);
       const entry = { name: cluster.contextName, server: cluster.record.server ?? '', caPem: ca.certPem, ...admin };
       await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
-      return { entry, client: await cluster.connect(), startRelay: () => startRelay(cluster, assets.inputs, entry) };
+      return {
+        entry,
+        client: await cluster.connect(task.emit),
+        startRelay: () => startRelay(cluster, assets.inputs, entry),
+      };
     },
   });
 }

@@ -1,0 +1,162 @@
+import { isIP } from 'node:net';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
+import { topologyOf } from '../assets/topology.ts';
+import { SlipwayError } from '../base/errors.ts';
+import type { Task } from '../base/events.ts';
+import { exists } from '../base/files.ts';
+import type { Json } from '../base/json.ts';
+import { StoredFile } from '../base/stored.ts';
+import { type BootstrapStatus, readBootstrapStatus } from '../kube/bootstrap.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { addressOf, isControlPlane, labelOf, nameOf } from '../kube/objects.ts';
+import { list } from '../kube/waits.ts';
+import type { Machine } from '../providers/provider.ts';
+import { sshMachine } from '../providers/providers.ts';
+import { machineOrigin, type SshSettings } from '../spec/providers.ts';
+import type { ClusterSpec } from '../spec/spec.ts';
+import type { StoredCluster } from './stored-cluster.ts';
+
+const placeSchema = z.object({
+  name: z.string(),
+  role: z.enum(['control-plane', 'worker', 'balancer', 'bootstrap']),
+  pool: z.string(),
+  address: z.string(),
+});
+
+/** One of a cluster's machines, and where it is. */
+export type MachinePlace = z.infer<typeof placeSchema>;
+
+export interface ClusterMachine extends MachinePlace {
+  /** It booted or joined by itself, so the provider does not know it, and it is reached by SSH as `core`. */
+  cameByItself: boolean;
+  open(ssh?: SshSettings): Promise<Machine>;
+}
+
+/** What the API says of a cluster's machines. */
+export interface Census {
+  /** Without the bootstrap machine, should it have registered. */
+  nodes: Json[];
+  bootstrap: BootstrapStatus | undefined;
+}
+
+const censusMs = 5000;
+
+/** All of a cluster's machines, however they came. With the API down, those that came by themselves are as last seen. */
+export async function machinesOf(cluster: StoredCluster, task: Task): Promise<ClusterMachine[]> {
+  const newcomers = await newcomersOf(cluster, await tryCensus(cluster, task.signal));
+  return [
+    ...plannedMachines(cluster.record.spec).map((place) => ({
+      ...place,
+      cameByItself: false,
+      open: () => cluster.provider.machine(place.name),
+    })),
+    ...newcomers.map((place) => ({
+      ...place,
+      cameByItself: true,
+      open: (ssh?: SshSettings) => logIn(cluster, place, task, ssh),
+    })),
+  ];
+}
+
+/** Any of them, by its name with or without the cluster's in front. */
+export async function openMachine(cluster: StoredCluster, name: string, task: Task): Promise<Machine> {
+  const all = await machinesOf(cluster, task);
+  const found = [name, `${cluster.record.name}-${name}`]
+    .map((candidate) => all.find((machine) => machine.name === candidate))
+    .find(Boolean);
+  if (found) return found.open();
+  throw new SlipwayError('node-not-found', `The cluster ${cluster.record.name} has no node ${name}.`, {
+    kind: 'usage',
+    hint: all.length > 0 ? `It has ${all.map((machine) => machine.name).join(', ')}.` : 'None has been seen yet.',
+  });
+}
+
+async function logIn(cluster: StoredCluster, place: MachinePlace, task: Task, ssh?: SshSettings): Promise<Machine> {
+  const { name, address } = place;
+  if (!address) throw new SlipwayError('node-unreachable', `${name} has reported no address.`);
+  const target = `core@${isIP(address) === 6 ? `[${address}]` : address}`;
+  return sshMachine(name, target, cluster.settings, { ssh, signal: task.signal });
+}
+
+/** Those that the provider has. */
+export function plannedMachines(spec: ClusterSpec): MachinePlace[] {
+  if (machineOrigin(spec) === 'self-booting') return [];
+  const { nodes, balancer } = topologyOf(spec);
+  return [...nodes, ...(balancer ? [{ ...balancer, role: 'balancer', pool: '' } as const] : [])].map(
+    ({ name, role, pool, address }) => ({ name, role, pool, address }),
+  );
+}
+
+/** Asks the API, and notes where the machines are for a time when it cannot be asked. */
+export async function takeCensus(cluster: StoredCluster, client: KubeClient, signal: AbortSignal): Promise<Census> {
+  const bootstrap = await readBootstrapStatus(client, signal);
+  const all = await list(client, '/api/v1/nodes', signal);
+  // Once it is gone, its address may be another's.
+  const census = { bootstrap, nodes: all.filter((node) => addressOf(node) !== bootstrapAddress(bootstrap)) };
+  await remember(cluster, newcomersIn(cluster.record.spec, census));
+  return census;
+}
+
+/** Nothing, unless the API answers soon. */
+export async function tryCensus(cluster: StoredCluster, signal?: AbortSignal): Promise<Census | undefined> {
+  const client = await cluster.connect().catch(() => undefined);
+  if (!client) return undefined;
+  const patience = AbortSignal.timeout(censusMs);
+  try {
+    return await takeCensus(cluster, client, signal ? AbortSignal.any([signal, patience]) : patience);
+  } catch {
+    signal?.throwIfAborted();
+    return undefined;
+  } finally {
+    client.close();
+  }
+}
+
+/** The machines that came by themselves: those of the census, or without one those last seen. */
+export async function newcomersOf(cluster: StoredCluster, census: Census | undefined): Promise<MachinePlace[]> {
+  return census ? newcomersIn(cluster.record.spec, census) : lastSeen(cluster);
+}
+
+function bootstrapAddress(status: BootstrapStatus | undefined): string | undefined {
+  return status?.teardown === 'done' ? undefined : status?.address;
+}
+
+function newcomersIn(spec: ClusterSpec, { nodes, bootstrap }: Census): MachinePlace[] {
+  const planned = new Set(plannedMachines(spec).map(({ name }) => name));
+  const places = nodes
+    .filter((node) => !planned.has(nameOf(node)))
+    .map((node): MachinePlace => {
+      const role = isControlPlane(node) ? 'control-plane' : 'worker';
+      const pool = labelOf(node, 'slipway/pool') ?? (role === 'worker' ? '' : role);
+      return { name: nameOf(node), role, pool, address: addressOf(node) };
+    })
+    .sort((a, b) => a.role.localeCompare(b.role));
+  const address = bootstrapAddress(bootstrap);
+  if (address) places.unshift({ name: `${spec.name}-bootstrap`, role: 'bootstrap', pool: '', address });
+  // A node words its own status, and the address goes to ssh.
+  return places.map((place) => (isIP(place.address) ? place : { ...place, address: '' }));
+}
+
+function memoryOf({ folder }: StoredCluster): StoredFile<{ machines: MachinePlace[] }> {
+  const schema = z.object({ machines: z.array(placeSchema) });
+  return new StoredFile(join(folder.pathOf('provider'), 'last-seen.json'), 1, schema, 'Remove it.');
+}
+
+/** Only a help, so a damaged file counts as none. */
+async function lastSeen(cluster: StoredCluster): Promise<MachinePlace[]> {
+  const stored = await memoryOf(cluster)
+    .read()
+    .catch(() => undefined);
+  return stored?.machines ?? [];
+}
+
+async function remember(cluster: StoredCluster, machines: MachinePlace[]): Promise<void> {
+  if (isDeepStrictEqual(machines, await lastSeen(cluster))) return;
+  // No lock is held, so the cluster may have been deleted meanwhile; and the folder may be read-only.
+  if (!(await exists(cluster.folder.record.path))) return;
+  await memoryOf(cluster)
+    .write({ machines })
+    .catch(() => {});
+}
