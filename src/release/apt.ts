@@ -10,7 +10,7 @@ import { findProgram } from '../base/programs.ts';
 import { finishAll } from '../base/wait.ts';
 import { withoutLogin } from './apt-login.ts';
 import type { PackageRecord } from './cache.ts';
-import { suite } from './node-image.ts';
+import { suite as nodeSuite } from './node-image.ts';
 
 const debianSuites = /^(buster|bullseye|bookworm|trixie|forky|sid|stable|oldstable|testing|unstable)(-security)?$/;
 
@@ -19,6 +19,8 @@ interface Request {
   root: string;
   scratch: string;
   env: NodeJS.ProcessEnv;
+  /** The node image's, unless given. */
+  suite?: string;
 }
 
 /**
@@ -32,7 +34,7 @@ export async function unpackDebianPackages(request: Request, task: Task): Promis
     await mkdir(join(scratch, folder), { recursive: true });
   }
   await writeFile(join(scratch, 'status'), '');
-  await writeFile(join(scratch, 'sources.list'), await sourcesList(env, task));
+  await writeFile(join(scratch, 'sources.list'), await sourcesList(env, task, request.suite));
   // The host's hooks would refresh its own catalogues.
   const hooks = ['Pre-Invoke', 'Post-Invoke', 'Post-Invoke-Success'].map((hook) => `#clear APT::Update::${hook};\n`);
   await writeFile(join(scratch, 'apt.conf'), hooks.join(''));
@@ -99,8 +101,8 @@ function privateState(scratch: string): string[] {
   return ['-c', join(scratch, 'apt.conf'), ...Object.entries(options).flatMap((pair) => ['-o', pair.join('=')])];
 }
 
-/** The node's suite, from the mirrors that the host uses for its own. */
-export async function sourcesList(env: NodeJS.ProcessEnv, task: Task): Promise<string> {
+/** A suite, from the mirrors that the host uses for its own. */
+export async function sourcesList(env: NodeJS.ProcessEnv, task: Task, suite: string = nodeSuite): Promise<string> {
   const keyring = env.SLIPWAY_DEBIAN_KEYRING || '/usr/share/keyrings/debian-archive-keyring.gpg';
   if (!(await findProgram('apt-get', env))) throw unusable('apt-get is not on PATH', 'Use a Debian or Ubuntu host.');
   if (!(await exists(keyring))) {

@@ -10,13 +10,4 @@
 #   --debs FOLDER     unpack the folder's Debian packages over the host, to try another version of an engine
 set -eu
 checkout=$(readlink -f "$(dirname "$0")/../..")
-"$checkout/scripts/refresh.sh" </dev/null >&2
-
-# The provider looks for its scripts beside the bundle that holds it.
-built=$checkout/node_modules/.cache/test-host
-mkdir -p "$built"
-[ -L "$built/resources" ] || ln -sfn ../../../dist/resources "$built/resources"
-"$checkout/node_modules/.bin/esbuild" "$checkout/test/support/test-host/main.ts" --outfile="$built/$$.mjs" \
-  --bundle --platform=node --format=esm --target=node20 --packages=external --log-level=warning </dev/null
-mv "$built/$$.mjs" "$built/main.mjs"
-exec node "$built/main.mjs" "$checkout" "$@"
+exec "$checkout/test/support/run-bundled.sh" "$checkout/test/support/test-host/main.ts" "$checkout" "$@"

@@ -32,24 +32,25 @@ async function open(owner, name, flags) {
   if (!keeper.result.stdout) throw new Error(`The test host did not start:\n${keeper.result.stderr}`);
   const record = JSON.parse(keeper.result.stdout);
 
-  const wrap = (command, options) => enter(record, command, options);
-  const invoke =
-    (runner) =>
-    (command, { env, cwd, user, ...options } = {}) =>
-      runner(wrap(command, { env, cwd, user }), options);
   return {
     id: `test-host-${name}`,
     /** A folder that has the same path, and the same owners, on both sides. */
     shared: record.shared,
-    /** Takes `env`, `cwd` and `user`, which is `root` or `tester`, an ordinary user in the docker group. */
-    wrap,
-    start: invoke(start),
-    attempt: invoke(attempt),
-    run: invoke(run),
+    ...commandsOn(record),
     async stop() {
       keeper.child.kill();
       const { stderr } = await keeper.ended;
       if (existsSync(record.shared)) throw new Error(`The test host was not removed:\n${stderr}`);
     },
   };
+}
+
+/** Each takes `env`, `cwd` and `user`, which is `root` or `tester`, an ordinary user (on a test host, in the docker group). */
+export function commandsOn(record) {
+  const wrap = (command, options) => enter(record, command, options);
+  const invoke =
+    (runner) =>
+    (command, { env, cwd, user, ...options } = {}) =>
+      runner(wrap(command, { env, cwd, user }), options);
+  return { wrap, start: invoke(start), attempt: invoke(attempt), run: invoke(run) };
 }

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { afterAll } from 'vitest';
 import { stringify } from 'yaml';
 
-export const checkout = fileURLToPath(new URL('../..', import.meta.url));
+export const checkout = process.env.SLIPWAY_TEST_CHECKOUT ?? fileURLToPath(new URL('../..', import.meta.url));
 export const launcher = join(checkout, 'slipway');
 export const busybox = 'localhost/slipway/busybox:1';
 

@@ -1,7 +1,7 @@
 // The program behind test-host.sh. With `--keep-for PID` in place of a command, it prints how to enter the host, and
 // keeps it until that process ends; `--name` then lets a later caller find the same host.
 import { randomBytes } from 'node:crypto';
-import { mkdir, readdir, readFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
@@ -10,10 +10,10 @@ import { tryLock } from '../../../src/base/lock.ts';
 import { runAttached } from '../../../src/base/process.ts';
 import { settingsFrom } from '../../../src/base/settings.ts';
 import { enter } from './enter.ts';
-import { removeMachine, startMachine } from './machine.ts';
+import { startMachine } from './machine.ts';
+import { parent, removeAbandoned, removeSandbox, taskWith } from './sandbox.ts';
 
-// Not /tmp, which may be held in memory.
-const [parent, prefix] = ['/var/tmp', 'slipway-test-host-'];
+const prefix = 'slipway-test-host-';
 const options = {
   'no-docker': { type: 'boolean' },
   user: { type: 'string' },
@@ -35,17 +35,6 @@ if (!owner && command.length === 0) throw new Error('Name a command. The top of 
 const settings = settingsFrom();
 const interrupted = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupted.abort());
-const taskWith = (signal) => ({ signal, emit() {}, progress() {}, debug() {} });
-const remove = (folder) => removeMachine(folder, settings, taskWith(AbortSignal.timeout(120_000)));
-
-/** A host whose keeper was killed outright has a provider's folder, and nobody holds its lock. */
-async function removeAbandoned() {
-  for (const name of (await readdir(parent)).filter((name) => name.startsWith(prefix))) {
-    const folder = join(parent, name);
-    const lock = (await exists(join(folder, 'provider'))) && (await tryLock(folder).catch(() => undefined));
-    if (lock) await remove(folder).finally(() => lock.release());
-  }
-}
 
 async function keep(host) {
   console.log(JSON.stringify(host));
@@ -58,7 +47,7 @@ function runCommand(host) {
   return runAttached(enter(host, command, { env, cwd: process.cwd(), user: values.user }));
 }
 
-await removeAbandoned();
+await removeAbandoned(prefix, settings);
 const folder = join(parent, prefix + values.name);
 await mkdir(folder, { recursive: true });
 const lock = await tryLock(folder);
@@ -69,7 +58,7 @@ if (lock) {
     const host = await startMachine(folder, wanted, settings, taskWith(interrupted.signal));
     process.exitCode = owner ? await keep(host) : await runCommand(host);
   } finally {
-    await remove(folder);
+    await removeSandbox(folder, settings);
     await lock.release();
   }
 } else console.log(await readFile(join(folder, 'host.json'), 'utf8'));

@@ -1,0 +1,2 @@
+/** In a script there is nothing to do afterwards: a user's clusters end with the lab that they are in. */
+export function afterAll() {}
