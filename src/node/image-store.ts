@@ -40,6 +40,11 @@ export class ImageStore {
     await runOn(this.machine, ['import'], `load images into ${this.machine.name}`, task, archive);
   }
 
+  /** Keeps the kubelet from collecting them. */
+  async pin(names: string[], task: Task): Promise<void> {
+    await runOn(this.machine, ['pin', ...names], `pin images on ${this.machine.name}`, task);
+  }
+
   async tag(id: string, name: string, task: Task): Promise<void> {
     await runOn(this.machine, ['tag', id, name], `tag ${name} on ${this.machine.name}`, task);
   }

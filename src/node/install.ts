@@ -1,3 +1,4 @@
+import { createReadStream } from 'node:fs';
 import type { Assets } from '../assets/graph.ts';
 import { nodeConfiguration } from '../assets/kubeadm.ts';
 import { publishedKubeadmConfig } from '../assets/kubelet.ts';
@@ -5,7 +6,9 @@ import type { PlacedNode } from '../assets/topology.ts';
 import type { Task } from '../base/events.ts';
 import { textAt } from '../kube/objects.ts';
 import type { Machine } from '../providers/provider.ts';
+import type { Release } from '../release/release.ts';
 import { balancerFiles, nodeFiles } from './files.ts';
+import { ImageStore } from './image-store.ts';
 import { runtimeFiles } from './runtime-files.ts';
 import { runScript } from './scripts.ts';
 import { installVirtualAddress } from './virtual-address.ts';
@@ -20,6 +23,16 @@ export async function installRuntime(
   const archive = { path: '/run/slipway/images.tar', content: runtime.images, mode: 0o600 };
   const files = [...(await runtimeFiles(assets, runtime.node, runtime.proxy)), archive];
   await runScript(machine, { script: 'runtime.sh', files, purpose: `start containerd on ${machine.name}` }, task);
+}
+
+/** The images that a bundle brings besides slipway's own. With no way out, nothing could pull them again. */
+export async function installExtraImages(machine: Machine, { extraImages = [] }: Release, task: Task): Promise<void> {
+  if (extraImages.length === 0) return;
+  const store = await ImageStore.of(machine, task);
+  for (const { id, names, file } of extraImages) {
+    if (!names.every((name) => store.hasImageAs(id, name))) await store.import(createReadStream(file), task);
+    await store.pin(names, task);
+  }
 }
 
 /** Starts the kubelet, and a control plane's static pods, without waiting for any other machine. */

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Reads and changes the images that a node's kubelet sees. Works on a node of kind's too.
-# Usage: node-images.sh list | import | tag ID NAME...
+# Usage: node-images.sh list | import | tag ID NAME... | pin NAME...
 set -eu
 export CONTAINERD_NAMESPACE=k8s.io
 action=$1
@@ -18,4 +18,5 @@ import)
   exec ctr images import --local --snapshotter="$snapshotter" -
   ;;
 tag) exec ctr images tag --local --force "$@" ;;
+pin) for name; do ctr images label "$name" io.cri-containerd.pinned=pinned >/dev/null; done ;;
 esac

@@ -3,7 +3,7 @@ import type { PlacedNode } from '../../assets/topology.ts';
 import type { FailureKind } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { nodeFiles } from '../../node/files.ts';
-import { installBalancer, installNode, installRuntime } from '../../node/install.ts';
+import { installBalancer, installExtraImages, installNode, installRuntime } from '../../node/install.ts';
 import { installPrograms } from '../../node/own-system.ts';
 import { warnIfNoBpffs } from '../../node/probes.ts';
 import { isOnLoopback, proxyVariables } from '../../node/proxy.ts';
@@ -77,6 +77,7 @@ export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: As
       if (traits.ownSystem) await installPrograms(machine, release, task);
       await installRuntime(machine, assets, { node, images: network.value, proxy }, task);
       await installNode(machine, assets, node, task);
+      await installExtraImages(machine, release, task);
       if (spec.kernelAccess) await warnIfNoBpffs(machine, task);
     });
 
