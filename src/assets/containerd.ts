@@ -6,6 +6,7 @@ import { baseContainerdConfig, criPlugin, patchContainerdConfig } from '../spec/
 import type { ClusterSpec } from '../spec/spec.ts';
 import { cniTemplatePath } from './cni.ts';
 import { textAsset } from './graph.ts';
+import { mirrorsPatch } from './mirrors.ts';
 
 export { hostsFile } from '../spec/containerd-hosts.ts';
 
@@ -18,7 +19,8 @@ function forOwnSystem({ userNamespace }: MachineTraits): string {
 
 function configure(spec: ClusterSpec, traits?: MachineTraits): ReturnType<typeof withHostsFiles> {
   const cniTemplate = spec.networking.cni === 'slipway' ? cniTemplatePath : undefined;
-  const patched = [...(traits?.ownSystem ? [forOwnSystem(traits)] : []), ...spec.containerdPatches].reduce(
+  const ours = [...(traits?.ownSystem ? [forOwnSystem(traits)] : []), mirrorsPatch(spec)];
+  const patched = [...ours, ...spec.containerdPatches].reduce(
     patchContainerdConfig,
     baseContainerdConfig({ pauseImage, cniTemplate }),
   );
@@ -29,7 +31,7 @@ export const containerdConfig = textAsset('containerd.toml', ({ spec, traits }) 
   stringify(configure(spec, traits).config, { numbersAsFloat: true }),
 );
 
-/** What the patches' mirrors and TLS settings become. */
+/** What the spec's mirrors, and the patches' mirrors and TLS settings, become. */
 export function mirrorFiles(spec: ClusterSpec): HostsFile[] {
   return configure(spec).files;
 }

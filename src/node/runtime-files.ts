@@ -6,6 +6,7 @@ import type { ArchiveEntry } from '../base/archive.ts';
 import { programsFolder, systemFolder, systemPath } from '../release/layout.ts';
 import { readable, secret } from './entries.ts';
 import { podNetworkFiles } from './pod-network-files.ts';
+import { registryAccessFiles } from './registry-access.ts';
 import { environmentFile, proxyEnvPath, serviceUnit } from './units.ts';
 
 export async function runtimeFiles(
@@ -18,6 +19,7 @@ export async function runtimeFiles(
     ...podNetworkFiles(assets, node),
     secret('/etc/containerd/config.toml', await assets.get(containerdConfig)),
     ...mirrorFiles(assets.inputs.spec).map(({ path, content }) => secret(path, content)),
+    ...registryAccessFiles(assets.inputs.spec),
     readable(cniTemplatePath, await assets.get(cniTemplate)),
     secret(proxyEnvPath, environmentFile(proxy)),
     serviceUnit('containerd', {
