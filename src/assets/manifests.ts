@@ -1,12 +1,14 @@
+import type { Emit } from '../base/events.ts';
 import type { JsonObject } from '../base/json.ts';
 import { toYaml } from '../base/yaml.ts';
-import { parseManifests } from '../spec/manifests.ts';
+import { parseManifests, readManifests } from '../spec/manifests.ts';
 import { withoutSecrets } from '../spec/redact.ts';
+import { addedManifests } from './added-manifests.ts';
 import { agent } from './addons/agent.ts';
 import { coreDns } from './addons/coredns.ts';
 import { kubeProxy } from './addons/kube-proxy.ts';
 import { clusterRoleBinding, configMap, readableByNodes } from './addons/objects.ts';
-import type { Asset, AssetInputs } from './graph.ts';
+import type { Asset, AssetInputs, Assets } from './graph.ts';
 import { isAddonSkipped } from './kubeadm.ts';
 import { adminGroup, clusterCa } from './pki.ts';
 
@@ -14,7 +16,9 @@ type Manifest = Asset<JsonObject[]>;
 
 function manifest(name: string, objects: (inputs: AssetInputs) => JsonObject[] | Promise<JsonObject[]>): Manifest {
   return {
-    path: `manifests/${name}.yaml`,
+    path: `manifests/slipway-${name}.yaml`,
+    inFolder: true,
+    optional: true,
     make: async (inputs) => toYaml(...(await objects(inputs))),
     read: parseManifests,
   };
@@ -39,17 +43,48 @@ const identity = manifest('cluster', ({ spec }) => [
 
 /** The controller manager publishes this too, but the first pods start before it does. */
 const rootCa: Manifest = {
-  path: 'manifests/root-ca.yaml',
+  path: 'root-ca.yaml',
   read: parseManifests,
   make: async (_, assets) => toYaml(configMap('kube-root-ca.crt', { 'ca.crt': (await assets.get(clusterCa)).certPem })),
 };
 
-/** The add-ons' pods need these first. */
-export const foundationManifests = [identity, rootCa];
+const proxyManifest = manifest('kube-proxy', (inputs) => (runsKubeProxy(inputs) ? kubeProxy(inputs) : []));
+const dnsManifest = manifest('coredns', (inputs) => (runsCoreDns(inputs) ? coreDns(inputs) : []));
+const agentManifest = manifest('agent', agent);
 
-export const addonManifests = [
-  manifest('kube-proxy', (inputs) => (runsKubeProxy(inputs) ? kubeProxy(inputs) : [])),
-  manifest('coredns', (inputs) => (runsCoreDns(inputs) ? coreDns(inputs) : [])),
-];
+/** Those that lie in the cluster's folder. */
+export const editableManifests = [identity, proxyManifest, dnsManifest, agentManifest];
 
-export const agentManifest = manifest('agent', agent);
+/** In the order in which they are applied. */
+export interface Manifests {
+  /** The add-ons' pods need these first. */
+  foundation: JsonObject[];
+  addons: JsonObject[];
+  agent: JsonObject[];
+  /** The config's, then the files that the user added to the folder. */
+  added: JsonObject[];
+}
+
+/** The objects as they stand on disk. `emit` is told which files were added, and of any that are left out. */
+export async function manifestsToApply(assets: Assets, emit?: Emit): Promise<Manifests> {
+  const all = async (...some: Manifest[]): Promise<JsonObject[]> =>
+    (await Promise.all(some.map((one) => assets.get(one)))).flat();
+  const own = editableManifests.map(({ path }) => path);
+  const [foundation, addons, agent, ...added] = await Promise.all([
+    all(identity, rootCa),
+    all(proxyManifest, dnsManifest),
+    all(agentManifest),
+    readManifests(assets.inputs.spec.manifests),
+    assets.store ? addedManifests(assets.store.addedFrom, own, emit) : [],
+  ]);
+  return { foundation, addons, agent, added: added.flat() };
+}
+
+/** Whether the user has deleted an add-on without which the cluster cannot serve, perhaps to bring their own. */
+export async function lacksAddon(assets: Assets): Promise<boolean> {
+  const isEmpty = async (one: Manifest): Promise<boolean> => (await assets.get(one)).length === 0;
+  return (
+    (runsKubeProxy(assets.inputs) && (await isEmpty(proxyManifest))) ||
+    (runsCoreDns(assets.inputs) && (await isEmpty(dnsManifest)))
+  );
+}

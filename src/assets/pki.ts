@@ -1,4 +1,4 @@
-import { createPublicKey, generateKeyPair } from 'node:crypto';
+import { createPublicKey, generateKeyPair, X509Certificate } from 'node:crypto';
 import { promisify } from 'node:util';
 import { SlipwayError } from '../base/errors.ts';
 import type { Asset, AssetInputs } from './graph.ts';
@@ -19,6 +19,7 @@ export function readKeyPair(text: string, file: string): KeyPair {
 function authority(name: string, commonName: string): Asset<KeyPair> {
   return {
     path: `pki/${name}.pem`,
+    lasting: true,
     read: readKeyPair,
     async make(_, assets): Promise<string> {
       const { certPem, keyPem } = await assets.certificates.make({ authority: commonName });
@@ -35,6 +36,8 @@ function certificate(
   return {
     path: `${path}.pem`,
     read: readKeyPair,
+    madeFrom: async (inputs, assets) => [request(inputs), (await assets.get(issuer)).certPem],
+    expiresAt: ({ certPem }) => Date.parse(new X509Certificate(certPem).validTo),
     async make(inputs, assets): Promise<string> {
       const { certPem, keyPem } = await assets.certificates.make({
         request: request(inputs),
@@ -62,6 +65,7 @@ export const superAdminClient = client('pki/super-admin', clusterCa, 'kubernetes
 /** RSA, as some who verify service account tokens know only RS256. */
 export const serviceAccountKey: Asset<{ keyPem: string; publicPem: string }> = {
   path: 'pki/service-account.pem',
+  lasting: true,
   read: (keyPem) => ({ keyPem, publicPem: createPublicKey(keyPem).export({ type: 'spki', format: 'pem' }).toString() }),
   async make(): Promise<string> {
     const { privateKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 });

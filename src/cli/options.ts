@@ -25,6 +25,11 @@ export interface OverrideFlags {
   kernelAccess?: boolean;
 }
 
+export interface ConfigFlags extends OverrideFlags {
+  file?: string;
+  dir?: string;
+}
+
 export function withSelector(command: Command): Command {
   return command
     .addOption(new Option('--name <name>', 'the cluster (default: "slipway")').conflicts('dir'))
@@ -37,12 +42,18 @@ export function withOutput(command: Command): Command {
   );
 }
 
+const logLevels = ['debug', 'info', 'warn', 'error'];
+
 export function withProgress(command: Command): Command {
   return command
     .addOption(
       new Option('--progress <mode>', 'how to show steps on standard error').choices(progressModes).default('auto'),
     )
-    .option('-v, --verbose', 'show each command that is run');
+    .option('-v, --verbose', 'show each command that is run')
+    .addOption(new Option('--log-level <level>', "openshift-install's; debug is --verbose").choices(logLevels))
+    .on('option:log-level', (level: string) => {
+      if (level === 'debug') command.setOptionValue('verbose', true);
+    });
 }
 
 export function withTimeout(command: Command, fallback: string): Command {
@@ -61,6 +72,14 @@ export function withOverrides(command: Command): Command {
     .option('--control-planes <count>', '1, 3 or 5', parseCount)
     .option('--workers <count>', 'nodes in the first pool', parseCount)
     .option('--kernel-access', "let nodes use the host's kernel as eBPF networks need (or SLIPWAY_KERNEL_ACCESS=1)");
+}
+
+/** What `create cluster` and every stage on the way to it take. */
+export function withConfig(command: Command): Command {
+  return withOverrides(command.option('-f, --file <file>', 'the config; - reads standard input')).option(
+    '--dir <folder>',
+    "keep the cluster's files in this folder, and read its install-config.yaml",
+  );
 }
 
 export function overridesIn(flags: OverrideFlags, env: NodeJS.ProcessEnv = process.env): OverrideFlags {

@@ -1,7 +1,7 @@
-import { mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
+import { lstat, mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SlipwayError } from '../base/errors.ts';
-import { listIfPresent, removeTree } from '../base/files.ts';
+import { listIfPresent, removeTree, unlessMissing } from '../base/files.ts';
 import { type Lock, tryLock } from '../base/lock.ts';
 import type { Settings } from '../base/settings.ts';
 import { StoredFile } from '../base/stored.ts';
@@ -20,7 +20,7 @@ const entries = {
   record: 'cluster.json',
 } as const;
 
-/** One cluster's folder. It may be a folder of the user's, so only the entries named here are ever written or removed. */
+/** One cluster's folder. It may be a folder of the user's, so only the entries named here and its assets are ever written or removed. */
 export class ClusterFolder {
   readonly record: StoredFile<ClusterRecord>;
 
@@ -53,6 +53,11 @@ export class ClusterFolder {
 
   get kubeconfig(): string {
     return join(this.pathOf('auth'), 'kubeconfig');
+  }
+
+  /** Whether this is a name's link to a folder of the user's. */
+  async isLink(): Promise<boolean> {
+    return (await unlessMissing(lstat(this.path)))?.isSymbolicLink() ?? false;
   }
 
   async lock(): Promise<Lock> {

@@ -1,20 +1,28 @@
 import { appendFileSync, closeSync, openSync } from 'node:fs';
 import type { SlipwayEvent } from '../base/events.ts';
 import { readIfPresent } from '../base/files.ts';
+import type { WaitOptions } from './api.ts';
 import type { ClusterFolder } from './folder.ts';
+import { runContextOf } from './options.ts';
+import type { RunContext } from './steps.ts';
 
 /** Writes every event to the cluster's log, and how each step ended to its journal. */
 export class Journal {
-  private log: number | undefined;
-  private readonly steps: number;
+  private files: { log: number; steps: number } | undefined;
+  /** Events from before there is a folder belong in its log too. */
+  private early: SlipwayEvent[] | undefined = [];
 
-  constructor(folder: ClusterFolder) {
-    this.log = openSync(folder.pathOf('log'), 'a', 0o600);
-    this.steps = openSync(folder.pathOf('journal'), 'a', 0o600);
+  open(folder: ClusterFolder): void {
+    const append = (entry: 'log' | 'journal'): number => openSync(folder.pathOf(entry), 'a', 0o600);
+    this.files = { log: append('log'), steps: append('journal') };
+    const early = this.early ?? [];
+    this.early = undefined;
+    for (const event of early) this.record(event);
   }
 
   record(event: SlipwayEvent): void {
-    if (this.log === undefined) return;
+    this.early?.push(event);
+    if (!this.files) return;
     const parts = [
       new Date(event.time).toISOString(),
       event.type,
@@ -23,18 +31,22 @@ export class Journal {
       'durationMs' in event ? `(${event.durationMs} ms)` : '',
     ];
     try {
-      appendFileSync(this.log, `${parts.filter(Boolean).join(' ').replaceAll('\n', '\n    ')}\n`);
-      if ('title' in event) appendFileSync(this.steps, `${JSON.stringify({ format: 1, ...event })}\n`);
+      appendFileSync(this.files.log, `${parts.filter(Boolean).join(' ').replaceAll('\n', '\n    ')}\n`);
+      if ('title' in event) appendFileSync(this.files.steps, `${JSON.stringify({ format: 1, ...event })}\n`);
     } catch {
       // A full disk is reported by the step that needs the room.
     }
   }
 
   close(): void {
-    if (this.log === undefined) return;
-    for (const descriptor of [this.log, this.steps]) closeSync(descriptor);
-    this.log = undefined;
+    for (const descriptor of Object.values(this.files ?? {})) closeSync(descriptor);
+    this.files = undefined;
   }
+}
+
+export function journalledContext(options: WaitOptions): { context: RunContext; journal: Journal } {
+  const journal = new Journal();
+  return { context: runContextOf(options, (event) => journal.record(event)), journal };
 }
 
 /** The steps that were begun and not finished. A line cut short by a crash is skipped. */

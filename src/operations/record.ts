@@ -17,7 +17,8 @@ export const recordFormat = 1;
 
 /** `cluster.json` */
 export const recordSchema = identitySchema.extend({
-  state: z.enum(['creating', 'created', 'deleting']),
+  /** A `staged` cluster is only files, and its config may still change. */
+  state: z.enum(['staged', 'creating', 'created', 'deleting']),
   createdAt: z.string(),
   /** False for a folder of the user's that was there before. */
   ownsFolder: z.boolean(),
@@ -35,6 +36,10 @@ export const recordSchema = identitySchema.extend({
   /** The user's files that were given this cluster's context. */
   kubeconfigFiles: z.array(z.string()),
   spec: storedSpec,
+  /** The config as it was given, where `spec` has what the provider found out besides. */
+  askedSpec: storedSpec.optional(),
+  /** For a rehearsal, the real cluster's folder, whose added manifests it gets. */
+  rehearses: z.string().optional(),
   release: z.object({ version: z.string(), source: z.string(), packages: z.array(packageSchema) }),
 });
 export type ClusterRecord = z.infer<typeof recordSchema>;

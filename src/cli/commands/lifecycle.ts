@@ -4,27 +4,31 @@ import { commandGroup } from '../groups.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
 import { printResult } from '../output.ts';
-import { selectedCluster } from './selected.ts';
+import { confirmDelete } from './confirm-delete.ts';
+import { stageOptionsIn } from './selected.ts';
 
 type Flags = options.OutputFlags & options.ProgressFlags & options.SelectorFlags;
-type CreateFlags = Flags & options.OverrideFlags & { file?: string; kubeconfig?: string | false };
+type CreateFlags = Flags &
+  options.ConfigFlags & { kubeconfig?: string | false; keepBootstrap?: boolean; gatherBootstrap?: boolean };
 
 export function addLifecycleCommands(program: Command): void {
   const create = commandGroup(program, 'create')
     .command('cluster')
-    .description('Create a cluster, or carry on with one that is unfinished or has stopped')
-    .option('-f, --file <file>', 'the config; - reads standard input');
+    .description('Create a cluster, or carry on with one that is unfinished or has stopped');
   options
-    .withOverrides(create)
-    .option('--dir <folder>', "keep the cluster's files in this folder")
+    .withConfig(create)
     .option('--kubeconfig <file>', "add the context to this file, not to kubectl's own")
-    .option('--no-kubeconfig', 'add the context to no file');
-  asOperation(create).action(createCluster);
+    .option('--no-kubeconfig', 'add the context to no file')
+    .option('--keep-bootstrap', 'leave the bootstrap machine running, where there is one')
+    .option('--gather-bootstrap', "gather the machines' logs before the bootstrap machine goes")
+    .option('--skip-password-print', 'does nothing, as no credential is ever printed');
+  asOperation(create, "5m; 30m over SSH; for machines that boot by themselves, each wait's own").action(createCluster);
 
   for (const verb of ['delete', 'destroy'] as const) {
     const group = commandGroup(program, verb);
     const remove = group.command('cluster').description('Delete a cluster and all that it has on this host');
-    asOperation(options.withSelector(remove)).action(deleteCluster);
+    options.withSelector(remove).option('-y, --yes', 'do not ask before wiping hosts of your own');
+    asOperation(remove, '5m').action(deleteCluster);
   }
 
   const fetch = program
@@ -35,19 +39,18 @@ export function addLifecycleCommands(program: Command): void {
   options.withOutput(options.withProgress(fetch)).action(fetchRelease);
 }
 
-function asOperation(command: Command): Command {
-  return options.withOutput(options.withProgress(options.withTimeout(command, '5m')));
+function asOperation(command: Command, timeout: string): Command {
+  return options.withOutput(options.withProgress(options.withTimeout(command, timeout)));
 }
 
 async function createCluster(flags: CreateFlags): Promise<void> {
   const operations = await import('../../operations/create/create.ts');
-  const { kernelAccess, ...chosen } = options.overridesIn(flags);
-  // An override stands for a new config, and a variable that is always set must not keep a name from meaning its cluster.
-  const hasIt = async (): Promise<boolean> =>
-    !flags.file && Boolean((await selectedCluster(flags).catch(() => undefined))?.record.spec.kernelAccess);
-  const overrides = kernelAccess && !(await hasIt()) ? { kernelAccess } : undefined;
-  const request = { ...chosen, overrides, config: flags.file, dir: flags.dir, kubeconfig: flags.kubeconfig };
-  const cluster = await showing(flags, (common) => operations.create({ ...common, ...request, keepOnFailure: true }));
+  const { keepBootstrap, gatherBootstrap } = flags;
+  const request = { ...(await stageOptionsIn(flags)), kubeconfig: flags.kubeconfig, keepBootstrap, gatherBootstrap };
+  const cluster = await showing(flags, async (common) => {
+    await (await import('../../operations/stages/config.ts')).refuseBesideInstallConfig(request);
+    return operations.create({ ...common, ...request, keepOnFailure: true });
+  });
   const { name, kubernetes, server, context, kubeconfig, dir, ports } = cluster;
   printResult(flags, { name, kubernetes, server, context, kubeconfig, dir, ports }, () =>
     [
@@ -61,7 +64,8 @@ async function createCluster(flags: CreateFlags): Promise<void> {
   );
 }
 
-async function deleteCluster(flags: Flags): Promise<void> {
+async function deleteCluster(flags: Flags & { yes?: boolean }): Promise<void> {
+  if (!flags.yes) await confirmDelete(flags);
   const operations = await import('../../operations/delete.ts');
   const deleted = await showing(flags, (common) =>
     operations.deleteCluster({ ...common, name: flags.name, dir: flags.dir }),

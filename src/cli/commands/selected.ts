@@ -1,7 +1,18 @@
+import type { StageOptions } from '../../operations/stages/config.ts';
 import type { StoredCluster } from '../../operations/stored-cluster.ts';
-import type { SelectorFlags } from '../options.ts';
+import { type ConfigFlags, overridesIn, type SelectorFlags } from '../options.ts';
 
 /** Operations are loaded by the commands that use them, so that help and completion answer at once. */
 export async function selectedCluster({ name, dir }: SelectorFlags): Promise<StoredCluster> {
   return (await import('../../operations/stored-cluster.ts')).StoredCluster.open({ name, dir });
+}
+
+/** The cluster and config that the flags of `withConfig` mean. */
+export async function stageOptionsIn(flags: ConfigFlags): Promise<StageOptions> {
+  const { kernelAccess, ...chosen } = overridesIn(flags);
+  // An override stands for a new config, and a variable that is always set must not keep a name from meaning its cluster.
+  const hasIt = async (): Promise<boolean> =>
+    !flags.file && Boolean((await selectedCluster(flags).catch(() => undefined))?.record.spec.kernelAccess);
+  const overrides = kernelAccess && !(await hasIt()) ? { kernelAccess } : undefined;
+  return { ...chosen, overrides, config: flags.file, dir: flags.dir };
 }

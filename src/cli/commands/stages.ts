@@ -1,3 +1,29 @@
 import type { Command } from 'commander';
+import { commandGroup } from '../groups.ts';
+import { showing } from '../operation.ts';
+import * as options from '../options.ts';
+import { printResult } from '../output.ts';
+import { stageOptionsIn } from './selected.ts';
 
-export function addStageCommands(_program: Command): void {}
+type StageFlags = options.ConfigFlags & options.OutputFlags & options.ProgressFlags;
+
+export function addStageCommands(program: Command): void {
+  const manifests = commandGroup(program, 'create')
+    .command('manifests')
+    .description("Write a cluster's manifests, to edit or add to before it is created");
+  options.withOutput(options.withProgress(options.withConfig(manifests))).action(createManifests);
+}
+
+async function createManifests(flags: StageFlags): Promise<void> {
+  const { stageManifests } = await import('../../operations/stages/manifests.ts');
+  const request = await stageOptionsIn(flags);
+  const result = await showing(flags, (common) => stageManifests({ ...common, ...request }));
+  const which = flags.dir && !result.rehearsal ? `--dir ${flags.dir}` : `--name ${result.name}`;
+  printResult(flags, result, () =>
+    [
+      `The files of ${result.name} are in ${result.dir}:`,
+      ...result.files.map((file) => `  ${file}`),
+      `Edit the manifests or add your own, then run: slipway create cluster ${which}`,
+    ].join('\n'),
+  );
+}

@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Asset, Assets } from '../../assets/graph.ts';
-import { addonManifests, agentManifest, foundationManifests } from '../../assets/manifests.ts';
+import { configMap } from '../../assets/addons/objects.ts';
+import type { Assets } from '../../assets/graph.ts';
+import { lacksAddon, manifestsToApply } from '../../assets/manifests.ts';
 import type { Task } from '../../base/events.ts';
 import type { Json, JsonObject } from '../../base/json.ts';
 import { Applier } from '../../kube/apply.ts';
+import { type BootstrapStatus, bootstrapConfigMap } from '../../kube/bootstrap.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { seedPods } from '../../kube/seed.ts';
 import { waitForApi } from '../../kube/waits.ts';
 import { publishJoinSettings } from '../../node/install.ts';
 import { failOnCrashLoop } from '../../node/probes.ts';
 import type { Machine } from '../../providers/provider.ts';
-import { readManifests } from '../../spec/manifests.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import type { Step, Steps } from '../steps.ts';
 import type { MachineSteps } from './machine-steps.ts';
 import { completeNodes } from './register.ts';
@@ -21,7 +23,7 @@ export function addClusterSteps(
   steps: Steps,
   assets: Assets,
   earlier: MachineSteps,
-  serveWithinMs: number | undefined,
+  { serveWithinMs, hasAdded }: { serveWithinMs?: number | undefined; hasAdded: boolean },
 ): Step<unknown>[] {
   const { inputs } = assets;
   const { ports, controlPlanes, workers, balancers } = earlier;
@@ -33,8 +35,7 @@ export function addClusterSteps(
     title: 'Write manifests',
     needs: [ports],
     failure: 'other',
-    run: () =>
-      Promise.all([...foundationManifests, ...addonManifests, agentManifest].map((manifest) => assets.get(manifest))),
+    run: () => manifestsToApply(assets),
   });
   const api = steps.add({
     id: 'api',
@@ -60,16 +61,14 @@ export function addClusterSteps(
     failure: 'install',
     async run(task): Promise<void> {
       const applier = new Applier(client());
-      const apply = async (manifest: Asset<JsonObject[]>): Promise<Json[]> =>
-        applier.applyAll(await assets.get(manifest), task);
+      const { foundation, addons } = rendered.value;
       const names = inputs.topology.nodes.map(({ name }) => name);
       await waitForApi(client(), 'answering', task);
-      await Promise.all(foundationManifests.map(apply));
-      await Promise.all(
-        addonManifests.map(async (manifest) => {
-          for (const object of await apply(manifest)) await seedPods(client(), object, names, task);
-        }),
-      );
+      const apply = async (objects: JsonObject[]): Promise<Json[]> =>
+        (await Promise.all(objects.map((object) => applier.applyAll([object], task)))).flat();
+      await apply(foundation);
+      // Seeded pods need their accounts and ConfigMaps, so they come last.
+      await Promise.all((await apply(addons)).map((object) => seedPods(client(), object, names, task)));
     },
   });
   const joinable = steps.add({
@@ -79,31 +78,42 @@ export function addClusterSteps(
     failure: 'install',
     run: async (task) => controlPlanes[0] && publishJoinSettings(controlPlanes[0].value, assets, task),
   });
+  const complete = steps.add({
+    id: 'bootstrap',
+    title: 'Mark the bootstrap complete',
+    needs: [api],
+    failure: 'bootstrap',
+    run(task): Promise<unknown> {
+      const data = { status: 'complete' } satisfies BootstrapStatus;
+      return new Applier(client()).applyAll([configMap(bootstrapConfigMap, data)], task);
+    },
+  });
   const serving = steps.add({
     id: 'serve',
     title: 'Wait for the cluster to serve',
     needs: [api, addons, registered],
     failure: 'unstable',
     async run(task): Promise<void> {
-      const applyAgent = async (): Promise<unknown> =>
-        new Applier(client()).applyAll(await assets.get(agentManifest), task);
+      const applyAgent = (): Promise<unknown> => new Applier(client()).applyAll(rendered.value.agent, task);
       // While the planned routes hold, nothing needs the agent yet, and its start would slow the control plane's.
-      if (!registered.value) await applyAgent();
+      const isRouted = registered.value && machineOrigin(inputs.spec) === 'local';
+      if (!isRouted) await applyAgent();
       const machines = nodes.map(({ value }) => value);
-      await unlessCrashing(nodes, task, waitUntilServing(client(), machines, inputs, task, serveWithinMs));
-      if (registered.value) await applyAgent();
+      const withinMs = (await lacksAddon(assets)) ? 0 : serveWithinMs;
+      await unlessCrashing(nodes, task, waitUntilServing(client(), machines, inputs, task, withinMs));
+      if (isRouted) await applyAgent();
       await ports.value.startRelay();
     },
   });
-  if (inputs.spec.manifests.length === 0) return [joinable, serving];
+  if (!hasAdded) return [joinable, complete, serving];
   const manifests = steps.add({
     id: 'manifests',
     title: 'Apply your manifests',
     needs: [serving],
     failure: 'install',
-    run: async (task) => new Applier(client()).applyAll(await readManifests(inputs.spec.manifests), task),
+    run: (task) => new Applier(client()).applyAll(rendered.value.added, task),
   });
-  return [joinable, manifests];
+  return [joinable, complete, manifests];
 }
 
 /** Ends a wait that has become long, if the cause is a part that keeps crashing. */

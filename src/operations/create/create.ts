@@ -1,21 +1,25 @@
-import { Assets } from '../../assets/graph.ts';
-import { topologyOf } from '../../assets/topology.ts';
-import { messageOf, type Problem, SlipwayError } from '../../base/errors.ts';
-import { quietTask, type SlipwayEvent, type Task } from '../../base/events.ts';
-import { type Settings, settingsFrom } from '../../base/settings.ts';
+import type { Assets } from '../../assets/graph.ts';
+import { messageOf, SlipwayError } from '../../base/errors.ts';
+import { quietTask, type Task } from '../../base/events.ts';
+import { settingsFrom } from '../../base/settings.ts';
 import type { KubeconfigEntry } from '../../kube/kubeconfig.ts';
 import { mergeKubeconfig } from '../../kube/user-kubeconfig.ts';
-import { componentVersions } from '../../release/release.ts';
-import { loadSpec, type Overrides } from '../../spec/load.ts';
-import type { ClusterSpec } from '../../spec/spec.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import type { Cluster, CreateOptions } from '../api.ts';
 import { clusterHandle } from '../cluster.ts';
 import { destroy } from '../delete.ts';
-import { ClusterFolder } from '../folder.ts';
-import { Journal } from '../journal.ts';
-import { runContextOf } from '../options.ts';
-import { type RunContext, Steps } from '../steps.ts';
-import { StoredCluster } from '../stored-cluster.ts';
+import { explainFailure } from '../diagnose/explain.ts';
+import { journalledContext } from '../journal.ts';
+import { nameInUse } from '../names.ts';
+import { findResumable } from '../stages/claim.ts';
+import { findWanted, type StageOptions } from '../stages/config.ts';
+import { plannedServer, writeKubeconfig } from '../stages/early-kubeconfig.ts';
+import { assetsOf, writeFiles } from '../stages/files.ts';
+import { metadataAsset } from '../stages/metadata.ts';
+import { observe } from '../status.ts';
+import { type RunContext, runStep, Steps } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+import { bringUpSelfBooting, requireBootable, type SelfBootingOptions } from '../waits/create.ts';
 import { type Beginning, begin } from './begin.ts';
 import { addClusterSteps } from './cluster-steps.ts';
 import { addMachineSteps } from './machine-steps.ts';
@@ -28,41 +32,46 @@ const optionNames = new Set<string>([
 ]);
 
 /** What the command line may ask for besides the library's options. */
-export interface CreateRequest extends CreateOptions {
-  /** A config that has been read already. */
-  spec?: ClusterSpec | undefined;
-  /** More settings that win over the config's. */
-  overrides?: Overrides | undefined;
+export interface CreateRequest extends CreateOptions, StageOptions, SelfBootingOptions {
   /** How long to wait for the cluster to serve before going on with a warning. With 0, nothing is waited for. */
   serveWithinMs?: number | undefined;
 }
+
+/** Hosts elsewhere must first be sent their programs. */
+const givenHostsTimeoutMs = 30 * 60_000;
 
 export async function createCluster(options: CreateOptions = {}): Promise<Cluster> {
   refuseUnknown(options);
   return create(options);
 }
 
-export async function create(options: CreateRequest): Promise<Cluster> {
-  const settings = settingsFrom(options.env);
-  // Events from before there is a folder belong in its log too.
-  const early: SlipwayEvent[] = [];
-  let journal: Journal | undefined;
-  const context = runContextOf(options, (event) => (journal ? journal.record(event) : early.push(event)));
+export async function create(request: CreateRequest): Promise<Cluster> {
+  const settings = settingsFrom(request.env);
+  const { context, journal } = journalledContext(request);
+  const wanted = await findWanted(request, settings, context.emit);
+  const origin = machineOrigin(wanted.spec);
+  if (origin === 'given') context.timeoutMs = request.timeoutMs ?? givenHostsTimeoutMs;
+  const found = await findResumable(wanted, settings);
+  if (found && (await isUpAlready(found))) {
+    context.emit({ type: 'notice', message: `Cluster ${found.record.name} runs with this config. Nothing changed.` });
+    return clusterHandle(found, { deleteOnDispose: false });
+  }
+  if (origin === 'self-booting') requireBootable(wanted.spec);
 
-  const { spec, warnings } = await specFor(options, settings);
-  for (const { code, message, path } of warnings)
-    context.emit({ type: 'warning', code, message: `${path}: ${message}` });
-  const beginning = await begin(spec, ClusterFolder.at({ ...options, name: spec.name }, settings), settings, context);
+  const beginning = await begin(wanted, found, settings, context);
   const { cluster, lock, isNew } = beginning;
   try {
-    journal = new Journal(cluster.folder);
-    for (const event of early) journal.record(event);
+    journal.open(cluster.folder);
     context.emit({ type: 'notice', message: announcement(beginning) });
-    await bringUp(beginning, options, context);
+    await bringUp(beginning, request, context);
     await cluster.update({ state: 'created' });
     return clusterHandle(cluster, { deleteOnDispose: isNew });
-  } catch (error) {
-    if (options.keepOnFailure || !isNew) throw withWayOn(error, cluster);
+  } catch (cause) {
+    const keeps = request.keepOnFailure || !isNew;
+    const isUntouched = cluster.record.state === 'staged';
+    const isInterrupt = cause instanceof SlipwayError && cause.kind === 'interrupted';
+    const error = isUntouched || isInterrupt ? cause : await explainFailure(cluster, cause, context);
+    if (keeps) throw isUntouched ? error : withWayOn(error, cluster);
     await destroy(cluster, { emit: context.emit, timeoutMs: 60_000 }).catch((failure: unknown) =>
       context.emit({
         type: 'warning',
@@ -72,10 +81,24 @@ export async function create(options: CreateRequest): Promise<Cluster> {
     );
     throw error;
   } finally {
-    journal?.close();
+    journal.close();
     await cluster.provider.releaseReserved(quietTask());
     await lock.release();
   }
+}
+
+/** A local cluster that runs is in the way, as one who asks for it again expects a fresh one. */
+async function isUpAlready(cluster: StoredCluster): Promise<boolean> {
+  const { state, name, spec } = cluster.record;
+  if (state !== 'created') return false;
+  const origin = machineOrigin(spec);
+  const isRunning = (await observe(cluster)).summary.state === 'running';
+  if (isRunning && origin === 'local') throw nameInUse(name);
+  if (isRunning || origin !== 'self-booting') return isRunning;
+  throw new SlipwayError('cluster-down', `The cluster ${name} is installed, but not all of it is running.`, {
+    kind: 'infrastructure',
+    hint: `slipway cannot start its machines. "slipway doctor --name ${name}" looks for the cause.`,
+  });
 }
 
 /** A config's field given as an option would otherwise make a different cluster without a word. */
@@ -88,51 +111,64 @@ function refuseUnknown(options: CreateOptions): void {
   });
 }
 
-/** With nothing but a name or folder to go by, an existing cluster's own spec is meant. */
-async function specFor(
-  options: CreateRequest,
-  settings: Settings,
-): Promise<{ spec: ClusterSpec; warnings: Problem[] }> {
-  if (options.spec) return { spec: options.spec, warnings: [] };
-  const { config, name, provider, kubernetes, controlPlanes, workers } = options;
-  const source = typeof config === 'string' ? { file: config } : { config: config ?? {} };
-  const given = await loadSpec(source, {
-    overrides: { name, provider, kubernetes, controlPlanes, workers, ...options.overrides },
-  });
-  if ([config, provider, kubernetes, controlPlanes, workers, options.overrides].some((value) => value !== undefined))
-    return given;
-  const existing = await StoredCluster.find(ClusterFolder.at(options, settings), settings);
-  return existing && (name ?? existing.record.name) === existing.record.name
-    ? { spec: existing.record.spec, warnings: [] }
-    : given;
-}
-
 function announcement({ cluster: { record }, programs, isNew }: Beginning): string {
   if (!programs) return `Starting what has stopped of cluster ${record.name}`;
   const origin = programs.source === 'cache' ? 'the cache' : programs.source;
   const what = `Kubernetes ${record.release.version} from ${origin}, provider ${record.provider}`;
-  return `${isNew ? 'Creating' : 'Carrying on with'} cluster ${record.name}: ${what}`;
+  return `${isNew || record.state === 'staged' ? 'Creating' : 'Carrying on with'} cluster ${record.name}: ${what}`;
 }
 
-async function bringUp({ cluster, programs }: Beginning, options: CreateRequest, context: RunContext): Promise<void> {
-  const { spec, release } = cluster.record;
-  const assets = new Assets(cluster.folder.pathOf('assets'), {
-    spec,
-    topology: topologyOf(spec),
-    versions: { kubernetes: release.version, etcd: componentVersions(release.packages).etcd },
-    traits: await cluster.provider.machineTraits(),
+async function bringUp(beginning: Beginning, request: CreateRequest, context: RunContext): Promise<void> {
+  const { cluster, programs, madeFolder } = beginning;
+  const assets = await assetsOf(cluster, context.emit);
+  await assets.settling(async () => {
+    const bootsItself = machineOrigin(cluster.record.spec) === 'self-booting';
+    // Where nobody can have edited anything, the files are made while the machines start.
+    const isUntouched = madeFolder && cluster.record.state === 'creating' && !bootsItself;
+    const { added } =
+      programs && !isUntouched ? await writeFiles(cluster, assets, context) : { added: cluster.record.spec.manifests };
+    if (cluster.record.state === 'staged') await cluster.update({ state: 'creating' });
+    if (!programs || !bootsItself)
+      return install(beginning, assets, { ...request, hasAdded: added.length > 0 }, context);
+
+    await cluster.update({ server: await plannedServer(cluster.record) });
+    const entry = await writeKubeconfig(cluster, assets);
+    await cluster.provider.ensurePrograms(programs.release, quietTask(context.signal));
+    await bringUpSelfBooting({ cluster, assets, release: programs.release, context }, request);
+    const { kubeconfig } = request;
+    if (kubeconfig === false || !entry) return;
+    const title = `Make ${cluster.contextName} kubectl's context`;
+    await runStep(context, {
+      id: 'kubeconfig',
+      title,
+      failure: 'other',
+      run: (task) => handOver(cluster, entry, kubeconfig, task),
+    });
   });
+}
+
+/** For machines that slipway can reach. */
+async function install(
+  { cluster, programs }: Beginning,
+  assets: Assets,
+  options: CreateRequest & { hasAdded: boolean },
+  context: RunContext,
+): Promise<void> {
   const steps = new Steps();
   const machines = programs && addMachineSteps(steps, cluster, assets, programs.release);
   const { ports, last } = machines
     ? {
         ...machines,
         last: [
-          ...addClusterSteps(steps, assets, machines, options.serveWithinMs),
+          ...addClusterSteps(steps, assets, machines, options),
           ...addRegistryStep(steps, cluster, assets, machines),
         ],
       }
     : addRestartSteps(steps, cluster, assets);
+  if (programs) {
+    const run = (): Promise<string> => assets.get(metadataAsset(cluster.record));
+    steps.add({ id: 'assets/metadata', title: 'Write metadata.json', needs: [ports], failure: 'other', run });
+  }
   const { kubeconfig } = options;
   if (kubeconfig !== false) {
     steps.add({
@@ -147,7 +183,6 @@ async function bringUp({ cluster, programs }: Beginning, options: CreateRequest,
     await steps.run(context);
   } finally {
     ports.valueIfDone?.client.close();
-    await assets.settle();
   }
 }
 

@@ -1,0 +1,39 @@
+import { createHash } from 'node:crypto';
+import { dirname, isAbsolute, join } from 'node:path';
+import * as z from 'zod';
+import { exists } from '../base/files.ts';
+import { StoredFile } from '../base/stored.ts';
+
+/** Delete acts on these paths, so none may lead out of the cluster's folder. */
+const innerPath = z.string().refine((path) => !isAbsolute(path) && !path.split('/').includes('..'));
+
+const ledgerSchema = z.object({
+  /** By path. `config` is the digest of the spec that a file in the cluster's folder was last held against. */
+  assets: z.record(innerPath, z.object({ from: z.string(), made: z.string(), config: z.string().optional() })),
+  /** The digest of each text that was put beside an edited file. */
+  offers: z.record(innerPath, z.string()),
+});
+
+/** What each asset was made from, and made as. */
+export type Ledger = z.infer<typeof ledgerSchema>;
+
+/** Of slipway's new text, beside an edited file. */
+export const offerSuffix = '.new';
+
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}
+
+export function ledgerFile(assetsFolder: string): StoredFile<Ledger> {
+  const hint = 'Remove it. slipway then takes every file as it stands.';
+  return new StoredFile(join(assetsFolder, 'made.json'), 1, ledgerSchema, hint);
+}
+
+/** A subfolder that the user removed whole is forgotten, which is how to start it afresh. */
+export async function readLedger(assetsFolder: string, clusterFolder: string): Promise<Ledger> {
+  const ledger = (await ledgerFile(assetsFolder).read()) ?? { assets: {}, offers: {} };
+  for (const [path, { config }] of Object.entries(ledger.assets)) {
+    if (config && !(await exists(dirname(join(clusterFolder, path))))) delete ledger.assets[path];
+  }
+  return ledger;
+}

@@ -1,0 +1,77 @@
+import { join, resolve } from 'node:path';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Emit } from '../../base/events.ts';
+import { exists } from '../../base/files.ts';
+import { type Settings, settingsFrom } from '../../base/settings.ts';
+import { loadSpec, type Overrides } from '../../spec/load.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import type { CreateOptions } from '../api.ts';
+import { ClusterFolder } from '../folder.ts';
+import { StoredCluster } from '../stored-cluster.ts';
+
+export const installConfigName = 'install-config.yaml';
+
+/** Which cluster is meant, and from which config. */
+export interface StageOptions extends Omit<CreateOptions, 'kubeconfig' | 'keepOnFailure'> {
+  /** A config that has been read already. */
+  spec?: ClusterSpec | undefined;
+  /** More settings that win over the config's. */
+  overrides?: Overrides | undefined;
+}
+
+/** A cluster as it is asked for, and where its files go. */
+export interface Wanted {
+  spec: ClusterSpec;
+  folder: ClusterFolder;
+  /** For a rehearsal, the real cluster's folder. */
+  rehearses?: string | undefined;
+}
+
+/** The config is the one named, else the folder's install-config, else that of the cluster that is there. */
+export async function findWanted(options: StageOptions, settings: Settings, emit: Emit): Promise<Wanted> {
+  const { dir, name, provider, kubernetes, controlPlanes, workers } = options;
+  if (options.spec) return { spec: options.spec, folder: ClusterFolder.at({ dir, name: options.spec.name }, settings) };
+  const config = options.config ?? (await installConfigIn(dir));
+  const isChanged = [provider, kubernetes, controlPlanes, workers, options.overrides].some((one) => one !== undefined);
+  const read = async (given: unknown): Promise<Wanted> => {
+    const loaded = await loadSpec(typeof given === 'string' ? { file: given } : { config: given }, {
+      overrides: { name, provider, kubernetes, controlPlanes, workers, ...options.overrides },
+    });
+    const { spec, warnings } = loaded;
+    for (const { code, message, path } of warnings) emit({ type: 'warning', code, message: `${path}: ${message}` });
+    return 'rehearsal' in loaded && loaded.rehearsal
+      ? { spec, folder: ClusterFolder.named(spec.name, settings), rehearses: dir && resolve(dir) }
+      : { spec, folder: ClusterFolder.at({ dir, name: spec.name }, settings) };
+  };
+  if (config !== undefined) return read(config);
+
+  // A bad name is a fault of the config, so this comes first.
+  const plain = dir === undefined ? await read({}) : undefined;
+  const folder = ClusterFolder.at(options, settings);
+  const record = (await StoredCluster.find(folder, settings))?.record;
+  if (!record || (name ?? record.name) !== record.name) return plain ?? read({});
+  const asked = record.askedSpec ?? record.spec;
+  if (!isChanged) return { spec: asked, folder, rehearses: record.rehearses };
+  return record.state === 'staged' || machineOrigin(asked) !== 'local' ? read(asked) : (plain ?? read({}));
+}
+
+async function installConfigIn(dir: string | undefined): Promise<string | undefined> {
+  const file = dir && join(dir, installConfigName);
+  return file && (await exists(file)) ? file : undefined;
+}
+
+/** openshift-install would read it unasked, and one who expects that must not get some other cluster. */
+export async function refuseBesideInstallConfig(options: StageOptions): Promise<void> {
+  if (options.config !== undefined || options.dir !== undefined || !(await exists(installConfigName))) return;
+  // The name of a cluster that exists is a name for its folder.
+  if (options.name && (await ClusterFolder.at(options, settingsFrom(options.env)).record.read())) return;
+  throw new SlipwayError(
+    'config-not-named',
+    `There is an ${installConfigName} here, but no file or folder was named.`,
+    {
+      kind: 'usage',
+      hint: 'Add "--dir ." to use it, or name another config with -f.',
+    },
+  );
+}

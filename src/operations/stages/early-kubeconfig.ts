@@ -1,0 +1,44 @@
+import { type AddressInfo, createServer } from 'node:net';
+import type { Assets } from '../../assets/graph.ts';
+import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
+import { apiUrl, publicApiUrl } from '../../assets/topology.ts';
+import { writeAtomically } from '../../base/files.ts';
+import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
+import { reachedAt } from '../../spec/addresses.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import type { ClusterRecord } from '../record.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+
+/** Where a staged cluster's API will be, if that can be known. Where any port will do, one is chosen now. */
+export async function plannedServer(record: ClusterRecord): Promise<string | undefined> {
+  const { spec } = record;
+  const { address, port, endpoint, virtualAddress } = spec.networking.apiServer;
+  if (machineOrigin(spec) === 'local')
+    return apiUrl({ address: reachedAt(address), port: port || plannedPort(record) || (await freePort()) });
+  return (endpoint ?? virtualAddress ?? spec.controlPlane.hosts?.[0]?.address) ? publicApiUrl(spec) : undefined;
+}
+
+/** 0 if there is none. */
+export function plannedPort({ server }: ClusterRecord): number {
+  return server ? Number(new URL(server).port) : 0;
+}
+
+function freePort(): Promise<number> {
+  return new Promise((resolve, reject) => {
+    const server = createServer().on('error', reject);
+    server.listen(0, '127.0.0.1', () => {
+      const { port } = server.address() as AddressInfo;
+      server.close(() => resolve(port));
+    });
+  });
+}
+
+/** Makes the keys with which the user and slipway will reach the API, and gives the user theirs. */
+export async function writeKubeconfig(cluster: StoredCluster, assets: Assets): Promise<KubeconfigEntry | undefined> {
+  const [ca, admin] = await Promise.all([assets.get(clusterCa), assets.get(adminClient), assets.get(superAdminClient)]);
+  const { server } = cluster.record;
+  if (!server) return undefined;
+  const entry = { name: cluster.contextName, server, caPem: ca.certPem, ...admin };
+  await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
+  return entry;
+}

@@ -1,0 +1,26 @@
+import { manifestFiles } from '../../assets/added-manifests.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import { exists } from '../../base/files.ts';
+import { type StageOptions, withStagedCluster } from './stage.ts';
+
+export interface StagedFiles {
+  name: string;
+  dir: string;
+  rehearsal: boolean;
+  /** Relative to `dir`. */
+  files: string[];
+}
+
+/** `create manifests`: the files that every stage writes, and no more. */
+export function stageManifests(options: StageOptions): Promise<StagedFiles> {
+  return withStagedCluster(options, async ({ cluster: { folder, record } }) => {
+    if (record.state === 'created') {
+      throw new SlipwayError('cluster-exists', `The cluster ${record.name} exists, so no manifest would reach it.`, {
+        hint: `Use "slipway kubectl --name ${record.name} -- apply", or delete the cluster first.`,
+      });
+    }
+    const kubeconfig = (await exists(folder.kubeconfig)) ? ['auth/kubeconfig'] : [];
+    const files = [...(await manifestFiles(folder.path)), ...kubeconfig, 'metadata.json'];
+    return { name: record.name, dir: folder.path, rehearsal: record.rehearses !== undefined, files };
+  });
+}

@@ -1,0 +1,37 @@
+import { createHash } from 'node:crypto';
+import { type Asset, textAsset } from '../../assets/graph.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { platforms } from '../../spec/providers.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import type { ClusterRecord } from '../record.ts';
+
+/** A platform's settings may hold a password, so only these are copied. */
+const platformFields = ['region', 'projectID', 'cloudName', 'armEndpoint', 'resourceGroupName'];
+
+/** For scripts written against openshift-install's file. slipway itself never reads it. */
+export function metadataAsset({
+  id,
+  name,
+  provider,
+  createdAt,
+}: Pick<ClusterRecord, 'id' | 'name' | 'provider' | 'createdAt'>): Asset<string> {
+  const own = { format: 1, clusterName: name, clusterID: uuidOf(`${id} ${createdAt}`), infraID: id, provider };
+  const asset = textAsset(
+    'metadata.json',
+    ({ spec }) => `${JSON.stringify({ ...own, ...platformOf(spec) }, null, 2)}\n`,
+  );
+  return { ...asset, inFolder: true };
+}
+
+function platformOf({ provider }: ClusterSpec): JsonObject {
+  const name = platforms.find((one) => (typeof provider === 'string' ? one === provider : one in provider));
+  if (!name || name === 'none') return {};
+  const settings = Object.entries((typeof provider === 'string' ? undefined : provider[name]) ?? {});
+  return { [name]: Object.fromEntries(settings.filter(([field]) => platformFields.includes(field))) };
+}
+
+/** In the form of a random one, but the same each time for one cluster. */
+function uuidOf(seed: string): string {
+  const hex = createHash('sha256').update(seed).digest('hex');
+  return hex.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+}

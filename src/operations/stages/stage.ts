@@ -1,0 +1,80 @@
+import type { Assets } from '../../assets/graph.ts';
+import { messageOf, SlipwayError } from '../../base/errors.ts';
+import { quietTask } from '../../base/events.ts';
+import { settingsFrom } from '../../base/settings.ts';
+import type { Release } from '../../release/releases.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import { journalledContext } from '../journal.ts';
+import { NameEntry } from '../names.ts';
+import type { RunContext } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+import { claimFolder, findResumable } from './claim.ts';
+import { findWanted, refuseBesideInstallConfig, type StageOptions } from './config.ts';
+import { drawUp } from './draft.ts';
+import { plannedServer, writeKubeconfig } from './early-kubeconfig.ts';
+import { assetsOf, writeFiles } from './files.ts';
+
+export type { StageOptions };
+
+export interface Stage {
+  cluster: StoredCluster;
+  assets: Assets;
+  release: Release;
+  context: RunContext;
+}
+
+/**
+ * Reads the config, locks the cluster's folder, and brings its record, `manifests/`, `metadata.json` and
+ * `auth/kubeconfig` up to date. Then `work` makes what else its target needs. No machine is changed.
+ */
+export async function withStagedCluster<T>(options: StageOptions, work: (stage: Stage) => Promise<T>): Promise<T> {
+  const settings = settingsFrom(options.env);
+  const { context, journal } = journalledContext(options);
+  await refuseBesideInstallConfig(options);
+  const wanted = await findWanted(options, settings, context.emit);
+  const seen = (await findResumable(wanted, settings))?.record;
+  const { programs, draft } = await drawUp(wanted, seen, settings, context, (error) =>
+    warnOfHosts(error, wanted.spec, context),
+  );
+  const { cluster, lock } = await claimFolder(wanted, { seen, draft }, settings, async ({ cluster }) => {
+    if (!draft) return;
+    await cluster.update({ server: await plannedServer(cluster.record) });
+    const entry = new NameEntry(cluster.record.name, settings);
+    if (await entry.isOpenTo(cluster.folder)) return entry.claim(cluster.folder, cluster.record);
+    const message = `Another cluster is named ${cluster.record.name}. This one cannot be created until that is deleted.`;
+    context.emit({ type: 'warning', code: 'cluster-exists', message });
+  });
+  try {
+    journal.open(cluster.folder);
+    const assets = await assetsOf(cluster, context.emit);
+    const result = await assets.settling(async () => {
+      await writeFiles(cluster, assets, context);
+      if (draft) await writeKubeconfig(cluster, assets);
+      if (machineOrigin(cluster.record.spec) === 'self-booting')
+        await cluster.provider.ensurePrograms(programs.release, quietTask(context.signal));
+      return work({ cluster, assets, release: programs.release, context });
+    });
+    const outdated = draft ? ((await assets.store?.outdated()) ?? []) : [];
+    if (outdated.length > 0) {
+      const message = `Made from an earlier config: ${outdated.join(', ')}. Before you use them, run the command that made them again.`;
+      context.emit({ type: 'warning', code: 'outdated-files', message });
+    }
+    return result;
+  } finally {
+    journal.close();
+    await lock.release();
+  }
+}
+
+/** Files can be made, and edited, before the hosts are ready. */
+function warnOfHosts(error: unknown, spec: ClusterSpec, { emit }: RunContext): ClusterSpec {
+  if (!(error instanceof SlipwayError) || error.kind === 'interrupted') throw error;
+  const lines = [
+    'A create would fail now, and these files may change once the hosts answer.',
+    messageOf(error),
+    ...error.problems.map(({ message }) => message),
+  ];
+  emit({ type: 'warning', code: 'hosts-not-ready', message: lines.join('\n') });
+  return spec;
+}
