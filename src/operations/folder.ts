@@ -89,6 +89,8 @@ export class ClusterFolder {
 
   /** The record goes last, so an interrupted delete can be run again. */
   async remove(withFolder: boolean): Promise<void> {
+    const logBundles = (await listIfPresent(this.path)).filter((name) => /^log-bundle-.*\.tar\.gz$/.test(name));
+    for (const name of withFolder ? logBundles : []) await removeTree(join(this.path, name));
     for (const entry of Object.values(entries)) await removeTree(join(this.path, entry));
     if (withFolder) await this.removeIfEmpty();
   }

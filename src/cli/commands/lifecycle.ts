@@ -27,7 +27,10 @@ export function addLifecycleCommands(program: Command): void {
   for (const verb of ['delete', 'destroy'] as const) {
     const group = commandGroup(program, verb);
     const remove = group.command('cluster').description('Delete a cluster and all that it has on this host');
-    options.withSelector(remove).option('-y, --yes', 'do not ask before wiping hosts of your own');
+    options
+      .withSelector(remove)
+      .option('-y, --yes', 'do not ask before wiping hosts of your own')
+      .option('--force', 'give up hosts that cannot be reached');
     asOperation(remove, '5m').action(deleteCluster);
   }
 
@@ -64,12 +67,11 @@ async function createCluster(flags: CreateFlags): Promise<void> {
   );
 }
 
-async function deleteCluster(flags: Flags & { yes?: boolean }): Promise<void> {
+async function deleteCluster(flags: Flags & { yes?: boolean; force?: boolean }): Promise<void> {
   if (!flags.yes) await confirmDelete(flags);
   const operations = await import('../../operations/delete.ts');
-  const deleted = await showing(flags, (common) =>
-    operations.deleteCluster({ ...common, name: flags.name, dir: flags.dir }),
-  );
+  const request = { name: flags.name, dir: flags.dir, force: flags.force };
+  const deleted = await showing(flags, (common) => operations.deleteCluster({ ...common, ...request }));
   const which = flags.dir ? `in ${flags.dir}` : `named ${flags.name ?? 'slipway'}`;
   printResult(flags, { deleted }, () =>
     deleted ? `The cluster ${which} is deleted.` : `There is no cluster ${which}.`,

@@ -7,6 +7,7 @@ import { loadSpec, type Overrides } from '../../spec/load.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import type { CreateOptions } from '../api.ts';
+import { bundleDefaults } from '../fetch.ts';
 import { ClusterFolder } from '../folder.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 
@@ -36,7 +37,15 @@ export async function findWanted(options: StageOptions, settings: Settings, emit
   const isChanged = [provider, kubernetes, controlPlanes, workers, options.overrides].some((one) => one !== undefined);
   const read = async (given: unknown): Promise<Wanted> => {
     const loaded = await loadSpec(typeof given === 'string' ? { file: given } : { config: given }, {
-      overrides: { name, provider, kubernetes, controlPlanes, workers, ...options.overrides },
+      overrides: {
+        ...(await bundleDefaults(settings)),
+        name,
+        provider,
+        kubernetes,
+        controlPlanes,
+        workers,
+        ...options.overrides,
+      },
     });
     const { spec, warnings } = loaded;
     for (const { code, message, path } of warnings) emit({ type: 'warning', code, message: `${path}: ${message}` });

@@ -39,6 +39,6 @@ export async function drawUp(
   };
   const settled = await settle().catch(despite);
   const forMachines = settled === known ? provider : openProvider(identity, settled, folder, settings);
-  const programs = await obtainRelease(forMachines, versionFor(spec, seen), settings, context);
+  const programs = await obtainRelease(forMachines, versionFor(spec, seen), settings, context, settled.architecture);
   return { programs, draft: isOpen ? { identity, settled, release: programs.release } : undefined };
 }
