@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
+import { rm, rmdir } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import * as z from 'zod';
-import { exists } from '../base/files.ts';
+import { exists, readIfPresent } from '../base/files.ts';
 import { StoredFile } from '../base/stored.ts';
 
 /** Delete acts on these paths, so none may lead out of the cluster's folder. */
@@ -36,4 +37,25 @@ export async function readLedger(assetsFolder: string, clusterFolder: string): P
     if (config && !(await exists(dirname(join(clusterFolder, path))))) delete ledger.assets[path];
   }
   return ledger;
+}
+
+/** Removes slipway's own files from among the user's. Gives the paths of those that were edited, which stay. */
+export async function removeUnedited(assetsFolder: string, clusterFolder: string): Promise<string[]> {
+  // With no ledger to go by, every file counts as the user's.
+  const ledger = await ledgerFile(assetsFolder)
+    .read()
+    .catch(() => undefined);
+  const offers = Object.entries(ledger?.offers ?? {}).map(([path, made]) => ({ path: path + offerSuffix, made }));
+  const own = Object.entries(ledger?.assets ?? {}).flatMap(([path, { made, config }]) =>
+    config ? [{ path, made }] : [],
+  );
+  const edited: string[] = [];
+  for (const { path, made } of [...offers, ...own]) {
+    const file = join(clusterFolder, path);
+    const text = await readIfPresent(file);
+    if (text !== undefined && digestOf(text) !== made) edited.push(path);
+    else await rm(file, { force: true });
+    if (dirname(path) !== '.') await rmdir(dirname(file)).catch(() => {});
+  }
+  return edited;
 }

@@ -1,5 +1,6 @@
 import { lstat, mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { removeUnedited } from '../assets/ledger.ts';
 import { SlipwayError } from '../base/errors.ts';
 import { listIfPresent, removeTree, unlessMissing } from '../base/files.ts';
 import { type Lock, tryLock } from '../base/lock.ts';
@@ -89,6 +90,7 @@ export class ClusterFolder {
 
   /** The record goes last, so an interrupted delete can be run again. */
   async remove(withFolder: boolean): Promise<void> {
+    await removeUnedited(this.pathOf('assets'), this.path);
     const logBundles = (await listIfPresent(this.path)).filter((name) => /^log-bundle-.*\.tar\.gz$/.test(name));
     for (const name of withFolder ? logBundles : []) await removeTree(join(this.path, name));
     for (const entry of Object.values(entries)) await removeTree(join(this.path, entry));
