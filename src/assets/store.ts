@@ -28,6 +28,8 @@ export interface Keeping {
   optional?: boolean;
   /** Never remade, as too much rests on it. */
   lasting?: boolean;
+  /** It is for machines yet to come, so it is kept up to date even where the rest is frozen. */
+  forNewMachines?: boolean;
 }
 
 /** An asset, bound to its inputs. */
@@ -69,7 +71,7 @@ export class AssetStore {
     const { path, inFolder = false, optional = false, lasting } = asset;
     const file = this.fileOf(asset);
     const [{ assets, offers }, text] = await Promise.all([this.load(), readIfPresent(file)]);
-    if (this.options.frozen && text !== undefined) return text;
+    if (this.options.frozen && !asset.forNewMachines && text !== undefined) return text;
 
     const fresh = lasting || recipe.madeFrom ? undefined : await recipe.make();
     const from = digestOf(fresh ?? JSON.stringify([await recipe.madeFrom?.()]));

@@ -7,6 +7,7 @@ import { chooseProvider } from '../../providers/providers.ts';
 import type { Release } from '../../release/releases.ts';
 import { nodeSubnetChoices } from '../../spec/addresses.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
+import { storedSpec } from '../../spec/stored.ts';
 import { ClusterFolder } from '../folder.ts';
 import { NameEntry, nameInUse } from '../names.ts';
 import type { ClusterIdentity, ClusterRecord } from '../record.ts';
@@ -121,6 +122,7 @@ function stagedRecord(
   ownsFolder: boolean,
   earlier: ClusterRecord | undefined,
 ): ClusterRecord {
+  const provider = settled.provider === 'auto' ? identity.provider : settled.provider;
   return {
     ...identity,
     state: 'staged',
@@ -129,7 +131,8 @@ function stagedRecord(
     server: earlier?.server,
     ports: [],
     kubeconfigFiles: [],
-    spec: { ...settled, provider: settled.provider === 'auto' ? identity.provider : settled.provider },
+    // As it will be read back, so that files made from it now and later are alike down to the order of keys.
+    spec: storedSpec.parse(JSON.parse(JSON.stringify({ ...settled, provider }))),
     askedSpec: settled === spec ? undefined : spec,
     rehearses,
     release: { version, source: kubernetes.source, packages: [...kubernetes.packages, ...nodeImage.packages] },

@@ -19,6 +19,8 @@ export interface StageOptions extends Omit<CreateOptions, 'kubeconfig' | 'keepOn
   spec?: ClusterSpec | undefined;
   /** More settings that win over the config's. */
   overrides?: Overrides | undefined;
+  /** Throws if the target cannot be made of this config. It is asked before anything is fetched or written. */
+  accept?(spec: ClusterSpec): void;
 }
 
 /** A cluster as it is asked for, and where its files go. */

@@ -33,6 +33,7 @@ export async function withStagedCluster<T>(options: StageOptions, work: (stage: 
   const { context, journal } = journalledContext(options);
   await refuseBesideInstallConfig(options);
   const wanted = await findWanted(options, settings, context.emit);
+  options.accept?.(wanted.spec);
   const seen = (await findResumable(wanted, settings))?.record;
   const { programs, draft } = await drawUp(wanted, seen, settings, context, (error) =>
     warnOfHosts(error, wanted.spec, context),
