@@ -46,7 +46,8 @@ section tcp grep -h ' 0A ' /proc/net/tcp /proc/net/tcp6
 section udp grep -h ' 07 ' /proc/net/udp /proc/net/udp6
 section running grep -hxE 'containerd|kubelet|crio' /proc/[0-9]*/comm
 section leftovers present /etc/kubernetes/kubelet.conf /etc/kubernetes/pki /etc/kubernetes/manifests/* \
-  /var/lib/kubelet/config.yaml /var/lib/kubelet/pki /var/lib/kubelet/pods /var/lib/etcd/member /var/lib/containerd/io.*.bolt
+  /var/lib/kubelet/config.yaml /var/lib/kubelet/pki /var/lib/kubelet/pods /var/lib/etcd/member /var/lib/containerd/io.*.bolt \
+  /opt/slipway/*
 section cni present /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist /etc/cni/net.d/*.json
 section owner cat /opt/slipway/owner
 section end true

@@ -40,7 +40,7 @@ export interface HostFacts {
   listening: { tcp: number[]; udp: number[] };
   /** Which of containerd, kubelet and crio run. */
   running: string[];
-  /** Paths that a node or a container runtime has left. */
+  /** Paths that a node or a container runtime has left, and all that is in /opt/slipway. */
   leftovers: string[];
   cniConfigs: string[];
   /** The id of the cluster that has claimed it. */
@@ -108,7 +108,7 @@ export function readSurvey(report: string, { asked, answered }: { asked: number;
     addresses: readAddresses(rows),
     listening: { tcp: ports('tcp'), udp: ports('udp') },
     running: [...new Set(lines('running'))],
-    leftovers: lines('leftovers'),
+    leftovers: lines('leftovers').filter((path) => !path.endsWith('/lost+found')),
     cniConfigs: lines('cni'),
     owner: lines('owner')[0],
   };
@@ -196,3 +196,14 @@ export function addressOf(host: HostFacts, networking: Networking): string {
   };
   return machineFamilies(ipFamily).map(pick).join(',');
 }
+
+/** For files that are made before any host has answered. */
+export const assumedTraits: MachineTraits = {
+  ownSystem: true,
+  userNamespace: false,
+  cgroupVersion: 2,
+  routedFromHost: true,
+  openFiles: 1_048_576,
+  visibleCpus: 2,
+  visibleMemoryBytes: 4 * 2 ** 30,
+};

@@ -2,8 +2,9 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { errnoOf, SlipwayError } from '../../base/errors.ts';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errnoOf } from '../../base/errors.ts';
 import { quietTask } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import { attempt, type Command } from '../../base/process.ts';
@@ -11,7 +12,7 @@ import type { Settings } from '../../base/settings.ts';
 import type { SshSettings } from '../../spec/providers.ts';
 import type { Machine } from '../provider.ts';
 import { clientConfig, destinationArguments, pathValue } from './client-config.ts';
-import { loginFailure, sshError } from './failures.ts';
+import { clientMissing, loginFailure, noisyLogin, sshError, wasTurnedAway } from './failures.ts';
 import { remoteCommand } from './remote-command.ts';
 
 /** The way to a host. */
@@ -43,12 +44,29 @@ export function connect(route: Route, settings: Settings, signal?: AbortSignal):
   const forget = (): void => void (known.get(route.target) === opening && known.delete(route.target));
   const opening = known.get(route.target) ?? Connection.open(route, settings.env, forget);
   known.set(route.target, opening);
-  // Others may wait for the same login, so giving up does not end it.
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => reject(signal?.reason);
-    signal?.addEventListener('abort', giveUp, { once: true });
-    opening.then(resolve, reject).finally(() => signal?.removeEventListener('abort', giveUp));
-  });
+  return whileWanted(opening, signal);
+}
+
+/** Others may wait for the same login, so giving up does not end it. Only a wait for it keeps the process alive. */
+async function whileWanted<T>(login: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  const ended = new AbortController();
+  const wanted = signal ? AbortSignal.any([signal, ended.signal]) : ended.signal;
+  const givenUp = sleep(2 ** 30, undefined, { signal: wanted }).catch(() => {});
+  try {
+    return await Promise.race([login, givenUp.then(() => Promise.reject(wanted.reason))]);
+  } finally {
+    ended.abort();
+  }
+}
+
+export function disconnect(settings: Settings, target: string): void {
+  connections
+    .get(settings)
+    ?.get(target)
+    ?.then(
+      (connection) => connection.close(),
+      () => {},
+    );
 }
 
 /** A host as a machine that runs commands as root. Its key must be known. */
@@ -76,7 +94,7 @@ export class Connection {
   private constructor(
     readonly route: Route,
     readonly env: NodeJS.ProcessEnv,
-    private readonly isPinned: boolean,
+    readonly isPinned: boolean,
     private readonly onClose: () => void,
   ) {
     if (live.size === 0) process.on('exit', closeAll);
@@ -86,8 +104,9 @@ export class Connection {
   static async open(route: Route, env: NodeJS.ProcessEnv, onClose: () => void): Promise<Connection> {
     const connection = new Connection(route, env, await exists(route.pinFile ?? ''), onClose);
     try {
-      connection.sudo = (await connection.logIn()) !== 0;
+      connection.sudo = (await connection.logInPatiently()) !== 0;
       if (connection.sudo) await connection.requireSudo();
+      connection.master?.on('close', onClose);
       return connection;
     } catch (error) {
       connection.close();
@@ -100,7 +119,7 @@ export class Connection {
       name,
       env: this.env,
       wrap: (command, options) =>
-        this.ssh([options?.terminal ? '-tt' : '-T', '-e', 'none'], remoteCommand(command, { sudo: this.sudo })),
+        this.ssh([options?.terminal ? '-tt' : '-T', '-e', 'none'], remoteCommand(command, { sudo: this.sudo, caller: basename(this.folder) })),
     };
   }
 
@@ -128,18 +147,31 @@ export class Connection {
     if (live.size === 0) process.off('exit', closeAll);
   }
 
+  /** An sshd turns away some of the logins that come at once, as those to many hosts do at their jump host. */
+  private async logInPatiently(): Promise<number> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.logIn();
+      } catch (error) {
+        if (tries === 5 || !wasTurnedAway(error)) throw error;
+        await sleep(tries * (200 + Math.random() * 600), undefined, { ref: false });
+      }
+    }
+  }
+
   /** Gives the id of the user. */
   private logIn(): Promise<number> {
     const { target, ssh, pinFile } = this.route;
     writeFileSync(this.configFile, clientConfig(ssh), { mode: 0o600 });
-    const session = remoteCommand(['sh', '-c', `echo ${greeting}$(id -u); exec cat`], { sudo: false });
+    const session = remoteCommand(['sh', '-c', `echo ${greeting}$(id -u); exec cat`], { sudo: false, caller: '' });
     const [program, ...args] = this.ssh(['-M', '-T'], session);
     const master = spawn(program, args, { env: this.env, detached: true });
     this.master = master;
+    for (const handle of [master, ...master.stdio.filter((pipe) => pipe instanceof Socket)]) handle.unref();
     let [output, complaints] = ['', ''];
     return new Promise((resolve, reject) => {
       const fail = (): void => reject(loginFailure(target, complaints + output, pinFile));
-      const patience = setTimeout(fail, loginMs);
+      const patience = setTimeout(fail, loginMs).unref();
       master.stdin.on('error', () => {});
       master.stderr.setEncoding('utf8').on('data', (text: string) => {
         complaints = (complaints + text).slice(-10_000);
@@ -149,7 +181,6 @@ export class Connection {
         const [, noise, user] = new RegExp(`^(.*)${greeting}(\\d+)\n`, 's').exec(output) ?? [];
         if (user === undefined) return;
         clearTimeout(patience);
-        for (const handle of [master, ...master.stdio.filter((pipe) => pipe instanceof Socket)]) handle.unref();
         if (noise) reject(noisyLogin(target, noise));
         else resolve(Number(user));
       });
@@ -157,9 +188,6 @@ export class Connection {
       master.on('close', () => {
         clearTimeout(patience);
         fail();
-        this.onClose();
-        // Machines that were handed out need the config still, in case the host comes back.
-        this.master = undefined;
       });
     });
   }
@@ -183,19 +211,4 @@ export class Connection {
 /** A socket's path may have about 100 bytes, and ssh hands the config's path to a shell unquoted. */
 function plainTemporaryFolder(): string {
   return /^\/[\w./-]{0,56}$/.test(tmpdir()) ? tmpdir() : '/tmp';
-}
-
-function noisyLogin(target: string, noise: string): SlipwayError {
-  return sshError(
-    'ssh-noisy-login',
-    `The login shell on ${target} prints ${JSON.stringify(noise.slice(0, 80))}, which would spoil what commands give.`,
-    "Make the shell's start-up files print only when there is a terminal.",
-  );
-}
-
-export function clientMissing(): SlipwayError {
-  return new SlipwayError('program-missing', 'ssh is not installed, or not on PATH.', {
-    kind: 'infrastructure',
-    hint: "Install OpenSSH's client.",
-  });
 }

@@ -46,3 +46,24 @@ export function loginFailure(target: string, said: string, pinFile: string | und
     'Check that the host is up, and that ssh reaches it with no question asked.',
   );
 }
+
+/** Whether a server hung up before it had said a word. */
+export function wasTurnedAway(error: unknown): boolean {
+  if (!(error instanceof SlipwayError) || error.code !== 'ssh-unreachable') return false;
+  return /_exchange_identification/.test(error.message) && !/connect to host|forwarding|resolve/.test(error.message);
+}
+
+export function noisyLogin(target: string, noise: string): SlipwayError {
+  return sshError(
+    'ssh-noisy-login',
+    `The login shell on ${target} prints ${JSON.stringify(noise.slice(0, 80))}, which would spoil what commands give.`,
+    "Make the shell's start-up files print only when there is a terminal.",
+  );
+}
+
+export function clientMissing(): SlipwayError {
+  return new SlipwayError('program-missing', 'ssh is not installed, or not on PATH.', {
+    kind: 'infrastructure',
+    hint: "Install OpenSSH's client.",
+  });
+}

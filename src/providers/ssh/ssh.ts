@@ -1,6 +1,189 @@
+import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
-import type { ClusterOnHost, Provider } from '../provider.ts';
+import { quietTask, type Task } from '../../base/events.ts';
+import { linkOrCopy } from '../../base/files.ts';
+import { run } from '../../base/process.ts';
+import { findProgram } from '../../base/programs.ts';
+import { readResource } from '../../base/resources.ts';
+import { StoredFile } from '../../base/stored.ts';
+import type { Release } from '../../release/releases.ts';
+import { type Architecture, hostTarget, type Target } from '../../release/target.ts';
+import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import type {
+  ClusterOnHost,
+  Machine,
+  MachineSpec,
+  MachineTraits,
+  NetworkSpec,
+  Observation,
+  PortSpec,
+  Provider,
+} from '../provider.ts';
+import { assumedTraits, traitsOf } from '../survey.ts';
+import { disconnect } from './connection.ts';
+import { clientMissing } from './failures.ts';
+import { checkVacancy, takenMessage } from './host-checks.ts';
+import { Hosts, targetOf } from './hosts.ts';
+import { pinHostKey } from './pins.ts';
+import { settleHosts } from './settle.ts';
+import { tunnel } from './tunnel.ts';
 
-export function sshProvider(_cluster: ClusterOnHost): Provider {
-  throw new SlipwayError('provider-missing', 'This provider is not built yet.');
+const observeMs = 10_000;
+
+/** What the hosts were like when the install began. It is kept, so that later runs make the same files. */
+interface Profile {
+  architecture: Architecture;
+  traits: MachineTraits;
+}
+
+const profileSchema = z.object({
+  architecture: z.enum(['amd64', 'arm64']),
+  traits: z.object({
+    ownSystem: z.boolean(),
+    userNamespace: z.boolean(),
+    cgroupVersion: z.literal([1, 2]),
+    resolvConf: z.string().optional(),
+    routedFromHost: z.boolean(),
+    openFiles: z.number(),
+    visibleCpus: z.number(),
+    visibleMemoryBytes: z.number(),
+  }),
+});
+
+export function sshProvider(cluster: ClusterOnHost): Provider {
+  return new SshProvider(cluster);
+}
+
+/** The machines are the user's hosts, and so is their network. */
+class SshProvider implements Provider {
+  private readonly hosts: Hosts;
+  private readonly nodes: NodeSpec[];
+  private readonly stored: StoredFile<Profile>;
+
+  constructor(private readonly cluster: ClusterOnHost) {
+    this.hosts = new Hosts(cluster);
+    this.nodes = cluster.spec ? nodesOf(cluster.spec) : [];
+    this.stored = new StoredFile<Profile>(join(cluster.folder, 'hosts.json'), 1, profileSchema, 'Remove it.');
+  }
+
+  async checkHost(): Promise<void> {
+    if (!(await findProgram('ssh', this.cluster.settings.env))) throw clientMissing();
+  }
+
+  settle(task: Task): Promise<ClusterSpec> {
+    return settleHosts(this.spec, this.hosts, this.cluster.id, task);
+  }
+
+  async target(): Promise<Target> {
+    return { architecture: (await this.profile()).architecture };
+  }
+
+  async machineTraits(): Promise<MachineTraits> {
+    return (await this.profile()).traits;
+  }
+
+  async reserve(): Promise<number> {
+    return 0;
+  }
+
+  async releaseReserved(): Promise<void> {}
+
+  async observe(task: Task): Promise<Observation> {
+    const signal = AbortSignal.any([task.signal, AbortSignal.timeout(observeMs)]);
+    const answers = this.nodes.map(async (node) => {
+      const machine = await this.hosts.machine(node, signal);
+      await run(machine.wrap(['true']), { task: { ...task, signal }, env: machine.env });
+      return [node.name];
+    });
+    const runningMachines = (await Promise.all(answers.map((answer) => answer.catch(() => [])))).flat();
+    task.signal.throwIfAborted();
+    return { runningMachines, portsPublished: true };
+  }
+
+  async ensurePrograms(release: Release): Promise<void> {
+    await this.stored.write(await this.profile());
+    await linkOrCopy(release.kubectl, this.hostProgram('kubectl', release.version));
+  }
+
+  async ensureNetwork(): Promise<void> {}
+
+  /** Nothing is published on this host. */
+  async ensurePorts(): Promise<PortSpec[]> {
+    return [];
+  }
+
+  async ensureMachine({ name }: MachineSpec, _network: NetworkSpec, task: Task): Promise<Machine> {
+    const node = this.node(name);
+    const facts = await this.hosts.survey(node, task);
+    const connection = await this.hosts.connect(node, task.signal);
+    const machine = connection.machine(name);
+    const unfit = (code: string, message: string): SlipwayError =>
+      new SlipwayError(code, `${targetOf(node)}: ${message}`, { kind: 'infrastructure' });
+    // A create that carries on may come long after the hosts were checked.
+    const [obstacle] = facts.owner === this.cluster.id ? [] : checkVacancy({ role: node.role, facts }, this.spec);
+    if (obstacle) throw unfit(obstacle.code, obstacle.message);
+    await pinHostKey(connection, task);
+    const args = [this.cluster.id, facts.resolvConf ?? '/etc/resolv.conf'];
+    const claim = machine.wrap(['sh', '-c', await readResource('claim.sh'), 'claim.sh', ...args]);
+    const owner = (await run(claim, { task, env: machine.env, purpose: `claim ${targetOf(node)}` })).trim();
+    if (owner !== this.cluster.id) throw unfit('host-taken', takenMessage(owner));
+    return machine;
+  }
+
+  async machine(name: string, signal?: AbortSignal): Promise<Machine> {
+    return this.hosts.machine(this.node(name), signal);
+  }
+
+  hostProgram(name: string, version: string): string {
+    return join(this.cluster.folder, 'kubernetes', version, 'bin', name);
+  }
+
+  dial(host: string, port: number): Duplex {
+    const controlPlanes = this.nodes.filter(({ role }) => role === 'control-plane');
+    return tunnel(
+      (signal) =>
+        Promise.any(controlPlanes.map((node) => this.hosts.connect(node, signal))).catch((all: AggregateError) =>
+          Promise.reject(all.errors[0]),
+        ),
+      host,
+      port,
+    );
+  }
+
+  /** The hosts have been cleared by now, which takes knowing what a node is. */
+  async destroy(task: Task): Promise<void> {
+    for (const node of this.nodes) disconnect(this.cluster.settings, targetOf(node));
+    if (this.cluster.spec) return;
+    const message = `The folder of ${this.cluster.name} was gone, and with it the list of its hosts. They are as they were left.`;
+    task.emit({ type: 'warning', code: 'machines-left', message });
+  }
+
+  private get spec(): ClusterSpec {
+    if (!this.cluster.spec) throw new RangeError('the provider was opened for no cluster');
+    return this.cluster.spec;
+  }
+
+  private node(name: string): NodeSpec {
+    const node = this.nodes.find((one) => one.name === name);
+    if (!node) throw new SlipwayError('node-not-found', `The cluster ${this.cluster.name} has no host for ${name}.`);
+    return node;
+  }
+
+  /** Where `settle` has failed, files are made from the hosts that answered, or from what is usual. */
+  private async profile(): Promise<Profile> {
+    const kept = this.cluster.spec && (await this.stored.read());
+    if (kept) return kept;
+    const { surveyed } = this.hosts;
+    const surveys = this.nodes.map((node) =>
+      surveyed.has(targetOf(node)) ? surveyed.get(targetOf(node)) : this.hosts.survey(node, quietTask()),
+    );
+    const facts = (await Promise.all(surveys)).filter((one) => one !== undefined);
+    return {
+      architecture: facts[0]?.architecture ?? this.cluster.spec?.architecture ?? hostTarget().architecture,
+      traits: facts.length > 0 ? traitsOf(facts) : assumedTraits,
+    };
+  }
 }

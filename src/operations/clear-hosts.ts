@@ -1,0 +1,38 @@
+import { messageOf, SlipwayError } from '../base/errors.ts';
+import type { Task } from '../base/events.ts';
+import { someOf } from '../base/wait.ts';
+import { uninstall } from '../node/own-system.ts';
+import { runInline } from '../node/scripts.ts';
+import { nodesOf } from '../spec/nodes.ts';
+import type { StoredCluster } from './stored-cluster.ts';
+
+/** Takes the nodes off all of the user's hosts that the cluster owns. With `force`, those that fail are given up. */
+export async function clearHosts({ provider, record }: StoredCluster, force: boolean, task: Task): Promise<void> {
+  const outcomes = await Promise.all(
+    nodesOf(record.spec).map(async ({ name, host }) => {
+      try {
+        const machine = await provider.machine(name, task.signal);
+        const call = { script: 'owned.sh', args: [record.id], purpose: `look at ${name}` };
+        if (await runInline(machine, call, task)) await uninstall(machine, task);
+        return [];
+      } catch (error) {
+        return [{ host: host?.ssh ?? name, error }];
+      }
+    }),
+  );
+  task.signal.throwIfAborted();
+  const left = outcomes.flat();
+  if (left.length === 0) return;
+  const reasons = left.map(({ error }) => `\n  ${messageOf(error)}`).join('');
+  const hosts = someOf(left.map(({ host }) => host));
+  if (force) {
+    const message = `Gave up ${hosts}, where the node and its keys may still be:${reasons}`;
+    return task.emit({ type: 'warning', code: 'hosts-left', message });
+  }
+  const hints = left.flatMap(({ error }) => (error instanceof SlipwayError && error.hint) || []);
+  const again = `"slipway delete cluster --name ${record.name}" tries again; with --force it gives these hosts up.`;
+  throw new SlipwayError('hosts-left', `Could not clear ${hosts}. Any other hosts are clear.${reasons}`, {
+    kind: 'infrastructure',
+    hint: [...new Set(hints), again].join('\n'),
+  });
+}
