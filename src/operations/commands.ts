@@ -1,10 +1,10 @@
-import { topologyOf } from '../assets/topology.ts';
 import { SlipwayError } from '../base/errors.ts';
 import { quietTask } from '../base/events.ts';
 import { exists } from '../base/files.ts';
 import type { Command } from '../base/process.ts';
 import type { Machine } from '../providers/provider.ts';
-import { machineNames } from './infrastructure.ts';
+import { machineOrigin } from '../spec/providers.ts';
+import { machinesOf, openMachine, plannedMachines } from './machines.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
 /** The cluster's own kubectl, and the environment that aims it at the cluster. */
@@ -14,12 +14,12 @@ export async function kubectlCommand(
 ): Promise<{ command: Command; env: NodeJS.ProcessEnv }> {
   const { folder, provider, record, settings } = cluster;
   if (!record.server || !(await exists(folder.kubeconfig))) throw cluster.unfinished();
-  // The API is on this host, so no proxy may stand before it.
-  const direct = [new URL(record.server).hostname, settings.env.NO_PROXY ?? settings.env.no_proxy]
-    .filter(Boolean)
-    .join(',');
+  // Like slipway, it goes straight to the API, whatever proxy the environment names.
+  const { endpointAddress, virtualAddress } = record.spec.networking.apiServer;
+  const places = [new URL(record.server).hostname, endpointAddress, virtualAddress];
+  const direct = [...places, settings.env.NO_PROXY ?? settings.env.no_proxy].filter(Boolean).join(',');
   return {
-    command: [provider.hostProgram('kubectl', record.release.version), ...args],
+    command: [provider.hostProgram('kubectl', record.release.version), ...(await cluster.kubectlFlags()), ...args],
     env: { ...settings.env, KUBECONFIG: folder.kubeconfig, NO_PROXY: direct },
   };
 }
@@ -31,23 +31,38 @@ export async function machineCommand(
   command: Command,
   terminal: boolean,
 ): Promise<{ command: Command; env: NodeJS.ProcessEnv | undefined }> {
-  const name = fullName(cluster, node, machineNames(topologyOf(cluster.record.spec)));
-  await requireRunning(cluster, [name]);
-  const machine = await cluster.provider.machine(name);
+  const machine = await machineNamed(cluster, node);
   return { command: machine.wrap(command, { terminal }), env: machine.env };
 }
 
-/** The machines of these nodes, or of all, if they run. A balancer is no node. */
-export async function runningNodes(cluster: StoredCluster, nodes: readonly string[] | undefined): Promise<Machine[]> {
-  const all = topologyOf(cluster.record.spec).nodes.map(({ name }) => name);
-  const names = [...new Set(nodes?.map((node) => fullName(cluster, node, all)) ?? all)];
-  await requireRunning(cluster, names);
-  return Promise.all(names.map((name) => cluster.provider.machine(name)));
+async function machineNamed(cluster: StoredCluster, node: string): Promise<Machine> {
+  const planned = plannedMachines(cluster.record.spec).map(({ name }) => name);
+  const name = matchIn(planned, node, cluster);
+  if (!name) return openMachine(cluster, node, quietTask());
+  await requireRunning(cluster, [name]);
+  return cluster.provider.machine(name);
 }
 
-function fullName({ record }: StoredCluster, node: string, names: string[]): string {
-  const name = [node, `${record.name}-${node}`].find((candidate) => names.includes(candidate));
-  if (name) return name;
+/** The machines of these nodes, or of all, if they run. */
+export async function runningNodes(cluster: StoredCluster, nodes: readonly string[] | undefined): Promise<Machine[]> {
+  const all = (await machinesOf(cluster, quietTask())).filter(({ role }) => role === 'control-plane' || role === 'worker');
+  const names = all.map(({ name }) => name);
+  const wanted = nodes?.map((node) => matchIn(names, node, cluster) ?? noSuchNode(names, node, cluster));
+  // A node that the user joined to the provider's is not slipway's to log in to, unless it is asked for.
+  const isPlanned = all.some(({ cameByItself }) => !cameByItself);
+  const chosen = all.filter(({ name, cameByItself }) => wanted?.includes(name) ?? !(isPlanned && cameByItself));
+  await requireRunning(
+    cluster,
+    chosen.flatMap(({ name, cameByItself }) => (cameByItself ? [] : [name])),
+  );
+  return Promise.all(chosen.map((machine) => machine.open()));
+}
+
+function matchIn(names: string[], node: string, { record }: StoredCluster): string | undefined {
+  return [node, `${record.name}-${node}`].find((candidate) => names.includes(candidate));
+}
+
+function noSuchNode(names: string[], node: string, { record }: StoredCluster): never {
   throw new SlipwayError('node-not-found', `The cluster ${record.name} has no node ${node}.`, {
     kind: 'usage',
     hint: `It has ${names.join(', ')}.`,
@@ -55,6 +70,8 @@ function fullName({ record }: StoredCluster, node: string, names: string[]): str
 }
 
 async function requireRunning({ provider, record }: StoredCluster, names: string[]): Promise<void> {
+  // Of any other machine, the failure to log in says more.
+  if (machineOrigin(record.spec) !== 'local') return;
   const { runningMachines } = await provider.observe(quietTask());
   const stopped = names.find((name) => !runningMachines.includes(name));
   if (!stopped) return;

@@ -3,7 +3,9 @@ import type { Task } from '../base/events.ts';
 import { type Settings, settingsFrom } from '../base/settings.ts';
 import { finishAll } from '../base/wait.ts';
 import { removeFromKubeconfig } from '../kube/user-kubeconfig.ts';
+import { machineOrigin } from '../spec/providers.ts';
 import type { DeleteOptions } from './api.ts';
+import { clearHosts } from './clear-hosts.ts';
 import { ClusterFolder, defaultClusterName } from './folder.ts';
 import { NameEntry } from './names.ts';
 import { runContextOf } from './options.ts';
@@ -11,7 +13,10 @@ import { stopRelay } from './relay.ts';
 import { type RunContext, runStep } from './steps.ts';
 import { openProvider, StoredCluster } from './stored-cluster.ts';
 
-export async function deleteCluster(options: DeleteOptions = {}): Promise<boolean> {
+/** What the command line may ask for besides the library's options. */
+type DeleteRequest = DeleteOptions & { force?: boolean | undefined };
+
+export async function deleteCluster(options: DeleteRequest = {}): Promise<boolean> {
   if (await deleteMatching(options, undefined)) return true;
   return (
     !options.dir && deleteOrphan(options.name ?? defaultClusterName, settingsFrom(options.env), runContextOf(options))
@@ -19,7 +24,7 @@ export async function deleteCluster(options: DeleteOptions = {}): Promise<boolea
 }
 
 /** With an id, a namesake made since is left alone. */
-export async function deleteMatching(options: DeleteOptions, id: string | undefined): Promise<boolean> {
+export async function deleteMatching(options: DeleteRequest, id: string | undefined): Promise<boolean> {
   const settings = settingsFrom(options.env);
   const folder = ClusterFolder.at(options, settings);
   if (!(await folder.record.read())) return false;
@@ -27,20 +32,22 @@ export async function deleteMatching(options: DeleteOptions, id: string | undefi
   try {
     const cluster = await StoredCluster.find(folder, settings);
     if (!cluster || (id ?? cluster.record.id) !== cluster.record.id) return false;
-    await destroy(cluster, runContextOf(options));
+    await destroy(cluster, runContextOf(options), options.force);
     return true;
   } finally {
     await lock.release();
   }
 }
 
-/** The caller holds the folder's lock. */
-export function destroy(cluster: StoredCluster, context: RunContext): Promise<void> {
-  const { id, name, ownsFolder } = cluster.record;
+/** The caller holds the folder's lock. With `force`, hosts that cannot be cleared are given up. */
+export function destroy(cluster: StoredCluster, context: RunContext, force = false): Promise<void> {
+  const { id, name, ownsFolder, spec } = cluster.record;
+  const state: string = cluster.record.state;
   return asDeleteStep(name, context, async (task) => {
     await cluster.provider.requireReachable?.(task);
     // On a full disk this fails, and deleting is how to get room.
     await cluster.update({ state: 'deleting' }).catch(() => {});
+    if (machineOrigin(spec) === 'given' && state !== 'staged') await clearHosts(cluster, force, task);
     await finishAll([stopRelay(cluster.folder), cluster.provider.destroy(task)]);
     await forgetContext(cluster, task);
     await cluster.folder.remove(ownsFolder);

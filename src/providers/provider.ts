@@ -44,7 +44,7 @@ export interface Provider {
   ensurePorts(network: NetworkSpec, task: Task): Promise<PortSpec[]>;
   ensureMachine(machine: MachineSpec, network: NetworkSpec, task: Task): Promise<Machine>;
   /** A running machine. */
-  machine(name: string): Promise<Machine>;
+  machine(name: string, signal?: AbortSignal): Promise<Machine>;
   /** Where the host has one of the cluster's Kubernetes programs. */
   hostProgram(name: string, version: string): string;
   /** A TCP connection made from among the machines, for where this host has no route to them. */
