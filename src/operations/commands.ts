@@ -45,7 +45,9 @@ async function machineNamed(cluster: StoredCluster, node: string): Promise<Machi
 
 /** The machines of these nodes, or of all, if they run. */
 export async function runningNodes(cluster: StoredCluster, nodes: readonly string[] | undefined): Promise<Machine[]> {
-  const all = (await machinesOf(cluster, quietTask())).filter(({ role }) => role === 'control-plane' || role === 'worker');
+  const all = (await machinesOf(cluster, quietTask())).filter(
+    ({ role }) => role === 'control-plane' || role === 'worker',
+  );
   const names = all.map(({ name }) => name);
   const wanted = nodes?.map((node) => matchIn(names, node, cluster) ?? noSuchNode(names, node, cluster));
   // A node that the user joined to the provider's is not slipway's to log in to, unless it is asked for.

@@ -10,6 +10,7 @@ import { ClusterFolder, defaultClusterName } from './folder.ts';
 import { NameEntry } from './names.ts';
 import { runContextOf } from './options.ts';
 import { stopRelay } from './relay.ts';
+import { removeFolder } from './stages/remove.ts';
 import { type RunContext, runStep } from './steps.ts';
 import { openProvider, StoredCluster } from './stored-cluster.ts';
 
@@ -41,8 +42,7 @@ export async function deleteMatching(options: DeleteRequest, id: string | undefi
 
 /** The caller holds the folder's lock. With `force`, hosts that cannot be cleared are given up. */
 export function destroy(cluster: StoredCluster, context: RunContext, force = false): Promise<void> {
-  const { id, name, ownsFolder, spec } = cluster.record;
-  const state: string = cluster.record.state;
+  const { id, name, spec, state } = cluster.record;
   return asDeleteStep(name, context, async (task) => {
     await cluster.provider.requireReachable?.(task);
     // On a full disk this fails, and deleting is how to get room.
@@ -50,7 +50,7 @@ export function destroy(cluster: StoredCluster, context: RunContext, force = fal
     if (machineOrigin(spec) === 'given' && state !== 'staged') await clearHosts(cluster, force, task);
     await finishAll([stopRelay(cluster.folder), cluster.provider.destroy(task)]);
     await forgetContext(cluster, task);
-    await cluster.folder.remove(ownsFolder);
+    await removeFolder(cluster, task.emit);
     await new NameEntry(name, cluster.settings).release(id);
   });
 }

@@ -22,6 +22,8 @@ export interface Route {
   ssh: SshSettings;
   /** Once this file exists, only the keys in it are the host's. */
   pinFile?: string | undefined;
+  /** `TYPE BASE64`, where the host has told its key in a way that is trusted. No other is then taken. */
+  hostKey?: string | undefined;
 }
 
 const greeting = 'slipway-logged-in-as-';
@@ -74,9 +76,9 @@ export async function sshMachine(
   name: string,
   target: string,
   settings: Settings,
-  { ssh = {}, signal }: { ssh?: SshSettings; signal?: AbortSignal } = {},
+  { ssh = {}, hostKey, signal }: Partial<Pick<Route, 'ssh' | 'hostKey'>> & { signal?: AbortSignal } = {},
 ): Promise<Machine> {
-  return (await connect({ target, ssh }, settings, signal)).machine(name);
+  return (await connect({ target, ssh, hostKey }, settings, signal)).machine(name);
 }
 
 /**
@@ -94,7 +96,7 @@ export class Connection {
   private constructor(
     readonly route: Route,
     readonly env: NodeJS.ProcessEnv,
-    readonly isPinned: boolean,
+    private pinFile: string | undefined,
     private readonly onClose: () => void,
   ) {
     if (live.size === 0) process.on('exit', closeAll);
@@ -102,8 +104,14 @@ export class Connection {
   }
 
   static async open(route: Route, env: NodeJS.ProcessEnv, onClose: () => void): Promise<Connection> {
-    const connection = new Connection(route, env, await exists(route.pinFile ?? ''), onClose);
+    const connection = new Connection(
+      route,
+      env,
+      (await exists(route.pinFile ?? '')) ? route.pinFile : undefined,
+      onClose,
+    );
     try {
+      connection.writeFiles();
       connection.sudo = (await connection.logInPatiently()) !== 0;
       if (connection.sudo) await connection.requireSudo();
       connection.master?.on('close', onClose);
@@ -119,21 +127,24 @@ export class Connection {
       name,
       env: this.env,
       wrap: (command, options) =>
-        this.ssh([options?.terminal ? '-tt' : '-T', '-e', 'none'], remoteCommand(command, { sudo: this.sudo, caller: basename(this.folder) })),
+        this.ssh(
+          [options?.terminal ? '-tt' : '-T', '-e', 'none'],
+          remoteCommand(command, { sudo: this.sudo, caller: basename(this.folder) }),
+        ),
     };
   }
 
   /** With no master to share, it makes a connection of its own. */
   ssh(flags: string[], ...remote: string[]): Command {
-    const { target, ssh, pinFile = '' } = this.route;
+    const { route, pinFile } = this;
     this.idle.refresh();
-    const pin = this.isPinned ? [`UserKnownHostsFile=${pathValue(pinFile)}`, 'GlobalKnownHostsFile=/dev/null'] : [];
+    const pin = pinFile ? [`UserKnownHostsFile=${pathValue(pinFile)}`, 'GlobalKnownHostsFile=/dev/null'] : [];
     return [
       'ssh',
       ...['-F', this.configFile, '-S', join(this.folder, 'socket')],
       ...pin.flatMap((option) => ['-o', option]),
       ...flags,
-      ...destinationArguments(target, ssh),
+      ...destinationArguments(route.target, route.ssh),
       ...remote,
     ];
   }
@@ -145,6 +156,14 @@ export class Connection {
     this.onClose();
     live.delete(this);
     if (live.size === 0) process.off('exit', closeAll);
+  }
+
+  private writeFiles(): void {
+    const { ssh, hostKey } = this.route;
+    writeFileSync(this.configFile, clientConfig(ssh), { mode: 0o600 });
+    if (hostKey === undefined) return;
+    this.pinFile = join(this.folder, 'host-key');
+    writeFileSync(this.pinFile, `* ${hostKey.split('\n')[0]}\n`);
   }
 
   /** An sshd turns away some of the logins that come at once, as those to many hosts do at their jump host. */
@@ -161,8 +180,7 @@ export class Connection {
 
   /** Gives the id of the user. */
   private logIn(): Promise<number> {
-    const { target, ssh, pinFile } = this.route;
-    writeFileSync(this.configFile, clientConfig(ssh), { mode: 0o600 });
+    const { target, pinFile } = this.route;
     const session = remoteCommand(['sh', '-c', `echo ${greeting}$(id -u); exec cat`], { sudo: false, caller: '' });
     const [program, ...args] = this.ssh(['-M', '-T'], session);
     const master = spawn(program, args, { env: this.env, detached: true });

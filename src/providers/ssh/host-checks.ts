@@ -95,7 +95,10 @@ function* checkRoom({ role, facts: { memoryBytes, cpus, disks } }: Candidate): G
 }
 
 /** What others have on a host that a node would need for itself. */
-export function* checkVacancy({ role, facts }: Pick<Candidate, 'role' | 'facts'>, spec: ClusterSpec): Generator<Remark> {
+export function* checkVacancy(
+  { role, facts }: Pick<Candidate, 'role' | 'facts'>,
+  spec: ClusterSpec,
+): Generator<Remark> {
   const { owner, running, leftovers, cniConfigs, listening } = facts;
   if (owner) return yield error('host-taken', takenMessage(owner));
   const { cni, kubeProxy } = spec.networking;
@@ -115,7 +118,8 @@ export function* checkVacancy({ role, facts }: Pick<Candidate, 'role' | 'facts'>
     ...tcp.filter((port) => listening.tcp.includes(port)).map((port) => `${port}/tcp`),
     ...(cni === 'slipway' && listening.udp.includes(vxlanPort) ? [`${vxlanPort}/udp`] : []),
   ];
-  if (taken.length > 0) yield error('host-port-in-use', `Something listens on ${taken.join(', ')}, which its node needs.`);
+  if (taken.length > 0)
+    yield error('host-port-in-use', `Something listens on ${taken.join(', ')}, which its node needs.`);
 }
 
 export function takenMessage(owner: string): string {

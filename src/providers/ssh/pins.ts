@@ -20,7 +20,9 @@ export async function pinHostKey(connection: Connection, task: Task): Promise<vo
   const [alias, host = ''] = [setting('hostkeyalias'), setting('hostname')];
   // ssh takes the key of the usual port where another has none.
   for (const name of alias ? [alias] : [`[${host}]:${setting('port')}`, host]) {
-    const found = await Promise.all(files.map((file) => attempt(['ssh-keygen', '-F', name, '-f', file], { task, env })));
+    const found = await Promise.all(
+      files.map((file) => attempt(['ssh-keygen', '-F', name, '-f', file], { task, env })),
+    );
     const entries = found.flatMap(({ stdout }) => stdout.split('\n')).filter((line) => /^[^#\s]/.test(line));
     // The file is this host's alone, so its entries hold whatever address the host has later.
     const pinned = entries.map((line) => `${line.replace(/^(@\S+\s+)?\S+/, '$1*')}\n`);

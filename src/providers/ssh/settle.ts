@@ -18,7 +18,12 @@ interface Note extends Remark {
 type Surveyed = Candidate & { node: NodeSpec };
 
 /** Looks at all hosts at once, and gives the spec with their addresses or fails with all that is wrong. */
-export async function settleHosts(spec: ClusterSpec, hosts: Hosts, clusterId: string, task: Task): Promise<ClusterSpec> {
+export async function settleHosts(
+  spec: ClusterSpec,
+  hosts: Hosts,
+  clusterId: string,
+  task: Task,
+): Promise<ClusterSpec> {
   const nodes = nodesOf(spec);
   const outcomes = await Promise.all(nodes.map((node) => hosts.survey(node, task).catch(asRemark)));
   task.signal.throwIfAborted();
@@ -108,7 +113,14 @@ function refusal(notes: Note[], spec: ClusterSpec): SlipwayError {
       node?.role === 'worker' ? ['pools', spec.pools.findIndex(({ name }) => name === node.pool)] : ['controlPlane'];
     const path = formatPath(node ? [...group, 'hosts', node.index] : ['networking', 'apiServer', 'virtualAddress']);
     const isNamed = !node || message.includes(targetOf(node));
-    return { severity, code, message: isNamed ? message : `${targetOf(node)}: ${message}`, path, line: null, column: null };
+    return {
+      severity,
+      code,
+      message: isNamed ? message : `${targetOf(node)}: ${message}`,
+      path,
+      line: null,
+      column: null,
+    };
   });
   const unfit = notes.flatMap(({ node, severity }) => (node && severity === 'error' ? [targetOf(node)] : []));
   const what = unfit.length > 0 ? someOf([...new Set(unfit)]) : 'these hosts';
