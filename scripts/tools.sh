@@ -2,7 +2,20 @@
 # Puts the programs that only the tests and linters need into .tools/.
 set -eu
 cd "$(dirname "$0")/.."
-[ -x .tools/bin/helm ] && [ -x .tools/bin/shellcheck ] && exit
-rm -rf .tools
-MAMBA_REGISTER_ENVS=false micromamba create --yes --quiet --prefix "$PWD/.tools" \
-  --override-channels --channel conda-forge kubernetes-helm shellcheck
+
+if [ ! -x .tools/bin/helm ] || [ ! -x .tools/bin/shellcheck ]; then
+  rm -rf .tools
+  MAMBA_REGISTER_ENVS=false micromamba create --yes --quiet --prefix "$PWD/.tools" \
+    --override-channels --channel conda-forge kubernetes-helm shellcheck
+fi
+
+# Unpacked from Debian's package, with package lists of its own, so that nothing of the system's changes.
+if [ ! -x .tools/bin/ignition-validate ]; then
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  mkdir -p "$work/lists/partial"
+  apt() { (cd "$work" && apt-get -qq -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" -o APT::Sandbox::User=root "$@"); }
+  apt update
+  apt download ignition
+  dpkg-deb --fsys-tarfile "$work"/ignition_*.deb | tar -xf - -C .tools --strip-components=2 ./usr/bin/ignition-validate
+fi

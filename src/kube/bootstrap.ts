@@ -13,6 +13,8 @@ export interface BootstrapStatus {
   message?: string;
   /** The bootstrap machine's. Absent where there was none. */
   address?: string;
+  /** Its public SSH host key, if it has one. */
+  hostKey?: string;
   /** `destroy bootstrap` sets `requested`. The machine answers `done` when it has wiped its keys, and powers off. */
   teardown?: 'requested' | 'done';
 }

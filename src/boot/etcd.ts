@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { messageOf } from '../base/errors.ts';
+import type { Task } from '../base/events.ts';
+import { parseIfJson } from '../base/json.ts';
+import { run } from '../base/process.ts';
+import { Pending, waitFor } from '../base/wait.ts';
+import { toolsFolder } from '../release/layout.ts';
+import { hostAndPort } from '../spec/subnet.ts';
+
+const id = z.string().transform((decimal) => BigInt(decimal).toString(16));
+const memberSchema = z
+  .object({ ID: id, name: z.string().default(''), peerURLs: z.array(z.url()), isLearner: z.boolean().default(false) })
+  .transform(({ ID, name, peerURLs: [peer = ''], isLearner }) => ({
+    id: ID,
+    name,
+    address: new URL(peer).hostname.replace(/^\[|\]$/g, ''),
+    isLearner,
+  }));
+const statusSchema = z.tuple([z.object({ Status: z.object({ leader: id }) })]);
+
+export type Member = z.infer<typeof memberSchema>;
+
+async function etcdctl(addresses: string[], args: string[], task: Task): Promise<unknown> {
+  const pki = '/etc/kubernetes/pki/etcd';
+  const env = {
+    ETCDCTL_ENDPOINTS: addresses.map((address) => `https://${hostAndPort(address, 2379)}`).join(','),
+    ETCDCTL_CACERT: `${pki}/ca.crt`,
+    ETCDCTL_CERT: `${pki}/healthcheck-client.crt`,
+    ETCDCTL_KEY: `${pki}/healthcheck-client.key`,
+  };
+  const purpose = `ask etcd for "${args.join(' ')}"`;
+  const output = await run([`${toolsFolder}/etcdctl`, '--write-out=json', ...args], { task, env, purpose });
+  // Ids have 64 bits, more than a number holds.
+  return parseIfJson(output.replace(/"(ID|leader)":(\d+)/g, '"$1":"$2"'));
+}
+
+export async function etcdMembers(addresses: string[], task: Task): Promise<Member[]> {
+  return z.object({ members: z.array(memberSchema) }).parse(await etcdctl(addresses, ['member', 'list'], task)).members;
+}
+
+/**
+ * Takes the member at `own` out of etcd. It must still run, as of two members both are needed to agree on that.
+ * And it must not lead, or it could stop before the other has learnt that it is alone.
+ */
+export async function leaveEtcd(own: string, successors: string[], task: Task): Promise<void> {
+  const step = async (): Promise<true | Pending> => {
+    const members = await etcdMembers(successors, task);
+    const self = members.find(({ address }) => address === own);
+    if (!self) return true;
+    const [{ Status }] = statusSchema.parse(await etcdctl([own], ['endpoint', 'status'], task));
+    const heir = members.find(({ address }) => successors.includes(address));
+    if (Status.leader === self.id && heir) await etcdctl([own], ['move-leader', heir.id], task);
+    else await etcdctl(successors, ['member', 'remove', self.id], task);
+    return new Pending('the bootstrap member to leave etcd');
+  };
+  const refused = (error: unknown): Pending =>
+    new Pending(`etcd to let the bootstrap member go (${messageOf(error).split('\n').at(-1)})`);
+  await waitFor(task, () => step().catch(refused), 1000);
+}
