@@ -4,11 +4,13 @@ import { manifestFiles } from '../../assets/added-manifests.ts';
 import { removeUnedited } from '../../assets/ledger.ts';
 import type { Emit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
+import { removeOwnBundle } from '../boot-bundle.ts';
 import { ClusterFolder } from '../folder.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
 /** Removes what slipway made in the cluster's folder. What the user added or edited is kept, and named. */
 export async function removeFolder({ folder, record, settings }: StoredCluster, emit: Emit): Promise<void> {
+  await removeOwnBundle(folder);
   const kept = [
     ...new Set([
       ...(await removeUnedited(folder.pathOf('assets'), folder.path)),
