@@ -39,6 +39,10 @@ wrap() { printf '#!/bin/sh\n%s "$@"\n' "$2" >"$1" && chmod 755 "$1"; }
 (cd wrapped && relocate $system/usr/sbin/xtables-nft-multi $system/usr/bin/node $system/usr/bin/unshare)
 for name in containerd containerd-shim-runc-v2 ctr etcdctl etcdutl curl ip ss; do relocate $system/usr/bin/$name; done
 for name in runc nft conntrack ipset sysctl keepalived; do relocate $system/usr/sbin/$name; done
+# Debian's keepalived will not start without this file.
+options=/etc/keepalived/keepalived.config-opts
+cp $system$options keepalived.options
+sed -i "$(replacing $options $tools/keepalived.options)" keepalived
 ln -s $system/usr/bin/busybox nslookup
 for name in iptables iptables-save iptables-restore ip6tables ip6tables-save ip6tables-restore; do
   wrap $name "XTABLES_LIBDIR=$libraries/xtables exec $tools/wrapped/xtables-nft-multi $name"

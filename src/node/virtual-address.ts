@@ -26,7 +26,11 @@ export async function installVirtualAddress(
   const files = [
     readable(configPath, keepalivedConfig(virtualAddress)),
     ...(await Promise.all(['keepalived.sh', 'api-ready.sh'].map(scriptEntry))),
-    serviceUnit(virtualAddressService, { command: ['/bin/sh', `${scriptsFolder}/keepalived.sh`, configPath, own] }),
+    serviceUnit(virtualAddressService, {
+      command: ['/bin/sh', `${scriptsFolder}/keepalived.sh`, configPath, own],
+      // It would leave a file of its own in /etc/iproute2.
+      settings: ['ProtectSystem=full'],
+    }),
   ];
   const purpose = `start keepalived on ${machine.name}`;
   await runScript(machine, { script: 'start.sh', args: [virtualAddressService], files, purpose }, task);
