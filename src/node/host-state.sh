@@ -7,7 +7,7 @@ export LC_ALL=C
 before=/opt/slipway/before
 units=/etc/systemd/system
 services='kubelet containerd slipway-keepalived dns-relay'
-configs="/etc/kubernetes /etc/containerd /etc/cni $units/kubelet.service.wants"
+configs="/etc/kubernetes /etc/containerd /etc/cni $units/kubelet.service.wants $units/containerd.service.d"
 for name in $services; do configs="$configs $units/$name.service $units/multi-user.target.wants/$name.service"; done
 data='/opt/cni /opt/containerd /var/lib/kubelet /var/lib/etcd /var/lib/containerd /var/lib/cni /var/lib/slipway
   /var/log/pods /var/log/containers /run/containerd /run/slipway /run/cni-ipam /run/xtables.lock /run/nri /run/netns'
