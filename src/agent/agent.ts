@@ -1,8 +1,12 @@
-// A program of its own, which runs on every node. It knows only what the cluster's API tells it.
+// A program of its own, which runs on every node, and once more as the approver.
+// It knows only what the cluster's API tells it.
 import { readFile } from 'node:fs/promises';
 import { parseArgs } from 'node:util';
 import { run } from '../base/process.ts';
 import { KubeClient } from '../kube/client.ts';
+import { hostAndPort } from '../spec/subnet.ts';
+import { connectAcrossLinks } from './any-links.ts';
+import { admitNodes } from './approver/approver.ts';
 import { balanceOnSubnet } from './balancer/routed.ts';
 import { follow } from './follow.ts';
 import { masqueradeRules } from './masquerade.ts';
@@ -11,24 +15,40 @@ import { routeKeeper } from './routes.ts';
 import { LocalVolumes } from './volumes.ts';
 
 const account = '/var/run/secrets/kubernetes.io/serviceaccount';
-const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port, NODE_NAME: node = '' } = process.env;
-const options = { 'pod-subnet': { type: 'string' }, 'balancer-subnet': { type: 'string' } } as const;
-const { 'pod-subnet': podSubnet, 'balancer-subnet': balancerSubnet } = parseArgs({ options }).values;
+const { KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port = '', NODE_NAME: node = '' } = process.env;
+const options = {
+  'pod-subnet': { type: 'string' },
+  'any-links': { type: 'boolean' },
+  'balancer-subnet': { type: 'string' },
+  approve: { type: 'string' },
+} as const;
+const { values } = parseArgs({ options });
+const { 'pod-subnet': podSubnet, 'balancer-subnet': balancerSubnet } = values;
 
 // The first process of a container ignores signals that it does not handle.
 process.on('SIGTERM', () => process.exit());
 
 const client = new KubeClient({
-  server: `https://${host}:${port}`,
+  server: `https://${hostAndPort(host, port)}`,
   caPem: await readFile(`${account}/ca.crt`, 'utf8'),
   token: () => readFile(`${account}/token`, 'utf8'),
 });
-const volumes = new LocalVolumes(client, node);
-await Promise.all([
-  follow(client, '/api/v1/persistentvolumeclaims', (claims) => volumes.provision(claims)),
-  follow(client, '/api/v1/persistentvolumes', (all) => volumes.reclaim(all)),
-  podSubnet && follow(client, '/api/v1/nodes', routeKeeper(node)),
-  podSubnet && run(['nft', '-f', '-'], { input: masqueradeRules(podSubnet) }),
-  podSubnet && enforcePolicies(client, node),
-  balancerSubnet && balanceOnSubnet(client, node, balancerSubnet),
-]);
+await (values.approve ? admitNodes(client, JSON.parse(values.approve)) : serveNode());
+
+async function serveNode(): Promise<void> {
+  const volumes = new LocalVolumes(client, node);
+  await Promise.all([
+    follow(client, '/api/v1/persistentvolumeclaims', (claims) => volumes.provision(claims)),
+    follow(client, '/api/v1/persistentvolumes', (all) => volumes.reclaim(all)),
+    podSubnet && (values['any-links'] ? connectAcrossLinks(client, node, podSubnet) : connectOnOneLink(podSubnet)),
+    podSubnet && enforcePolicies(client, node),
+    balancerSubnet && balanceOnSubnet(client, node, balancerSubnet),
+  ]);
+}
+
+async function connectOnOneLink(subnet: string): Promise<void> {
+  await Promise.all([
+    follow(client, '/api/v1/nodes', routeKeeper(node)),
+    run(['nft', '-f', '-'], { input: masqueradeRules(subnet) }),
+  ]);
+}

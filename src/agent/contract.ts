@@ -7,3 +7,20 @@ export const agentName = 'slipway-agent';
 
 /** Where the agent's pods have its programs. */
 export const programsPath = '/etc/slipway';
+
+export const cniFolder = '/etc/cni/net.d';
+
+export const poolLabel = 'slipway/pool';
+
+export const servingSigner = 'kubernetes.io/kubelet-serving';
+
+/** What the approver knows of the cluster's config. */
+export interface ApproverSettings {
+  /** The API's own names and addresses, which only a control plane may have in its certificate. */
+  apiNames: string[];
+  /** Where no node has an address. */
+  clusterRanges: string[];
+  dnsDomain: string;
+  /** Each pool's labels, by its name. */
+  pools: Record<string, Record<string, string>>;
+}

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { afterAll, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { provisioner, volumesFolder } from '../../src/agent/contract.ts';
 import { follow } from '../../src/agent/follow.ts';
-import { wantedRoutes } from '../../src/agent/routes.ts';
+import { peerOf } from '../../src/agent/peers.ts';
+import { directRoutes } from '../../src/agent/routes.ts';
 import { LocalVolumes } from '../../src/agent/volumes.ts';
 import type { Json } from '../../src/base/json.ts';
 import { nameOf } from '../../src/kube/objects.ts';
@@ -20,7 +21,7 @@ vi.mock('../../src/agent/contract.ts', async (original) => ({
 }));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-describe('wantedRoutes', () => {
+describe('directRoutes', () => {
   it('leads to the internal address of each other node, in the family of each of its pod ranges', () => {
     const node = (name: string, ranges: string, ...addresses: Json[]) => ({
       metadata: { name },
@@ -29,7 +30,6 @@ describe('wantedRoutes', () => {
     });
     const internal = (address: string) => ({ type: 'InternalIP', address });
     const nodes = [
-      node('self', '10.244.0.0/24', internal('10.0.0.1')),
       node(
         'a',
         '10.244.1.0/24,fd00:1:0::/64',
@@ -43,7 +43,7 @@ describe('wantedRoutes', () => {
       node('bad-range', '10.244.5.0/24\nmore', internal('10.0.0.5')),
       { metadata: { name: 'new' } },
     ];
-    expect([...wantedRoutes(nodes, 'self')]).toEqual([
+    expect([...directRoutes(nodes.map(peerOf))]).toEqual([
       ['10.244.1.0/24', '10.0.0.2'],
       ['fd00:1::/64', 'fd00::2'],
     ]);

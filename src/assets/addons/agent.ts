@@ -1,12 +1,14 @@
-import { agentName as name, programsPath, provisioner, volumesFolder } from '../../agent/contract.ts';
+import { cniFolder, agentName as name, programsPath, provisioner, volumesFolder } from '../../agent/contract.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { readResource } from '../../base/resources.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import type { AssetInputs } from '../graph.ts';
+import { approver } from './approver.ts';
 import { accountWithRole, configMap, onEveryNode, programPod } from './objects.ts';
 
 /** Where the host can reach the nodes' network, the agent serves LoadBalancer Services. Elsewhere a relay on the host does. */
 export function balancerMode({ spec, traits }: AssetInputs): 'routed' | 'relayed' | 'none' {
-  if (spec.networking.loadBalancer === 'none') return 'none';
+  if (spec.networking.loadBalancer === 'none' || machineOrigin(spec) !== 'local') return 'none';
   return traits.routedFromHost ? 'routed' : 'relayed';
 }
 
@@ -21,10 +23,12 @@ function watching(group: string, ...resources: string[]): JsonObject {
   return { apiGroups: [group], resources, verbs: ['list', 'watch'] };
 }
 
-/** The agent, and the storage class that it serves. */
+/** The agent, the storage class that it serves, and for machines that are not local the approver. */
 export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
   const { cni, podSubnet, nodeSubnet } = inputs.spec.networking;
   const routes = cni === 'slipway';
+  const isLocal = machineOrigin(inputs.spec) === 'local';
+  const acrossLinks = routes && !isLocal;
   const balances = balancerMode(inputs) === 'routed';
   const capabilities = [
     // Removing a volume means removing other users' files.
@@ -43,6 +47,7 @@ export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
         '--max-semi-space-size=1',
         `${programsPath}/agent.mjs`,
         ...(routes ? [`--pod-subnet=${podSubnet}`] : []),
+        ...(acrossLinks ? ['--any-links'] : []),
         ...(balances ? [`--balancer-subnet=${nodeSubnet}`] : []),
       ],
       securityContext: {
@@ -51,7 +56,10 @@ export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
         capabilities: { drop: ['ALL'], add: capabilities },
       },
     },
-    hostPaths: { volumes: { path: volumesFolder, type: 'DirectoryOrCreate' } },
+    hostPaths: {
+      volumes: { path: volumesFolder, type: 'DirectoryOrCreate' },
+      ...(acrossLinks && { cni: { path: cniFolder, type: 'DirectoryOrCreate' } }),
+    },
   });
   return [
     ...accountWithRole(name, 'slipway:agent', [
@@ -75,5 +83,6 @@ export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
       volumeBindingMode: 'WaitForFirstConsumer',
       reclaimPolicy: 'Delete',
     },
+    ...(isLocal ? [] : await approver(inputs)),
   ];
 }

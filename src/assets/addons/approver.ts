@@ -1,0 +1,74 @@
+import { type ApproverSettings, programsPath, servingSigner } from '../../agent/contract.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { readResource } from '../../base/resources.ts';
+import type { AssetInputs } from '../graph.ts';
+import { certificateNamesIn, clusterConfiguration, controlPlaneTaint } from '../kubeadm.ts';
+import { accountWithRole, configMap, namespace, programPod } from './objects.ts';
+
+export const approverName = 'slipway-approver';
+
+const certificates = 'certificates.k8s.io';
+const rules: JsonObject[] = [
+  { apiGroups: [''], resources: ['nodes'], verbs: ['list', 'watch', 'patch'] },
+  { apiGroups: [certificates], resources: ['certificatesigningrequests'], verbs: ['list', 'watch'] },
+  { apiGroups: [certificates], resources: ['certificatesigningrequests/approval'], verbs: ['update'] },
+  { apiGroups: [certificates], resources: ['signers'], resourceNames: [servingSigner], verbs: ['approve'] },
+];
+
+function settingsOf(inputs: AssetInputs): ApproverSettings {
+  const { networking, controlPlane, pools } = inputs.spec;
+  const { api } = inputs.topology;
+  const certified = certificateNamesIn(clusterConfiguration(inputs), ['apiServer', 'certSANs']);
+  return {
+    apiNames: [...new Set([api.name, api.address, api.ipv4, ...certified])],
+    clusterRanges: `${networking.podSubnet},${networking.serviceSubnet}`.split(','),
+    dnsDomain: networking.dnsDomain,
+    pools: Object.fromEntries(
+      [{ ...controlPlane, name: 'control-plane' }, ...pools].map(({ name, labels }) => [name, labels]),
+    ),
+  };
+}
+
+/** The agent's program in its other mode. Its rights are too wide for every node, so it runs only on a control plane. */
+export async function approver(inputs: AssetInputs): Promise<JsonObject[]> {
+  const name = approverName;
+  const labels = { 'k8s-app': name };
+  const container = {
+    // As an argument, so that changed settings make a new pod.
+    command: [
+      'node',
+      '--max-semi-space-size=1',
+      `${programsPath}/agent.mjs`,
+      `--approve=${JSON.stringify(settingsOf(inputs))}`,
+    ],
+    securityContext: {
+      runAsUser: 65534,
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
+      capabilities: { drop: ['ALL'] },
+    },
+  };
+  const taints = [
+    controlPlaneTaint,
+    { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' },
+    ...inputs.topology.controlPlanes.flatMap(({ group }) => group.taints),
+  ];
+  const pod = {
+    ...programPod(inputs, { name, image: 'agent', configPath: programsPath, container }),
+    // It must work before any pod network does: until then, a joined node's logs cannot be read.
+    hostNetwork: true,
+    nodeSelector: { [controlPlaneTaint.key]: '' },
+    priorityClassName: 'system-cluster-critical',
+    tolerations: taints.map(({ key, effect }) => ({ key, effect, operator: 'Exists' })),
+  };
+  return [
+    ...accountWithRole(name, 'slipway:approver', rules),
+    configMap(name, { 'agent.mjs': await readResource('agent.mjs') }),
+    {
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { name, namespace, labels },
+      spec: { replicas: 1, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+    },
+  ];
+}
