@@ -48,6 +48,8 @@ stop_processes() {
 # Removing files below a mount that is left would destroy a volume's data.
 unmount() {
   pod_mounts() { findmnt --raw --noheadings --output TARGET | grep -E '^(/var)?/(lib/kubelet/|run/containerd/|run/netns/cni-)' || true; }
+  # Closing sockets keep a pod's network, and so its link to the host, for minutes.
+  for pod in /run/netns/cni-*; do ip -netns "${pod##*/}" link delete eth0 2>/dev/null || true; done
   pod_mounts | sort -r | while read -r target; do umount --lazy "$(printf '%b' "$target")" 2>/dev/null || true; done
   [ -z "$(pod_mounts)" ] || { echo "These are still mounted: $(pod_mounts)" >&2; exit 1; }
   grep -qx /run/netns $before/paths || [ -n "$(find /run/netns -mindepth 1 ! -name 'cni-*' 2>/dev/null)" ] ||
