@@ -1,10 +1,11 @@
 import { join } from 'node:path';
-import { clusterCa, readKeyPair, superAdminClient } from '../assets/pki.ts';
+import { adminClient, clusterCa, readKeyPair, superAdminClient } from '../assets/pki.ts';
 import { SlipwayError } from '../base/errors.ts';
 import type { Emit } from '../base/events.ts';
 import { readIfPresent } from '../base/files.ts';
 import { type Settings, settingsFrom } from '../base/settings.ts';
 import { KubeClient } from '../kube/client.ts';
+import type { KubeconfigEntry } from '../kube/kubeconfig.ts';
 import { Route } from '../kube/route.ts';
 import type { Provider } from '../providers/provider.ts';
 import { providers } from '../providers/providers.ts';
@@ -69,6 +70,22 @@ export class StoredCluster {
   async update(changes: Partial<ClusterRecord>): Promise<void> {
     this.record = { ...this.record, ...changes };
     await this.folder.record.write(this.record);
+  }
+
+  /** For one who holds no lock, as another command may have changed the record, or deleted the cluster. */
+  async reload(): Promise<void> {
+    const record = await this.folder.record.read();
+    if (record?.id !== this.record.id || record.state === 'deleting')
+      throw new SlipwayError('cluster-deleted', `The cluster ${this.record.name} is deleted.`);
+    this.record = record;
+  }
+
+  /** The user's way in. */
+  async adminEntry(): Promise<KubeconfigEntry> {
+    const [caPem, admin] = await Promise.all([this.caPem(), this.keyPair(adminClient.path)]);
+    const { server } = this.record;
+    if (!server || !caPem || !admin) throw this.unfinished();
+    return { name: this.contextName, server, caPem, ...admin };
   }
 
   async caPem(): Promise<string | undefined> {

@@ -1,7 +1,11 @@
 import { SlipwayError } from '../../base/errors.ts';
 import { Pending } from '../../base/wait.ts';
-import { type BootstrapStatus, bootstrapPath } from '../../kube/bootstrap.ts';
-import { machineOrigin, providerNameOf } from '../../spec/providers.ts';
+import type { BootstrapStatus } from '../../kube/bootstrap.ts';
+import { providerNameOf } from '../../spec/providers.ts';
+import { isControlPlane } from '../../kube/objects.ts';
+import { joinTokenExpiry } from '../boot-documents.ts';
+import { newcomersOf } from '../machines.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
 import { durationText } from './patience.ts';
 import type { Watcher } from './watcher.ts';
 
@@ -18,11 +22,9 @@ export interface BootstrapResult {
   bootstrapMachine: string | null;
 }
 
-/** `onAnswer` is called once the API has shown that the machines run. */
 export async function waitForBootstrap(
   watcher: Watcher,
   limits: BootstrapLimits,
-  onAnswer?: () => Promise<void>,
 ): Promise<BootstrapResult> {
   const { cluster } = watcher;
   const isSlow = ['baremetal', 'vsphere'].includes(providerNameOf(cluster.record.spec.provider));
@@ -34,25 +36,43 @@ export async function waitForBootstrap(
         hint: `"slipway wait-for bootstrap-complete --name ${cluster.record.name}" waits again; ${flag} gives it longer.`,
       });
     };
+  const started = Date.now();
   await watcher.until<true>({
     id: 'wait/api',
     what: cluster.record.server ? `the API at ${cluster.record.server}` : 'the API',
     failure: 'bootstrap',
     limitMs: apiTimeoutMs,
     probe: async () => true,
+    async onError(): Promise<void> {
+      // A single node needs no token, and machines that were seen once may have joined in time.
+      const needsToken = cluster.record.spec.controlPlane.count > 1 && cluster.record.state !== 'created';
+      if (needsToken && watcher.hasLasted(started) && (await newcomersOf(cluster, undefined)).length === 0)
+        await requireLiveToken(cluster);
+    },
     onTimeout: late('The API did not answer', apiTimeoutMs, '--api-timeout'),
   });
-  await onAnswer?.();
   return watcher.until<BootstrapResult>({
     id: 'wait/bootstrap',
     what: 'bootstrap to complete',
     failure: 'bootstrap',
     limitMs: timeoutMs,
-    async probe({ bootstrap }) {
-      if (!isBootstrapped(watcher, bootstrap)) return new Pending(bootstrapState(bootstrap));
-      return { bootstrapMachine: (bootstrap?.teardown !== 'done' && bootstrap?.address) || null };
+    async probe({ bootstrap, nodes }) {
+      if (isBootstrapped(watcher, bootstrap))
+        return { bootstrapMachine: (bootstrap?.teardown !== 'done' && bootstrap?.address) || null };
+      if (bootstrap?.address && nodes.filter(isControlPlane).length < cluster.record.spec.controlPlane.count)
+        await requireLiveToken(cluster);
+      return new Pending(bootstrapState(bootstrap));
     },
     onTimeout: late('Bootstrap did not complete', timeoutMs, '--timeout'),
+  });
+}
+
+async function requireLiveToken({ folder, record }: StoredCluster): Promise<void> {
+  const expiry = await joinTokenExpiry(folder);
+  if (expiry === undefined || expiry > Date.now()) return;
+  const message = `The boot documents' token expired at ${new Date(expiry).toISOString()}, before the control planes had joined.`;
+  throw new SlipwayError('tokens-expired', message, {
+    hint: `"slipway create ignition-configs --name ${record.name}" (or "create cloud-init") makes new documents. Boot the machines from those.`,
   });
 }
 
@@ -69,61 +89,4 @@ export function isBootstrapped({ cluster }: Watcher, bootstrap: BootstrapStatus 
 export function bootstrapState(bootstrap: BootstrapStatus | undefined): string {
   if (!bootstrap) return 'the ConfigMap kube-system/bootstrap';
   return bootstrap.message?.replace(/^waiting for /i, '').replace(/\.$/, '') ?? 'the control planes';
-}
-
-export interface TeardownResult {
-  /** `wiped` its keys and powered off; stayed `silent`, as one that is gone already does; or there was `none`. */
-  outcome: 'wiped' | 'silent' | 'none';
-  address: string | null;
-}
-
-/** Asks the bootstrap machine to wipe its keys and power off. */
-export async function tearDownBootstrap(watcher: Watcher, timeoutMs: number = minutes): Promise<TeardownResult> {
-  const { name, spec } = watcher.cluster.record;
-  if (machineOrigin(spec) !== 'self-booting') return { outcome: 'none', address: null };
-  const refusal = (reason: string): SlipwayError =>
-    new SlipwayError(
-      'bootstrap-incomplete',
-      `The bootstrap machine stays, as the cluster may still need it: ${reason}.`,
-      {
-        hint: `"slipway wait-for bootstrap-complete --name ${name}" tells when it may go.`,
-      },
-    );
-  let asked: string | undefined;
-  return watcher.until<TeardownResult>({
-    id: 'wait/teardown',
-    what: 'the bootstrap machine to wipe its keys',
-    failure: 'bootstrap',
-    limitMs: timeoutMs,
-    async probe({ bootstrap, client, signal }) {
-      if (bootstrap?.status === 'failed') throw refusal('bootstrap has failed');
-      if (!isBootstrapped(watcher, bootstrap)) throw refusal(`bootstrap is waiting for ${bootstrapState(bootstrap)}`);
-      const { address, teardown } = bootstrap ?? {};
-      if (!address) return { outcome: 'none', address: null };
-      if (teardown === 'done') return { outcome: 'wiped', address };
-      const body = { data: { teardown: 'requested' } };
-      if (!teardown)
-        await client.text('PATCH', bootstrapPath, { body, contentType: 'application/merge-patch+json', signal });
-      asked = address;
-      return new Pending(`an answer from ${address}`);
-    },
-    onTimeout(state) {
-      if (asked) return { outcome: 'silent', address: asked };
-      throw refusal(`slipway could not ask ${state}`);
-    },
-  });
-}
-
-/** What has happened, and what is left for the user to do. */
-export function teardownAdvice({ outcome, address }: TeardownResult): string {
-  if (outcome === 'none') return 'This cluster has no bootstrap machine, so there is nothing to do.';
-  const happened =
-    outcome === 'wiped'
-      ? 'has wiped its keys and is powering off.'
-      : "did not answer, so it may be gone already. If it is not, its disk still holds the cluster's keys.";
-  return [
-    `The bootstrap machine at ${address} ${happened}`,
-    'Left for you: take it out of your balancer if you have one (ports 6443 and 22623), and delete it.',
-    "Delete each copy of its boot document too, which holds the cluster's keys.",
-  ].join('\n');
 }

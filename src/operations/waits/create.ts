@@ -1,6 +1,14 @@
-import type { Assets } from '../../assets/graph.ts';
-import { SlipwayError } from '../../base/errors.ts';
-import type { Release } from '../../release/releases.ts';
+import { lacksAddon, runsKubeProxy } from '../../assets/manifests.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { writeBootDocuments } from '../boot-documents.ts';
+import { gatherCluster } from '../diagnose/gather.ts';
+import type { Stage } from '../stages/stage.ts';
+import { waitForBootstrap } from './bootstrap.ts';
+import { waitForInstall } from './install.ts';
+import { manifestsOnDisk } from './installed.ts';
+import { tearDownBootstrap, teardownAdvice } from './teardown.ts';
+import { Watcher } from './watcher.ts';
+import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { providerNameOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import type { RunContext } from '../steps.ts';
@@ -30,9 +38,40 @@ export function requireBootable(spec: ClusterSpec): void {
 
 /** A create whose machines the user boots: the boot documents, both waits, and the bootstrap machine's end. */
 export async function bringUpSelfBooting(
-  { cluster }: { cluster: StoredCluster; assets: Assets; release: Release; context: RunContext },
-  _options: SelfBootingOptions,
+  { cluster, assets, release, context }: Stage,
+  { keepBootstrap, gatherBootstrap, timeoutMs }: SelfBootingOptions,
 ): Promise<void> {
-  requireBootable(cluster.record.spec);
-  throw new SlipwayError('provider-missing', 'Waiting for machines that boot by themselves is not built yet.');
+  const { spec, name } = cluster.record;
+  // As in openshift-install, any value counts, even "false".
+  const { OPENSHIFT_INSTALL_PRESERVE_BOOTSTRAP, OPENSHIFT_INSTALL_GATHER_BOOTSTRAP } = cluster.settings.env;
+  const say = (message: string): void => context.emit({ type: 'notice', message });
+  const { nextSteps } = await writeBootDocuments(cluster, assets, release, { ...context, timeoutMs: undefined });
+  say(nextSteps);
+
+  const watcher = new Watcher(cluster, context);
+  try {
+    const { bootstrapMachine } = await waitForBootstrap(watcher, { apiTimeoutMs: timeoutMs, timeoutMs });
+    if (gatherBootstrap || OPENSHIFT_INSTALL_GATHER_BOOTSTRAP) await gatherLogs(cluster, context);
+    if (bootstrapMachine && (keepBootstrap || OPENSHIFT_INSTALL_PRESERVE_BOOTSTRAP)) {
+      const message = `The bootstrap machine at ${bootstrapMachine} is kept, and holds the cluster's keys until "slipway destroy bootstrap --name ${name}".`;
+      context.emit({ type: 'warning', code: 'bootstrap-kept', message });
+    } else if (bootstrapMachine) say(teardownAdvice(await tearDownBootstrap(watcher)));
+    // What the user brings may be installed only after create returns.
+    const hasPodNetwork = spec.networking.cni !== 'none' && runsKubeProxy(assets.inputs) && !(await lacksAddon(assets));
+    const manifests = (): Promise<JsonObject[]> => manifestsOnDisk(cluster, context.emit);
+    await waitForInstall(watcher, { manifests, hasPodNetwork }, { timeoutMs });
+  } finally {
+    watcher.close();
+  }
+}
+
+/** Logs that cannot be had cost the user no cluster. */
+async function gatherLogs(cluster: StoredCluster, context: RunContext): Promise<void> {
+  try {
+    const { archive } = await gatherCluster(cluster, {}, context);
+    context.emit({ type: 'notice', message: `The machines' logs are in ${archive}` });
+  } catch (error) {
+    if (context.signal?.aborted) throw error;
+    context.emit({ type: 'warning', code: 'not-gathered', message: `No logs were gathered: ${messageOf(error)}` });
+  }
 }

@@ -40,6 +40,7 @@ export function waitForInstall(
   const isSlow = providerNameOf(cluster.record.spec.provider) === 'baremetal';
   const { timeoutMs = (isSlow ? 60 : 40) * 60_000, stableMs = 30_000 } = options;
   const history = new History(stableMs);
+  let [manifests, isSettled]: [JsonObject[], boolean] = [[], false];
   const deadline = Date.now() + timeoutMs;
   return watcher.until<ComponentReport[]>({
     id: 'wait/install',
@@ -49,7 +50,9 @@ export function waitForInstall(
     async probe({ bootstrap, nodes, client, signal }) {
       const available = isBootstrapped(watcher, bootstrap);
       const condition = available ? 'complete' : `waiting for ${bootstrapState(bootstrap)}`;
-      const expected = { ...wantedNodes(cluster.record.spec), ...installed, manifests: await installed.manifests() };
+      // A create beside this wait has written them by then.
+      if (!isSettled) [manifests, isSettled] = [await installed.manifests(), available];
+      const expected = { ...wantedNodes(cluster.record.spec), ...installed, manifests };
       history.see([
         { name: 'api', available: true, condition: 'answers', incarnation: '' },
         { name: 'bootstrap', available, condition, incarnation: '' },

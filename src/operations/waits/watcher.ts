@@ -3,6 +3,7 @@ import { type FailureKind, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { Pending } from '../../base/wait.ts';
 import { ApiError, type KubeClient } from '../../kube/client.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import { type Census, takeCensus } from '../machines.ts';
 import { type RunContext, runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
@@ -17,7 +18,7 @@ export interface Wait<T> {
   /** Gets a fresh look at the cluster each time that the API answers. */
   probe(look: Look): Promise<T | Pending>;
   /** Hears of each time that it does not. It may throw, to end the wait. */
-  onError?(error: ApiError): void;
+  onError?(error: ApiError): Promise<void> | void;
   /** Whether to go on though the time is up. */
   isEnding?(): boolean;
   /** Gives or throws the outcome when the time is up. `state` follows "waiting for". */
@@ -29,12 +30,15 @@ export interface Look extends Census {
   signal: AbortSignal;
 }
 
-export interface Pace {
-  intervalMs: number;
+export interface WatcherOptions {
+  intervalMs?: number;
   /** How long a fault must last unchanged to count as one that will not heal. */
-  lastingMs: number;
+  lastingMs?: number;
+  /** Called each time that the API answers, which shows that the machines run. */
+  onAnswer?(): Promise<void>;
 }
 
+const notBegun = '"slipway create cluster" to start the machines';
 const untrusted = /^(UNABLE_TO_(VERIFY|GET)_|CERT_|ERR_TLS_CERT_)|SELF_SIGNED/;
 
 /**
@@ -48,8 +52,12 @@ export class Watcher {
   constructor(
     readonly cluster: StoredCluster,
     readonly context: RunContext,
-    readonly pace: Pace = { intervalMs: 1000, lastingMs: 30_000 },
+    private readonly options: WatcherOptions = {},
   ) {}
+
+  hasLasted(since: number): boolean {
+    return Date.now() - since >= (this.options.lastingMs ?? 30_000);
+  }
 
   until<T>(wait: Wait<T>): Promise<T> {
     const { emit, signal } = this.context;
@@ -79,7 +87,7 @@ export class Watcher {
         const news = result instanceof Pending ? state : errors.note(state);
         if (news !== undefined && news !== shown) task.progress(`waiting for ${news}`);
         shown = news ?? shown;
-        await sleep(this.pace.intervalMs, undefined, { signal }).catch(() => {});
+        await sleep(this.options.intervalMs ?? 1000, undefined, { signal }).catch(() => {});
       }
     } finally {
       clearInterval(timer);
@@ -91,9 +99,10 @@ export class Watcher {
   private async attempt<T>(wait: Wait<T>, signal: AbortSignal): Promise<T | Pending | ApiError> {
     try {
       const client = await this.connect();
-      if (!client) return new Pending('"slipway create cluster" to start the machines');
+      if (!client) return new Pending(notBegun);
       const census = await takeCensus(this.cluster, client, signal);
       this.untrustedSince = undefined;
+      await this.options.onAnswer?.();
       return await wait.probe({ ...census, client, signal });
     } catch (error) {
       if (signal.aborted) return new Pending('');
@@ -101,7 +110,7 @@ export class Watcher {
       // A balancer keeps a connection on the server that it began with, as on a bootstrap machine that has left etcd.
       this.client?.dropIdleConnections();
       this.refuseStranger(error);
-      wait.onError?.(error);
+      await wait.onError?.(error);
       return error;
     }
   }
@@ -109,14 +118,14 @@ export class Watcher {
   /** A create beside this wait may have yet to say where the API is, or may fail and take the cluster away. */
   private async connect(): Promise<KubeClient | undefined> {
     const { cluster } = this;
-    const record = await cluster.folder.record.read();
-    if (record?.id !== cluster.record.id || record.state === 'deleting')
-      throw new SlipwayError('cluster-deleted', `The cluster ${cluster.record.name} is deleted.`);
-    if (record.server !== cluster.record.server) {
+    const { server } = cluster.record;
+    await cluster.reload();
+    if (cluster.record.server !== server) {
       this.close();
       this.client = undefined;
     }
-    cluster.record = record;
+    // Until then, what answers at its endpoint is another's.
+    if (cluster.record.state === 'staged' && machineOrigin(cluster.record.spec) !== 'self-booting') return undefined;
     this.client ??= await cluster.connect(this.context.emit).catch((error: unknown) => {
       if (error instanceof SlipwayError && error.code === 'cluster-unfinished') return undefined;
       throw error;
@@ -127,7 +136,7 @@ export class Watcher {
   /** For a while it may be one stale member of a balancer. */
   private refuseStranger({ errno = '', reason }: ApiError): void {
     this.untrustedSince = untrusted.test(errno) ? (this.untrustedSince ?? Date.now()) : undefined;
-    if (this.untrustedSince === undefined || Date.now() - this.untrustedSince < this.pace.lastingMs) return;
+    if (this.untrustedSince === undefined || !this.hasLasted(this.untrustedSince)) return;
     const { server, name } = this.cluster.record;
     throw new SlipwayError(
       'api-untrusted',
