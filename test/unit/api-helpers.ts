@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
+import { connect, createServer as createTcpServer, type Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { issue, makeAuthority } from '../../src/assets/x509.ts';
@@ -19,9 +20,9 @@ export interface ApiRequest {
 /** Gives a status and a body, or nothing if it sees to the response itself. */
 export type Handler = (request: ApiRequest, response: ServerResponse) => [number, Json] | undefined;
 
-const authority = await makeAuthority('test');
-const serving = await issue({ commonName: 'api', usages: ['server'], names: ['127.0.0.1'] }, authority);
-const admin = await issue({ commonName: 'admin', usages: ['client'] }, authority);
+export const authority = await makeAuthority('test');
+const serving = await issue({ commonName: 'api', usages: ['server'], names: ['127.0.0.1', 'api.demo.test'] }, authority);
+export const admin = await issue({ commonName: 'admin', usages: ['client'] }, authority);
 
 /** An HTTPS server on loopback and a client of it, which last as long as the test. */
 export async function fakeApi(handle: Handler, connection: Partial<Connection> = {}) {
@@ -51,5 +52,24 @@ export async function fakeApi(handle: Handler, connection: Partial<Connection> =
     server.close().closeAllConnections();
   });
   const sent = (method: string) => requests.filter(({ line }) => line.startsWith(`${method} `));
-  return { client, requests, sent };
+  return { client, requests, sent, url, port: server.address().port };
+}
+
+/** A TCP balancer in front of `port`. What it is told to `forget` stays open, but nothing passes any more. */
+export async function lossyBalancer(port: number) {
+  const sockets: Socket[] = [];
+  const server = createTcpServer((front) => {
+    const back = connect({ host: '127.0.0.1', port });
+    for (const socket of [front, back]) sockets.push(socket.on('error', () => {}));
+    front.pipe(back).pipe(front);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  const forget = () => {
+    for (const socket of sockets) socket.unpipe();
+  };
+  return { url: `https://127.0.0.1:${server.address().port}`, forget };
 }

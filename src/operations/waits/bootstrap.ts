@@ -88,5 +88,6 @@ export function isBootstrapped({ cluster }: Watcher, bootstrap: BootstrapStatus 
 /** To follow "waiting for". */
 export function bootstrapState(bootstrap: BootstrapStatus | undefined): string {
   if (!bootstrap) return 'the ConfigMap kube-system/bootstrap';
-  return bootstrap.message?.replace(/^waiting for /i, '').replace(/\.$/, '') ?? 'the control planes';
+  const { message } = bootstrap;
+  return /^waiting for (.+)/s.exec(message ?? '')?.[1] ?? `the first machine${message ? ` (${message})` : ''}`;
 }

@@ -46,7 +46,7 @@ export async function bringUpSelfBooting(
   const { OPENSHIFT_INSTALL_PRESERVE_BOOTSTRAP, OPENSHIFT_INSTALL_GATHER_BOOTSTRAP } = cluster.settings.env;
   const say = (message: string): void => context.emit({ type: 'notice', message });
   const { nextSteps } = await writeBootDocuments(cluster, assets, release, { ...context, timeoutMs: undefined });
-  say(nextSteps);
+  say(`${nextSteps}\nBoot the machines now. The slipway commands above are run for you, unless you stop this one.`);
 
   const watcher = new Watcher(cluster, context);
   try {
