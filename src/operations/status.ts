@@ -47,7 +47,7 @@ interface Observed {
 /** Of a staged cluster nothing is asked: it has no machines yet, and its endpoint may be anybody's. */
 export async function observe(cluster: StoredCluster): Promise<Observed> {
   const { record } = cluster;
-  const isStaged = String(record.state) === 'staged';
+  const isStaged = record.state === 'staged';
   const planned = plannedMachines(record.spec);
   const { runningMachines, portsPublished } = isStaged
     ? { runningMachines: [] as string[], portsPublished: false }

@@ -21,7 +21,10 @@ export interface ApiRequest {
 export type Handler = (request: ApiRequest, response: ServerResponse) => [number, Json] | undefined;
 
 export const authority = await makeAuthority('test');
-const serving = await issue({ commonName: 'api', usages: ['server'], names: ['127.0.0.1', 'api.demo.test'] }, authority);
+const serving = await issue(
+  { commonName: 'api', usages: ['server'], names: ['127.0.0.1', 'api.demo.test'] },
+  authority,
+);
 export const admin = await issue({ commonName: 'admin', usages: ['client'] }, authority);
 
 /** An HTTPS server on loopback and a client of it, which last as long as the test. */

@@ -50,7 +50,10 @@ describe('a name that does not resolve', () => {
   test('gives kubectl the address, until it resolves', async () => {
     const lookup = vi.fn().mockImplementationOnce(unknownName).mockResolvedValue({});
     const { route } = clientOf('https://api.demo.test:6443', { address: '2001:db8::1', lookup });
-    expect(await route.kubectlFlags()).toEqual(['--server=https://[2001:db8::1]:6443', '--tls-server-name=api.demo.test']);
+    expect(await route.kubectlFlags()).toEqual([
+      '--server=https://[2001:db8::1]:6443',
+      '--tls-server-name=api.demo.test',
+    ]);
     expect(await route.kubectlFlags()).toEqual([]);
   });
 });
@@ -110,6 +113,11 @@ describe('a balancer that drops connections without a word', () => {
 });
 
 test('a resolver that says nothing holds up no interrupt', async () => {
-  const { client } = clientOf('https://api.demo.test:6443', { address: '192.0.2.1', lookup: () => new Promise(() => {}) });
-  await expect(client.text('GET', '/', { signal: AbortSignal.timeout(20) })).rejects.toMatchObject({ name: 'TimeoutError' });
+  const { client } = clientOf('https://api.demo.test:6443', {
+    address: '192.0.2.1',
+    lookup: () => new Promise(() => {}),
+  });
+  await expect(client.text('GET', '/', { signal: AbortSignal.timeout(20) })).rejects.toMatchObject({
+    name: 'TimeoutError',
+  });
 });

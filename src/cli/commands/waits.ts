@@ -53,7 +53,8 @@ async function installComplete(flags: Flags & { stableFor?: number; kubeconfig?:
   const { waitForInstallComplete } = await import('../../operations/waits/wait-for.ts');
   const { name, dir, kubeconfig, stableFor } = flags;
   // As text, the error has them.
-  const onFailure = (components: ComponentReport[]): void => printResult(flags, { complete: false, components }, () => '');
+  const onFailure = (components: ComponentReport[]): void =>
+    printResult(flags, { complete: false, components }, () => '');
   const result = await showing(flags, (common) =>
     waitForInstallComplete({ ...common, name, dir, kubeconfig, stableMs: stableFor, onFailure }),
   );

@@ -1,14 +1,13 @@
 import type { Assets } from '../../assets/graph.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { quietTask } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
-import type { KubeconfigEntry } from '../../kube/kubeconfig.ts';
-import { mergeKubeconfig } from '../../kube/user-kubeconfig.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { Cluster, CreateOptions } from '../api.ts';
 import { clusterHandle } from '../cluster.ts';
 import { destroy } from '../delete.ts';
 import { explainFailure } from '../diagnose/explain.ts';
+import { handOverStep } from '../hand-over.ts';
 import { journalledContext } from '../journal.ts';
 import { nameInUse } from '../names.ts';
 import { findResumable } from '../stages/claim.ts';
@@ -132,18 +131,11 @@ async function bringUp(beginning: Beginning, request: CreateRequest, context: Ru
       return install(beginning, assets, { ...request, hasAdded: added.length > 0 }, context);
 
     await cluster.update({ server: await plannedServer(cluster.record) });
-    const entry = await writeKubeconfig(cluster, assets);
+    await writeKubeconfig(cluster, assets);
     await cluster.provider.ensurePrograms(programs.release, quietTask(context.signal));
     await bringUpSelfBooting({ cluster, assets, release: programs.release, context }, request);
     const { kubeconfig } = request;
-    if (kubeconfig === false || !entry) return;
-    const title = `Make ${cluster.contextName} kubectl's context`;
-    await runStep(context, {
-      id: 'kubeconfig',
-      title,
-      failure: 'other',
-      run: (task) => handOver(cluster, entry, kubeconfig, task),
-    });
+    if (kubeconfig !== false) await runStep(context, handOverStep(cluster, kubeconfig));
   });
 }
 
@@ -170,36 +162,11 @@ async function install(
     steps.add({ id: 'assets/metadata', title: 'Write metadata.json', needs: [ports], failure: 'other', run });
   }
   const { kubeconfig } = options;
-  if (kubeconfig !== false) {
-    steps.add({
-      id: 'kubeconfig',
-      title: `Make ${cluster.contextName} kubectl's context`,
-      needs: last,
-      failure: 'other',
-      run: (task) => handOver(cluster, ports.value.entry, kubeconfig, task),
-    });
-  }
+  if (kubeconfig !== false) steps.add({ ...handOverStep(cluster, kubeconfig), needs: last });
   try {
     await steps.run(context);
   } finally {
     ports.valueIfDone?.client.close();
-  }
-}
-
-/** A kubeconfig that cannot be written costs the user no cluster. */
-async function handOver(
-  cluster: StoredCluster,
-  entry: KubeconfigEntry,
-  path: string | undefined,
-  task: Task,
-): Promise<void> {
-  try {
-    const file = await mergeKubeconfig(entry, { path, env: cluster.settings.env, signal: task.signal });
-    await cluster.update({ kubeconfigFiles: [...new Set([...cluster.record.kubeconfigFiles, file])] });
-  } catch (error) {
-    task.signal.throwIfAborted();
-    const message = `The cluster is up, but kubectl does not know it. ${messageOf(error)} To use it, set KUBECONFIG to ${cluster.folder.kubeconfig}`;
-    task.emit({ type: 'warning', code: 'kubeconfig-not-merged', message });
   }
 }
 

@@ -1,8 +1,8 @@
 import { SlipwayError } from '../../base/errors.ts';
 import { Pending } from '../../base/wait.ts';
 import type { BootstrapStatus } from '../../kube/bootstrap.ts';
-import { providerNameOf } from '../../spec/providers.ts';
 import { isControlPlane } from '../../kube/objects.ts';
+import { providerNameOf } from '../../spec/providers.ts';
 import { joinTokenExpiry } from '../boot-documents.ts';
 import { newcomersOf } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
@@ -22,10 +22,7 @@ export interface BootstrapResult {
   bootstrapMachine: string | null;
 }
 
-export async function waitForBootstrap(
-  watcher: Watcher,
-  limits: BootstrapLimits,
-): Promise<BootstrapResult> {
+export async function waitForBootstrap(watcher: Watcher, limits: BootstrapLimits): Promise<BootstrapResult> {
   const { cluster } = watcher;
   const isSlow = ['baremetal', 'vsphere'].includes(providerNameOf(cluster.record.spec.provider));
   const { apiTimeoutMs = 20 * minutes, timeoutMs = (isSlow ? 60 : 45) * minutes } = limits;

@@ -1,18 +1,18 @@
 import { lacksAddon, runsKubeProxy } from '../../assets/manifests.ts';
+import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
+import { providerNameOf } from '../../spec/providers.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
 import { writeBootDocuments } from '../boot-documents.ts';
 import { gatherCluster } from '../diagnose/gather.ts';
 import type { Stage } from '../stages/stage.ts';
+import type { RunContext } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
 import { waitForBootstrap } from './bootstrap.ts';
 import { waitForInstall } from './install.ts';
 import { manifestsOnDisk } from './installed.ts';
 import { tearDownBootstrap, teardownAdvice } from './teardown.ts';
 import { Watcher } from './watcher.ts';
-import { messageOf, SlipwayError } from '../../base/errors.ts';
-import { providerNameOf } from '../../spec/providers.ts';
-import type { ClusterSpec } from '../../spec/spec.ts';
-import type { RunContext } from '../steps.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
 
 export interface SelfBootingOptions {
   /** Leave the bootstrap machine running. */

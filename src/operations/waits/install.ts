@@ -49,7 +49,9 @@ export function waitForInstall(
     limitMs: timeoutMs,
     async probe({ bootstrap, nodes, client, signal }) {
       const available = isBootstrapped(watcher, bootstrap);
-      const condition = available ? ['complete', bootstrap?.message].filter(Boolean).join('; ') : `waiting for ${bootstrapState(bootstrap)}`;
+      const condition = available
+        ? ['complete', bootstrap?.message].filter(Boolean).join('; ')
+        : `waiting for ${bootstrapState(bootstrap)}`;
       // A create beside this wait has written them by then.
       if (!isSettled) [manifests, isSettled] = [await installed.manifests(), available];
       const expected = { ...wantedNodes(cluster.record.spec), ...installed, manifests };

@@ -24,7 +24,9 @@ export interface InstallResult {
   components: ComponentReport[];
 }
 
-export function waitForBootstrapComplete(options: Options & BootstrapLimits): Promise<{ name: string } & BootstrapResult> {
+export function waitForBootstrapComplete(
+  options: Options & BootstrapLimits,
+): Promise<{ name: string } & BootstrapResult> {
   return watching(options, async (watcher) => {
     const result = await explained(watcher, waitForBootstrap(watcher, options));
     return { name: watcher.cluster.record.name, ...result };
@@ -59,7 +61,10 @@ export function waitForInstallComplete(
   });
 }
 
-async function watching<T>({ onEvent, signal, ...selector }: Options, work: (watcher: Watcher) => Promise<T>): Promise<T> {
+async function watching<T>(
+  { onEvent, signal, ...selector }: Options,
+  work: (watcher: Watcher) => Promise<T>,
+): Promise<T> {
   const cluster = await StoredCluster.open(selector);
   const { context, journal } = journalledContext({ onEvent, signal });
   journal.open(cluster.folder);
@@ -83,7 +88,8 @@ function explained<T>({ cluster, context }: Watcher, wait: Promise<T>): Promise<
 /** Machines run with these keys now, so no stage may make others. */
 async function markBegun(cluster: StoredCluster): Promise<void> {
   const isStaged = (): boolean => cluster.record.state === 'staged';
-  if (isStaged()) await unlessLocked(cluster, async () => (isStaged() ? cluster.update({ state: 'creating' }) : undefined));
+  if (isStaged())
+    await unlessLocked(cluster, async () => (isStaged() ? cluster.update({ state: 'creating' }) : undefined));
 }
 
 /** A create that was cut short may have more to do than the components show, and would never do it afterwards. */
@@ -91,7 +97,8 @@ async function markCreated({ cluster, context }: Watcher): Promise<void> {
   const { state, spec, name } = cluster.record;
   if (state === 'created') return;
   const open = machineOrigin(spec) === 'self-booting' ? [] : await unfinishedSteps(cluster.folder);
-  if (open.every((step) => step === 'kubeconfig' || step.startsWith('wait/'))) return cluster.update({ state: 'created' });
+  if (open.every((step) => step === 'kubeconfig' || step.startsWith('wait/')))
+    return cluster.update({ state: 'created' });
   const message = `Its create was cut short. "slipway create cluster --name ${name}" does what is left.`;
   context.emit({ type: 'warning', code: 'cluster-unfinished', message });
 }
