@@ -31,6 +31,7 @@ export async function readBootstrapStatus(
     status: (['complete', 'failed'] as const).find((status) => status === field('status')) ?? 'progressing',
     message: field('message') || undefined,
     address: field('address') || undefined,
+    hostKey: field('hostKey') || undefined,
     teardown: (['requested', 'done'] as const).find((state) => state === field('teardown')),
   };
 }

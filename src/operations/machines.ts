@@ -10,7 +10,7 @@ import type { Json } from '../base/json.ts';
 import { StoredFile } from '../base/stored.ts';
 import { type BootstrapStatus, readBootstrapStatus } from '../kube/bootstrap.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { addressOf, isControlPlane, labelOf, nameOf } from '../kube/objects.ts';
+import { addressOf, isControlPlane, labelOf, nameOf, textAt } from '../kube/objects.ts';
 import { list } from '../kube/waits.ts';
 import type { Machine } from '../providers/provider.ts';
 import { sshMachine } from '../providers/providers.ts';
@@ -23,6 +23,8 @@ const placeSchema = z.object({
   role: z.enum(['control-plane', 'worker', 'balancer', 'bootstrap']),
   pool: z.string(),
   address: z.string(),
+  /** The SSH host key that it published through the API. Without one, the user's known hosts decide. */
+  hostKey: z.string().optional(),
 });
 
 /** One of a cluster's machines, and where it is. */
@@ -74,10 +76,10 @@ export async function openMachine(cluster: StoredCluster, name: string, task: Ta
 }
 
 async function logIn(cluster: StoredCluster, place: MachinePlace, task: Task, ssh?: SshSettings): Promise<Machine> {
-  const { name, address } = place;
+  const { name, address, hostKey } = place;
   if (!address) throw new SlipwayError('node-unreachable', `${name} has reported no address.`);
   const target = `core@${isIP(address) === 6 ? `[${address}]` : address}`;
-  return sshMachine(name, target, cluster.settings, { ssh, signal: task.signal });
+  return sshMachine(name, target, cluster.settings, { ssh, hostKey, signal: task.signal });
 }
 
 /** Those that the provider has. */
@@ -130,13 +132,25 @@ function newcomersIn(spec: ClusterSpec, { nodes, bootstrap }: Census): MachinePl
     .map((node): MachinePlace => {
       const role = isControlPlane(node) ? 'control-plane' : 'worker';
       const pool = labelOf(node, 'slipway/pool') ?? (role === 'worker' ? '' : role);
-      return { name: nameOf(node), role, pool, address: addressOf(node) };
+      const hostKey = textAt(node, 'metadata', 'annotations', 'slipway/ssh-host-key');
+      return { name: nameOf(node), role, pool, address: addressOf(node), hostKey };
     })
     .sort((a, b) => a.role.localeCompare(b.role));
   const address = bootstrapAddress(bootstrap);
-  if (address) places.unshift({ name: `${spec.name}-bootstrap`, role: 'bootstrap', pool: '', address });
-  // A node words its own status, and the address goes to ssh.
-  return places.map((place) => (isIP(place.address) ? place : { ...place, address: '' }));
+  if (address)
+    places.unshift({
+      name: `${spec.name}-bootstrap`,
+      role: 'bootstrap',
+      pool: '',
+      address,
+      hostKey: bootstrap?.hostKey,
+    });
+  // A node words these itself, and they go to ssh.
+  return places.map(({ hostKey = '', ...place }) => ({
+    ...place,
+    address: isIP(place.address) ? place.address : '',
+    ...(/^[\w@.-]+ [\w+/=]+$/.test(hostKey) && { hostKey }),
+  }));
 }
 
 function memoryOf({ folder }: StoredCluster): StoredFile<{ machines: MachinePlace[] }> {

@@ -58,7 +58,10 @@ export async function observe(cluster: StoredCluster): Promise<Observed> {
   const reporting = new Set(census?.nodes.filter(isReporting).map(nameOf));
   const nodes = [
     ...planned.map((place) => ({ ...place, running: !down.includes(place.name) })),
-    ...(await newcomersOf(cluster, census)).map((place) => ({ ...place, running: reporting.has(place.name) })),
+    ...(await newcomersOf(cluster, census)).map(({ hostKey, ...place }) => ({
+      ...place,
+      running: reporting.has(place.name),
+    })),
   ].filter((machine): machine is NodeInfo => machine.role === 'control-plane' || machine.role === 'worker');
   if (!portsPublished) down.push('The relay for its ports');
   if (await relayHasEnded(cluster.folder)) down.push('The relay for its load balancers');

@@ -35,7 +35,7 @@ describe('bootstrap-complete', () => {
       idle,
       at({ status: 'complete', address: '192.0.2.9' }),
     );
-    expect(await waitForBootstrap(watcher, {})).toEqual({ bootstrapMachine: '192.0.2.9' });
+    expect(await waitForBootstrap(watcher, {})).toEqual({ bootstrapMachine: '192.0.2.9', unapplied: null });
     expect(said('notice')).toEqual([
       expect.stringMatching(/^Waiting up to 20m, until \d\d:\d\d:\d\d \S+, for the API at https:/),
       expect.stringMatching(/^Waiting up to 45m, until /),
@@ -119,7 +119,7 @@ describe('destroy bootstrap', () => {
     world.bootstrap.status = 'progressing';
     await expect(tearDownBootstrap(watcher)).rejects.toMatchObject({ code: 'bootstrap-incomplete' });
     world.failure = down;
-    await expect(tearDownBootstrap(watcher, 200)).rejects.toThrow('could not ask the API');
+    await expect(tearDownBootstrap(watcher, { timeoutMs: 200 })).rejects.toThrow('could not ask the API');
     expect(api.sent('PATCH')).toEqual([]);
   });
 
@@ -132,9 +132,18 @@ describe('destroy bootstrap', () => {
     expect((await machinesOf(cluster, quietTask())).map(({ role }) => role)).not.toContain('bootstrap');
   });
 
+  test('spares a machine that has yet to apply a manifest, unless it is forced', async () => {
+    const { world, watcher } = await bootedCluster();
+    world.bootstrap.message = 'waiting for the API to take Widget one';
+    await expect(tearDownBootstrap(watcher, { timeoutMs: 200 })).rejects.toThrow('to take Widget one');
+    expect(world.bootstrap.teardown).toBeUndefined();
+    await tearDownBootstrap(watcher, { timeoutMs: 200, force: true });
+    expect(world.bootstrap.teardown).toBe('requested');
+  });
+
   test('finishes if the machine is gone, or there was none', async () => {
     const { world, watcher } = await bootedCluster();
-    expect(await tearDownBootstrap(watcher, 300)).toEqual({ outcome: 'silent', address: '192.0.2.9' });
+    expect(await tearDownBootstrap(watcher, { timeoutMs: 300 })).toEqual({ outcome: 'silent', address: '192.0.2.9' });
     world.bootstrap = { status: 'complete' };
     expect(await tearDownBootstrap(watcher)).toEqual({ outcome: 'none', address: null });
   });

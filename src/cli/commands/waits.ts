@@ -32,8 +32,11 @@ export function addWaitCommands(program: Command): void {
   const destroy = commandGroup(program, 'destroy')
     .command('bootstrap')
     .description('Have the bootstrap machine wipe its keys and power off, once bootstrap is complete');
-  // It asks nothing, but scripts give this to whatever destroys.
-  waiting(destroy, '1m').addOption(new Option('-y, --yes').hideHelp()).action(destroyBootstrap);
+  waiting(destroy, '1m')
+    .option('--force', 'even if it has yet to apply an added manifest')
+    // It asks nothing, but scripts give this to whatever destroys.
+    .addOption(new Option('-y, --yes').hideHelp())
+    .action(destroyBootstrap);
 }
 
 async function bootstrapComplete(flags: Flags & { apiTimeout?: number }): Promise<void> {
@@ -67,10 +70,10 @@ async function installComplete(flags: Flags & { stableFor?: number; kubeconfig?:
   );
 }
 
-async function destroyBootstrap(flags: Flags): Promise<void> {
+async function destroyBootstrap(flags: Flags & { force?: boolean }): Promise<void> {
   const operations = await import('../../operations/waits/wait-for.ts');
   const { advice, ...result } = await showing(flags, (common) =>
-    operations.destroyBootstrap({ ...common, name: flags.name, dir: flags.dir }),
+    operations.destroyBootstrap({ ...common, name: flags.name, dir: flags.dir, force: flags.force }),
   );
   printResult(flags, result, () => advice);
 }

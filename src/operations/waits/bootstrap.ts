@@ -1,9 +1,11 @@
+import { join } from 'node:path';
+import { joinToken } from '../../assets/boot/admission.ts';
 import { SlipwayError } from '../../base/errors.ts';
+import { readIfPresent } from '../../base/files.ts';
 import { Pending } from '../../base/wait.ts';
 import type { BootstrapStatus } from '../../kube/bootstrap.ts';
 import { isControlPlane } from '../../kube/objects.ts';
 import { providerNameOf } from '../../spec/providers.ts';
-import { joinTokenExpiry } from '../boot-documents.ts';
 import { newcomersOf } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { durationText } from './patience.ts';
@@ -20,6 +22,8 @@ export interface BootstrapLimits {
 export interface BootstrapResult {
   /** The bootstrap machine's address, while there is one. */
   bootstrapMachine: string | null;
+  /** What keeps it from applying the last of the added manifests, if anything does. */
+  unapplied: string | null;
 }
 
 export async function waitForBootstrap(watcher: Watcher, limits: BootstrapLimits): Promise<BootstrapResult> {
@@ -55,7 +59,10 @@ export async function waitForBootstrap(watcher: Watcher, limits: BootstrapLimits
     limitMs: timeoutMs,
     async probe({ bootstrap, nodes }) {
       if (isBootstrapped(watcher, bootstrap))
-        return { bootstrapMachine: (bootstrap?.teardown !== 'done' && bootstrap?.address) || null };
+        return {
+          bootstrapMachine: (bootstrap?.teardown !== 'done' && bootstrap?.address) || null,
+          unapplied: unappliedIn(bootstrap) ?? null,
+        };
       if (bootstrap?.address && nodes.filter(isControlPlane).length < cluster.record.spec.controlPlane.count)
         await requireLiveToken(cluster);
       return new Pending(bootstrapState(bootstrap));
@@ -65,9 +72,11 @@ export async function waitForBootstrap(watcher: Watcher, limits: BootstrapLimits
 }
 
 async function requireLiveToken({ folder, record }: StoredCluster): Promise<void> {
-  const expiry = await joinTokenExpiry(folder);
-  if (expiry === undefined || expiry > Date.now()) return;
-  const message = `The boot documents' token expired at ${new Date(expiry).toISOString()}, before the control planes had joined.`;
+  const file = join(folder.pathOf('assets'), joinToken.path);
+  const text = await readIfPresent(file);
+  const expiresAt = text && joinToken.read(text, file).expiresAt;
+  if (!expiresAt || Date.parse(expiresAt) > Date.now()) return;
+  const message = `The boot documents' token expired at ${expiresAt}, before the control planes had joined.`;
   throw new SlipwayError('tokens-expired', message, {
     hint: `"slipway create ignition-configs --name ${record.name}" (or "create cloud-init") makes new documents. Boot the machines from those.`,
   });
@@ -80,6 +89,11 @@ export function isBootstrapped({ cluster }: Watcher, bootstrap: BootstrapStatus 
   throw new SlipwayError('bootstrap-failed', `Bootstrap failed: ${bootstrap.message ?? 'the machine gave no reason'}`, {
     kind: 'bootstrap',
   });
+}
+
+/** Once bootstrap is complete, a message means that the first machine has yet to get an added manifest applied. */
+export function unappliedIn(bootstrap: BootstrapStatus | undefined): string | undefined {
+  return bootstrap?.status === 'complete' && !bootstrap.teardown ? bootstrap.message : undefined;
 }
 
 /** To follow "waiting for". */

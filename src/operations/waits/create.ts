@@ -50,16 +50,22 @@ export async function bringUpSelfBooting(
 
   const watcher = new Watcher(cluster, context);
   try {
-    const { bootstrapMachine } = await waitForBootstrap(watcher, { apiTimeoutMs: timeoutMs, timeoutMs });
+    const { bootstrapMachine, unapplied } = await waitForBootstrap(watcher, { apiTimeoutMs: timeoutMs, timeoutMs });
     if (gatherBootstrap || OPENSHIFT_INSTALL_GATHER_BOOTSTRAP) await gatherLogs(cluster, context);
-    if (bootstrapMachine && (keepBootstrap || OPENSHIFT_INSTALL_PRESERVE_BOOTSTRAP)) {
+    const endBootstrap = async (): Promise<void> => {
+      if (!bootstrapMachine) return;
+      if (!keepBootstrap && !OPENSHIFT_INSTALL_PRESERVE_BOOTSTRAP)
+        return say(teardownAdvice(await tearDownBootstrap(watcher)));
       const message = `The bootstrap machine at ${bootstrapMachine} is kept, and holds the cluster's keys until "slipway destroy bootstrap --name ${name}".`;
       context.emit({ type: 'warning', code: 'bootstrap-kept', message });
-    } else if (bootstrapMachine) say(teardownAdvice(await tearDownBootstrap(watcher)));
+    };
+    // A manifest may wait for an operator, and that for the workers.
+    if (!unapplied) await endBootstrap();
     // What the user brings may be installed only after create returns.
     const hasPodNetwork = spec.networking.cni !== 'none' && runsKubeProxy(assets.inputs) && !(await lacksAddon(assets));
     const manifests = (): Promise<JsonObject[]> => manifestsOnDisk(cluster, context.emit);
     await waitForInstall(watcher, { manifests, hasPodNetwork }, { timeoutMs });
+    if (unapplied) await endBootstrap();
   } finally {
     watcher.close();
   }

@@ -5,7 +5,7 @@ import { type Component, type Expected, readComponents, type WantedNodes } from 
 import { nodesOf, type Role } from '../../spec/nodes.ts';
 import { machineOrigin, providerNameOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
-import { bootstrapState, isBootstrapped } from './bootstrap.ts';
+import { bootstrapState, isBootstrapped, unappliedIn } from './bootstrap.ts';
 import { durationText } from './patience.ts';
 import type { Watcher } from './watcher.ts';
 
@@ -48,10 +48,8 @@ export function waitForInstall(
     failure: 'install',
     limitMs: timeoutMs,
     async probe({ bootstrap, nodes, client, signal }) {
-      const available = isBootstrapped(watcher, bootstrap);
-      const condition = available
-        ? ['complete', bootstrap?.message].filter(Boolean).join('; ')
-        : `waiting for ${bootstrapState(bootstrap)}`;
+      const available = isBootstrapped(watcher, bootstrap) && !unappliedIn(bootstrap);
+      const condition = available ? 'complete' : `waiting for ${bootstrapState(bootstrap)}`;
       // A create beside this wait has written them by then.
       if (!isSettled) [manifests, isSettled] = [await installed.manifests(), available];
       const expected = { ...wantedNodes(cluster.record.spec), ...installed, manifests };
@@ -64,7 +62,8 @@ export function waitForInstall(
       const lacking = history.report().filter(({ state }) => state === 'unavailable');
       const [first, ...others] = lacking.map(({ name, condition }, index) => (index ? name : `${name} (${condition})`));
       if (first) return new Pending(others.length > 0 ? `${first}, ${someOf(others)}` : first);
-      return new Pending(`every component to stay available for ${durationText(stableMs)}${history.lastUpset()}`);
+      const again = history.culprit ? `, as ${history.culprit} did not` : '';
+      return new Pending(`every component to stay available for ${durationText(stableMs)}${again}`);
     },
     onError: ({ reason }) => history.seeNoApi(reason),
     isEnding: () => history.goodSince !== undefined && history.goodSince <= deadline,
@@ -89,6 +88,8 @@ class History {
   /** Since when all have been available, with no restart. */
   goodSince: number | undefined;
   wasEverGood = false;
+  /** Which one last ended such a spell. */
+  culprit: string | undefined;
   private latest: Component[] = [];
   /** When each last failed or restarted, having been available. */
   private readonly upsets = new Map<string, number>();
@@ -104,7 +105,7 @@ class History {
     for (const { name, available, incarnation } of components) {
       const before = this.latest.find((other) => other.name === name);
       if (!before?.available || (available && incarnation === before.incarnation)) continue;
-      this.upsets.delete(name);
+      if (this.goodSince !== undefined) this.culprit = name;
       this.upsets.set(name, now);
       this.goodSince = undefined;
     }
@@ -116,11 +117,6 @@ class History {
   /** The others keep the condition in which they were last seen. */
   seeNoApi(reason: string): void {
     this.see([{ name: 'api', available: false, condition: reason, incarnation: '' }, ...this.latest.slice(1)]);
-  }
-
-  lastUpset(): string {
-    const name = this.wasEverGood ? [...this.upsets].findLast(([, time]) => this.isRecent(time))?.[0] : undefined;
-    return name ? `, as ${name} did not` : '';
   }
 
   report(): ComponentReport[] {

@@ -2,7 +2,7 @@ import { SlipwayError } from '../../base/errors.ts';
 import { Pending } from '../../base/wait.ts';
 import { bootstrapPath } from '../../kube/bootstrap.ts';
 import { machineOrigin } from '../../spec/providers.ts';
-import { bootstrapState, isBootstrapped } from './bootstrap.ts';
+import { bootstrapState, isBootstrapped, unappliedIn } from './bootstrap.ts';
 import type { Watcher } from './watcher.ts';
 
 export interface TeardownResult {
@@ -11,8 +11,17 @@ export interface TeardownResult {
   address: string | null;
 }
 
+export interface TeardownOptions {
+  timeoutMs?: number | undefined;
+  /** Even if it has yet to apply an added manifest. */
+  force?: boolean | undefined;
+}
+
 /** Asks the bootstrap machine to wipe its keys and power off. */
-export async function tearDownBootstrap(watcher: Watcher, timeoutMs = 60_000): Promise<TeardownResult> {
+export async function tearDownBootstrap(
+  watcher: Watcher,
+  { timeoutMs = 60_000, force }: TeardownOptions = {},
+): Promise<TeardownResult> {
   const { name, spec } = watcher.cluster.record;
   if (machineOrigin(spec) !== 'self-booting') return { outcome: 'none', address: null };
   const refusal = (reason: string): SlipwayError =>
@@ -24,6 +33,7 @@ export async function tearDownBootstrap(watcher: Watcher, timeoutMs = 60_000): P
       },
     );
   let asked: string | undefined;
+  let unapplied: string | undefined;
   return watcher.until<TeardownResult>({
     id: 'wait/teardown',
     what: 'the bootstrap machine to wipe its keys',
@@ -35,6 +45,8 @@ export async function tearDownBootstrap(watcher: Watcher, timeoutMs = 60_000): P
       const { address, teardown } = bootstrap ?? {};
       if (!address) return { outcome: 'none', address: null };
       if (teardown === 'done') return { outcome: 'wiped', address };
+      unapplied = force ? undefined : unappliedIn(bootstrap);
+      if (unapplied) return new Pending(bootstrapState(bootstrap));
       const body = { data: { teardown: 'requested' } };
       if (!teardown)
         await client.text('PATCH', bootstrapPath, { body, contentType: 'application/merge-patch+json', signal });
@@ -43,6 +55,11 @@ export async function tearDownBootstrap(watcher: Watcher, timeoutMs = 60_000): P
     },
     onTimeout(state) {
       if (asked) return { outcome: 'silent', address: asked };
+      if (unapplied) {
+        const message = `The bootstrap machine stays, as it has yet to apply an added manifest: ${unapplied}`;
+        const hint = 'Run this again later; or give --force, and apply the manifest yourself.';
+        throw new SlipwayError('manifests-unapplied', message, { hint });
+      }
       throw refusal(`slipway could not ask ${state}`);
     },
   });

@@ -10,7 +10,7 @@ import { StoredCluster } from '../stored-cluster.ts';
 import { type BootstrapLimits, type BootstrapResult, waitForBootstrap } from './bootstrap.ts';
 import { type ComponentReport, type InstallOptions, waitForInstall } from './install.ts';
 import { manifestsOnDisk } from './installed.ts';
-import { type TeardownResult, tearDownBootstrap, teardownAdvice } from './teardown.ts';
+import { type TeardownOptions, type TeardownResult, tearDownBootstrap, teardownAdvice } from './teardown.ts';
 import { Watcher } from './watcher.ts';
 
 type Options = ClusterSelector & ProgressOptions;
@@ -34,10 +34,10 @@ export function waitForBootstrapComplete(
 }
 
 export function destroyBootstrap(
-  options: Options & { timeoutMs?: number | undefined },
+  options: Options & TeardownOptions,
 ): Promise<{ name: string; advice: string } & TeardownResult> {
   return watching(options, async (watcher) => {
-    const result = await tearDownBootstrap(watcher, options.timeoutMs);
+    const result = await tearDownBootstrap(watcher, options);
     return { name: watcher.cluster.record.name, ...result, advice: teardownAdvice(result) };
   });
 }

@@ -2,18 +2,8 @@ import { join } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import { linkOrCopy } from '../../base/files.ts';
 import { hostTarget } from '../../release/target.ts';
-import type { ClusterOnHost, MachineTraits, Provider } from '../provider.ts';
-
-/** For the assets that all nodes share. Each machine makes its own from what it finds itself to be. */
-const assumedTraits: MachineTraits = {
-  ownSystem: true,
-  userNamespace: false,
-  cgroupVersion: 2,
-  routedFromHost: true,
-  openFiles: 1_048_576,
-  visibleCpus: 2,
-  visibleMemoryBytes: 4 * 2 ** 30,
-};
+import type { ClusterOnHost, Provider } from '../provider.ts';
+import { assumedTraits } from '../survey.ts';
 
 /** The user boots the machines, so this makes, sees and destroys none. Only the cluster's API knows of them. */
 export function selfBootingProvider({ name, folder, spec }: ClusterOnHost): Provider {
@@ -25,6 +15,7 @@ export function selfBootingProvider({ name, folder, spec }: ClusterOnHost): Prov
   return {
     checkHost: nothing,
     target: async () => ({ architecture: spec?.architecture ?? hostTarget().architecture }),
+    // For the assets that all nodes share. Each machine makes its own from what it finds itself to be.
     machineTraits: async () => assumedTraits,
     reserve: async () => 0,
     releaseReserved: nothing,
