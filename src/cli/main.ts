@@ -9,6 +9,7 @@ import { addConfigCommands } from './commands/config.ts';
 import { addDiagnoseCommands } from './commands/diagnose.ts';
 import { addInspectCommands } from './commands/inspect.ts';
 import { addInstallConfigCommands } from './commands/install-config.ts';
+import { addJoinCommands } from './commands/join.ts';
 import { addLifecycleCommands } from './commands/lifecycle.ts';
 import { addLoadCommands } from './commands/load.ts';
 import { addStageCommands } from './commands/stages.ts';
@@ -42,6 +43,7 @@ async function runSlipway(): Promise<void> {
     addInstallConfigCommands,
     addStageCommands,
     addBootCommands,
+    addJoinCommands,
     addWaitCommands,
     addDiagnoseCommands,
     addInspectCommands,

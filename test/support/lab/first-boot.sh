@@ -20,5 +20,7 @@ for home in /root /home/tester; do
   echo "$2" >"$home/.ssh/authorized_keys"
 done
 chown -R tester: /home/tester
+# Newer cloud-init starts its stages through it.
+[ ! -e /usr/bin/nc.openbsd ] || ln -s nc.openbsd /usr/bin/nc
 [ "$1" != sshd ] || systemctl enable ssh.service
 [ -e /var/lib/cloud/seed/nocloud ] || touch /etc/cloud/cloud-init.disabled
