@@ -34,7 +34,7 @@ export function textAsset(path: string, make: Asset<string>['make']): Asset<stri
 export class Assets {
   readonly certificates = new CertificateMaker();
   readonly store: AssetStore | undefined;
-  /** For each asset that was asked for, the paths of those that it asked for. */
+  /** For each asset that was asked for, the paths of those that it asked for, and the names of the inputs that it read. */
   readonly needs = new Map<string, Set<string>>();
   private readonly texts = new Map<string, Promise<string>>();
   private readonly underWay = new Set<Promise<string>>();
@@ -80,13 +80,19 @@ export class Assets {
   private async obtain<T>(asset: Asset<T>): Promise<string> {
     const asked = new Set<string>();
     this.needs.set(asset.path, asked);
-    const view: Assets = Object.create(this, { asked: { value: asked } });
-    const make = async (): Promise<string> => asset.make(this.inputs, view);
+    const inputs = new Proxy(this.inputs, {
+      get(all, name: keyof AssetInputs): unknown {
+        if (Object.hasOwn(all, name)) asked.add(name);
+        return all[name];
+      },
+    });
+    const view: Assets = Object.create(this, { asked: { value: asked }, inputs: { value: inputs } });
+    const make = async (): Promise<string> => asset.make(inputs, view);
     const { store } = this;
     if (!store) return make();
     return store.obtain(asset, {
       make,
-      madeFrom: asset.madeFrom && (async () => asset.madeFrom?.(this.inputs, view)),
+      madeFrom: asset.madeFrom && (async () => asset.madeFrom?.(inputs, view)),
       hasExpired: (text) => (asset.expiresAt?.(asset.read(text, store.fileOf(asset))) ?? Infinity) <= Date.now(),
     });
   }

@@ -75,7 +75,7 @@ export async function manifestsToApply(assets: Assets, emit?: Emit): Promise<Man
     all(proxyManifest, dnsManifest),
     all(agentManifest),
     readManifests(assets.inputs.spec.manifests),
-    assets.store ? addedManifests(assets.store.addedFrom, own, emit) : [],
+    ...(assets.store?.userFolders ?? []).map((folder) => addedManifests(folder, own, emit)),
   ]);
   return { foundation, addons, agent, added: added.flat() };
 }

@@ -13,7 +13,13 @@ export function readKeyPair(text: string, file: string): KeyPair {
     if (!found) throw new SlipwayError('damaged-file', `${file} holds no ${label.toLowerCase()}.`);
     return `${found[0]}\n`;
   };
-  return { certPem: block('CERTIFICATE'), keyPem: block('PRIVATE KEY') };
+  const pair = { certPem: block('CERTIFICATE'), keyPem: block('PRIVATE KEY') };
+  try {
+    new X509Certificate(pair.certPem);
+  } catch (cause) {
+    throw new SlipwayError('damaged-file', `The certificate in ${file} cannot be read.`, { cause });
+  }
+  return pair;
 }
 
 function authority(name: string, commonName: string): Asset<KeyPair> {

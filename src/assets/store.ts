@@ -10,8 +10,8 @@ import { digestOf, type Ledger, ledgerFile, offerSuffix, readLedger } from './le
 export interface StoreOptions {
   /** Where `inFolder` assets go. By default with the others. */
   clusterFolder?: string | undefined;
-  /** Whose `manifests/` the user adds to. By default the cluster's folder. */
-  addedFrom?: string | undefined;
+  /** Another cluster's folder, whose added manifests this one gets too. */
+  borrowsFrom?: string | undefined;
   /** Files stay as they are, as machines have them. */
   frozen?: boolean | undefined;
   /** Told of what was remade, renewed or left as the user has it. */
@@ -44,7 +44,8 @@ type Outcome = 'remade' | 'renewed' | 'replaced' | 'edited' | 'deleted';
 
 /** The assets' files, and what becomes of each as inputs change and the user edits. */
 export class AssetStore {
-  readonly addedFrom: string;
+  /** Where the user may have added manifests. */
+  readonly userFolders: string[];
   private readonly clusterFolder: string;
   private ledger: Promise<Ledger> | undefined;
   private saved: Ledger | undefined;
@@ -59,7 +60,7 @@ export class AssetStore {
     private readonly options: StoreOptions,
   ) {
     this.clusterFolder = options.clusterFolder ?? folder;
-    this.addedFrom = options.addedFrom ?? this.clusterFolder;
+    this.userFolders = [...(options.borrowsFrom ? [options.borrowsFrom] : []), this.clusterFolder];
     this.aside = join(folder, 'replaced', new Date().toISOString().replace(/[-:]/g, ''));
   }
 

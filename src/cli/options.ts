@@ -42,7 +42,34 @@ export function withOutput(command: Command): Command {
   );
 }
 
-const logLevels = ['debug', 'info', 'warn', 'error'];
+function logLevelOption(): Option {
+  return new Option('--log-level <level>', 'debug is --verbose; warn and error hide the steps').choices([
+    'debug',
+    'info',
+    'warn',
+    'error',
+  ]);
+}
+
+/** openshift-install takes `--dir` and `--log-level` before the command too, and scripts put them there. */
+export function withLeadingOptions(program: Command): Command {
+  program.addOption(new Option('--dir <folder>').hideHelp()).addOption(logLevelOption().hideHelp());
+  return program.hook('preAction', (_, command) => {
+    const { dir, logLevel } = { ...program.opts(), ...command.opts() };
+    if (dir !== undefined && command.getOptionValue('dir') === undefined) {
+      const isTaken = command.options.some((option) => option.name() === 'dir');
+      const byName = command.options.some((option) => option.name() === 'file')
+        ? undefined
+        : command.getOptionValue('name');
+      if (!isTaken || byName)
+        command.error(`error: option '--dir <folder>' cannot be used ${isTaken ? 'with --name' : 'here'}`);
+      command.setOptionValue('dir', dir);
+    }
+    if (logLevel === 'debug') command.setOptionValue('verbose', true);
+    const isQuiet = logLevel === 'warn' || logLevel === 'error';
+    if (isQuiet && command.getOptionValueSource('progress') === 'default') command.setOptionValue('progress', 'none');
+  });
+}
 
 export function withProgress(command: Command): Command {
   return command
@@ -50,10 +77,7 @@ export function withProgress(command: Command): Command {
       new Option('--progress <mode>', 'how to show steps on standard error').choices(progressModes).default('auto'),
     )
     .option('-v, --verbose', 'show each command that is run')
-    .addOption(new Option('--log-level <level>', "openshift-install's; debug is --verbose").choices(logLevels))
-    .on('option:log-level', (level: string) => {
-      if (level === 'debug') command.setOptionValue('verbose', true);
-    });
+    .addOption(logLevelOption());
 }
 
 export function withTimeout(command: Command, fallback: string): Command {

@@ -50,7 +50,7 @@ describe('certificates', () => {
 describe('Assets', () => {
   const open = async (folder: string) => new Assets(scratch.path(folder), await inputsFor({}));
   const makeKey = vi.fn(() => 'key');
-  const key = textAsset('pki/key', makeKey);
+  const key = { ...textAsset('pki/key', makeKey), madeFrom: () => null };
   const derived = (path: string) => textAsset(path, async (_, assets) => `${path} from ${await assets.get(key)}`);
 
   it('makes an asset once, for all that need it and for later runs', async () => {

@@ -29,6 +29,8 @@ describe('usage', () => {
     ['create cluster --workers many', 'whole number'],
     ['create cluster --timeout soon', 'duration'],
     ['status --name a --dir b', 'cannot be used with'],
+    ['--dir b delete cluster --name a', 'cannot be used with'],
+    ['--dir b get clusters', 'cannot be used here'],
   ])('exits 2 for %s', async (line, complaint) => {
     const refusal = { code: 2, stdout: '', stderr: expect.stringContaining(complaint) };
     expect(await user.attempt(line.split(' '))).toEqual(refusal);
@@ -53,6 +55,34 @@ describe('create cluster', () => {
     const { code, stderr } = await user.attempt(['create', 'cluster', '--name', '../x']);
     expect([code, made()]).toEqual([3, []]);
     expect(stderr).toContain('[invalid-name]');
+  });
+});
+
+describe('stages', () => {
+  it('beside an install-config.yaml, a create stops and suggests --dir, which finds it', async () => {
+    const cwd = join(user.folder, 'beside');
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'install-config.yaml'), badConfig);
+    const suggestion = { code: 2, stderr: expect.stringContaining('--dir .') };
+    expect(await user.attempt(['create', 'cluster'], { cwd })).toMatchObject(suggestion);
+    const found = { code: 3, stderr: expect.stringContaining('install-config.yaml:3:7') };
+    expect(await user.attempt(['--dir', '.', '--log-level=warn', 'create', 'manifests'], { cwd })).toMatchObject(found);
+    expect(readdirSync(cwd)).toEqual(['install-config.yaml']);
+  });
+
+  it('graph needs no config and no download, and writes nothing', async () => {
+    const dot = await user.run(['graph']);
+    expect(dot).toMatch(/^digraph assets \{\n.*\}\n$/s);
+    for (const [from, to] of [
+      ['pki/etcd-ca.pem', 'nodes/slipway-control-plane/pki/etcd-peer.pem'],
+      ['topology', 'manifests/slipway-kube-proxy.yaml'],
+      ['manifests/slipway-coredns.yaml', 'bootstrap.ign'],
+      ['boot/token.json', 'worker.ign'],
+      ['worker.ign', 'create ignition-configs'],
+    ])
+      expect(dot).toContain(`"${from}" -> "${to}";`);
+    expect(dot).not.toContain('"pki/etcd-ca.pem" -> "worker.ign"');
+    expect(made()).toEqual([]);
   });
 });
 

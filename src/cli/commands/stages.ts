@@ -1,3 +1,4 @@
+import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { commandGroup } from '../groups.ts';
 import { showing } from '../operation.ts';
@@ -12,6 +13,14 @@ export function addStageCommands(program: Command): void {
     .command('manifests')
     .description("Write a cluster's manifests, to edit or add to before it is created");
   options.withOutput(options.withProgress(options.withConfig(manifests))).action(createManifests);
+
+  const graph = program.command('graph').description("Print what each of a cluster's files is made from, as DOT");
+  options
+    .withConfig(graph)
+    .option('--output-file <file>', 'write to this file, not to standard output')
+    .action(printGraph);
+
+  options.withLeadingOptions(program);
 }
 
 async function createManifests(flags: StageFlags): Promise<void> {
@@ -26,4 +35,11 @@ async function createManifests(flags: StageFlags): Promise<void> {
       `Edit the manifests or add your own, then run: slipway create cluster ${which}`,
     ].join('\n'),
   );
+}
+
+async function printGraph(flags: options.ConfigFlags & { outputFile?: string }): Promise<void> {
+  const { assetGraph } = await import('../../operations/stages/graph.ts');
+  const dot = await assetGraph(await stageOptionsIn(flags));
+  if (flags.outputFile === undefined) process.stdout.write(dot);
+  else await writeFile(flags.outputFile, dot);
 }

@@ -40,7 +40,7 @@ export async function findResumable({ spec, folder }: Wanted, settings: Settings
 }
 
 /** Whether `stored` is what a create makes of `spec`, once it has chosen a provider and a range. */
-function isMadeFrom(spec: ClusterSpec, stored: ClusterSpec): boolean {
+export function isMadeFrom(spec: ClusterSpec, stored: ClusterSpec): boolean {
   const range = nodeSubnetChoices(spec.networking).find((choice) => choice === stored.networking.nodeSubnet);
   const settled = {
     ...withNodeSubnet(spec, range ?? spec.networking.nodeSubnet),

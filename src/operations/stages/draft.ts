@@ -1,3 +1,4 @@
+import { SlipwayError } from '../../base/errors.ts';
 import type { Settings } from '../../base/settings.ts';
 import type { Release } from '../../release/releases.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
@@ -5,7 +6,7 @@ import { obtainRelease } from '../fetch.ts';
 import type { ClusterRecord } from '../record.ts';
 import { type RunContext, runStep } from '../steps.ts';
 import { openProvider } from '../stored-cluster.ts';
-import { type Draft, identityFor, versionFor } from './claim.ts';
+import { type Draft, identityFor, isMadeFrom, versionFor } from './claim.ts';
 import type { Wanted } from './config.ts';
 
 export interface Programs {
@@ -20,8 +21,8 @@ export async function drawUp(
   seen: ClusterRecord | undefined,
   settings: Settings,
   context: RunContext,
-  /** Gives the spec to go on with when the checks fail. Without it, they end the command. */
-  despite?: (error: unknown) => ClusterSpec,
+  /** Files can be made, and edited, before the hosts are ready. */
+  { despiteHosts = false } = {},
 ): Promise<{ programs: Programs; draft: Draft | undefined }> {
   const identity = await identityFor(spec, seen, settings);
   const isOpen = !seen || seen.state === 'staged';
@@ -37,7 +38,17 @@ export async function drawUp(
       run: async (task) => (await provider.settle?.(task)) ?? known,
     });
   };
-  const settled = await settle().catch(despite);
+  const settled = await settle().catch((error: unknown) => {
+    if (!despiteHosts || !(error instanceof SlipwayError) || error.kind === 'interrupted') throw error;
+    const lines = [
+      'A create would fail as things stand.',
+      ...error.problems.map(({ message }) => message),
+      error.message,
+    ];
+    context.emit({ type: 'warning', code: 'hosts-not-ready', message: lines.join('\n') });
+    // What the hosts once said is better than nothing.
+    return seen?.askedSpec && isMadeFrom(spec, seen.askedSpec) ? seen.spec : known;
+  });
   const forMachines = settled === known ? provider : openProvider(identity, settled, folder, settings);
   const programs = await obtainRelease(forMachines, versionFor(spec, seen), settings, context, settled.architecture);
   return { programs, draft: isOpen ? { identity, settled, release: programs.release } : undefined };

@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import type { Assets } from '../../assets/graph.ts';
 import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
@@ -37,7 +38,7 @@ function freePort(): Promise<number> {
 export async function writeKubeconfig(cluster: StoredCluster, assets: Assets): Promise<KubeconfigEntry | undefined> {
   const [ca, admin] = await Promise.all([assets.get(clusterCa), assets.get(adminClient), assets.get(superAdminClient)]);
   const { server } = cluster.record;
-  if (!server) return undefined;
+  if (!server) return rm(cluster.folder.kubeconfig, { force: true }).then(() => undefined);
   const entry = { name: cluster.contextName, server, caPem: ca.certPem, ...admin };
   await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
   return entry;

@@ -8,13 +8,10 @@ import type { ClusterRecord } from '../record.ts';
 /** A platform's settings may hold a password, so only these are copied. */
 const platformFields = ['region', 'projectID', 'cloudName', 'armEndpoint', 'resourceGroupName'];
 
+export type Described = Pick<ClusterRecord, 'id' | 'name' | 'provider' | 'createdAt'>;
+
 /** For scripts written against openshift-install's file. slipway itself never reads it. */
-export function metadataAsset({
-  id,
-  name,
-  provider,
-  createdAt,
-}: Pick<ClusterRecord, 'id' | 'name' | 'provider' | 'createdAt'>): Asset<string> {
+export function metadataAsset({ id, name, provider, createdAt }: Described): Asset<string> {
   const own = { format: 1, clusterName: name, clusterID: uuidOf(`${id} ${createdAt}`), infraID: id, provider };
   const asset = textAsset(
     'metadata.json',

@@ -1,10 +1,8 @@
 import type { Assets } from '../../assets/graph.ts';
-import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { quietTask } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import type { Release } from '../../release/releases.ts';
 import { machineOrigin } from '../../spec/providers.ts';
-import type { ClusterSpec } from '../../spec/spec.ts';
 import { journalledContext } from '../journal.ts';
 import { NameEntry } from '../names.ts';
 import type { RunContext } from '../steps.ts';
@@ -35,9 +33,7 @@ export async function withStagedCluster<T>(options: StageOptions, work: (stage: 
   const wanted = await findWanted(options, settings, context.emit);
   options.accept?.(wanted.spec);
   const seen = (await findResumable(wanted, settings))?.record;
-  const { programs, draft } = await drawUp(wanted, seen, settings, context, (error) =>
-    warnOfHosts(error, wanted.spec, context),
-  );
+  const { programs, draft } = await drawUp(wanted, seen, settings, context, { despiteHosts: true });
   const { cluster, lock } = await claimFolder(wanted, { seen, draft }, settings, async ({ cluster }) => {
     if (!draft) return;
     await cluster.update({ server: await plannedServer(cluster.record) });
@@ -50,7 +46,7 @@ export async function withStagedCluster<T>(options: StageOptions, work: (stage: 
     journal.open(cluster.folder);
     const assets = await assetsOf(cluster, context.emit);
     const result = await assets.settling(async () => {
-      await writeFiles(cluster, assets, context);
+      if (cluster.record.state !== 'created') await writeFiles(cluster, assets, context);
       if (draft) await writeKubeconfig(cluster, assets);
       if (machineOrigin(cluster.record.spec) === 'self-booting')
         await cluster.provider.ensurePrograms(programs.release, quietTask(context.signal));
@@ -66,16 +62,4 @@ export async function withStagedCluster<T>(options: StageOptions, work: (stage: 
     journal.close();
     await lock.release();
   }
-}
-
-/** Files can be made, and edited, before the hosts are ready. */
-function warnOfHosts(error: unknown, spec: ClusterSpec, { emit }: RunContext): ClusterSpec {
-  if (!(error instanceof SlipwayError) || error.kind === 'interrupted') throw error;
-  const lines = [
-    'A create would fail now, and these files may change once the hosts answer.',
-    messageOf(error),
-    ...error.problems.map(({ message }) => message),
-  ];
-  emit({ type: 'warning', code: 'hosts-not-ready', message: lines.join('\n') });
-  return spec;
 }
