@@ -1,6 +1,6 @@
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
-import { chownSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -228,6 +228,35 @@ describe('a new cluster', () => {
       cluster.server,
     );
     expect(await user.run(['__complete', '--', 'shell', '--name', 'one', ''])).toBe('one-control-plane\n');
+  });
+
+  test('has nothing left to wait for, and no bootstrap machine to destroy', async () => {
+    expect(await user.json(['wait-for', 'bootstrap-complete', '--name', 'one'])).toMatchObject({ complete: true, bootstrapMachine: null });
+    expect(await user.json(['destroy', 'bootstrap', '--dir', cluster.dir])).toMatchObject({ outcome: 'none' });
+    const flags = ['--name', 'one', '--stable-for', '1s', '--skip-password-print'];
+    const { components, context } = await user.json(['wait-for', 'install-complete', ...flags]);
+    expect(context).toBe('slipway-one');
+    expect(components.map(({ name }) => name)).toEqual(
+      expect.arrayContaining([
+        'nodes/control-plane',
+        'etcd/one-control-plane',
+        'daemonset/kube-system/kube-proxy',
+        'daemonset/kube-system/slipway-agent',
+        'deployment/kube-system/coredns',
+      ]),
+    );
+  });
+
+  test('names the added workload that keeps the install from completing', async () => {
+    const stuck = pod('stuck', idle, { nodeSelector: { nowhere: 'true' } });
+    const file = join(cluster.dir, 'manifests/stuck.json');
+    writeFileSync(file, JSON.stringify(stuck));
+    await cluster.apply(stuck);
+    const { code, stderr } = await user.attempt(['wait-for', 'install-complete', '--name', 'one', '--timeout', '3s']);
+    rmSync(file);
+    await cluster.kubectl(['delete', 'pod', 'stuck']);
+    expect(code).toBe(6);
+    expect(stderr).toMatch(/pod\/default\/stuck +unavailable +0\/1 nodes are available/);
   });
 
   test('fails the check that a missing storage class breaks, and no other', async () => {

@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { ClusterFolder } from '../../src/operations/folder.ts';
 import { StoredCluster } from '../../src/operations/stored-cluster.ts';
 import { Watcher } from '../../src/operations/waits/watcher.ts';
@@ -44,10 +44,16 @@ function healthyWorld() {
 }
 
 /** The folder of a cluster whose machines boot by themselves, and a server that plays its API. */
-export async function bootedCluster({ state = 'creating', provider = 'none', caPem = authority.certPem } = {}) {
+export async function bootedCluster({ state = 'creating', provider = 'none', caPem = authority.certPem, realTime = false } = {}) {
   const world = healthyWorld();
+  if (!realTime) vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
   const api = await fakeApi(({ line, body }) => {
-    if (line === 'GET /api/v1/namespaces/kube-system/configmaps/bootstrap') world.onLook();
+    if (line === 'GET /api/v1/namespaces/kube-system/configmaps/bootstrap') {
+      world.onLook();
+      // Time passes only with each look, so that no test depends on the machine's speed.
+      if (vi.isFakeTimers()) vi.setSystemTime(Date.now() + 10_000);
+    }
     if (world.failure) return world.failure;
     if (line.startsWith('PATCH')) Object.assign(world.bootstrap, body.data);
     if (line.endsWith('/readyz')) return [200, 'ok'];
@@ -84,7 +90,7 @@ export async function bootedCluster({ state = 'creating', provider = 'none', caP
   const events = [];
   const options = { name: 'demo', env: { SLIPWAY_HOME: home, KUBECONFIG: join(home, 'kubeconfig') } };
   const cluster = await StoredCluster.open(options);
-  const watcher = new Watcher(cluster, { emit: (event) => events.push(event) }, { intervalMs: 5, lastingMs: 50 });
+  const watcher = new Watcher(cluster, { emit: (event) => events.push(event) }, { intervalMs: 1, ...(realTime && { lastingMs: 50 }) });
   onTestFinished(() => watcher.close());
   const said = (type) => events.filter((event) => event.type === type).map(({ message }) => message);
   return { world, api, cluster, watcher, options, write, said };

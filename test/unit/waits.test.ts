@@ -54,7 +54,7 @@ describe('bootstrap-complete', () => {
   });
 
   test('gives up in time on a server that never answers', async () => {
-    const { watcher, cluster, api } = await bootedCluster();
+    const { watcher, cluster, api } = await bootedCluster({ realTime: true });
     const balancer = await lossyBalancer(api.port);
     await cluster.update({ server: balancer.url });
     await waitForBootstrap(watcher, {});
@@ -68,7 +68,7 @@ describe('bootstrap-complete', () => {
   test('says what it was waiting for when the time is up', async () => {
     const { world, watcher } = await bootedCluster();
     world.bootstrap = { status: 'progressing', message: 'waiting for cp3' };
-    await expect(waitForBootstrap(watcher, { timeoutMs: 300 })).rejects.toThrow('It was waiting for cp3.');
+    await expect(waitForBootstrap(watcher, { timeoutMs: 50_000 })).rejects.toThrow('It was waiting for cp3.');
   });
 
   test('ends at once when bootstrap has failed', async () => {
@@ -81,7 +81,7 @@ describe('bootstrap-complete', () => {
   });
 
   test("ends when the endpoint keeps showing another cluster's certificate", async () => {
-    const { watcher, api } = await bootedCluster({ caPem: (await makeAuthority('test')).certPem });
+    const { watcher, api } = await bootedCluster({ caPem: (await makeAuthority('test')).certPem, realTime: true });
     await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'api-untrusted', exitCode: 5 });
     expect(api.requests).toEqual([]);
   });
@@ -93,7 +93,7 @@ describe('bootstrap-complete', () => {
     await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'tokens-expired', exitCode: 5 });
     world.failure = undefined;
     world.bootstrap.status = 'progressing';
-    await expect(waitForBootstrap(watcher, { timeoutMs: 100 })).rejects.toMatchObject({ code: 'timed-out' });
+    await expect(waitForBootstrap(watcher, { timeoutMs: 50_000 })).rejects.toMatchObject({ code: 'timed-out' });
     world.nodes.shift();
     await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'tokens-expired' });
   });
@@ -119,7 +119,7 @@ describe('destroy bootstrap', () => {
     world.bootstrap.status = 'progressing';
     await expect(tearDownBootstrap(watcher)).rejects.toMatchObject({ code: 'bootstrap-incomplete' });
     world.failure = down;
-    await expect(tearDownBootstrap(watcher, { timeoutMs: 200 })).rejects.toThrow('could not ask the API');
+    await expect(tearDownBootstrap(watcher, { timeoutMs: 50_000 })).rejects.toThrow('could not ask the API');
     expect(api.sent('PATCH')).toEqual([]);
   });
 
@@ -135,15 +135,15 @@ describe('destroy bootstrap', () => {
   test('spares a machine that has yet to apply a manifest, unless it is forced', async () => {
     const { world, watcher } = await bootedCluster();
     world.bootstrap.message = 'waiting for the API to take Widget one';
-    await expect(tearDownBootstrap(watcher, { timeoutMs: 200 })).rejects.toThrow('to take Widget one');
+    await expect(tearDownBootstrap(watcher, { timeoutMs: 50_000 })).rejects.toThrow('to take Widget one');
     expect(world.bootstrap.teardown).toBeUndefined();
-    await tearDownBootstrap(watcher, { timeoutMs: 200, force: true });
+    await tearDownBootstrap(watcher, { timeoutMs: 50_000, force: true });
     expect(world.bootstrap.teardown).toBe('requested');
   });
 
   test('finishes if the machine is gone, or there was none', async () => {
     const { world, watcher } = await bootedCluster();
-    expect(await tearDownBootstrap(watcher, { timeoutMs: 300 })).toEqual({ outcome: 'silent', address: '192.0.2.9' });
+    expect(await tearDownBootstrap(watcher, { timeoutMs: 50_000 })).toEqual({ outcome: 'silent', address: '192.0.2.9' });
     world.bootstrap = { status: 'complete' };
     expect(await tearDownBootstrap(watcher)).toEqual({ outcome: 'none', address: null });
   });
@@ -167,7 +167,7 @@ describe('install-complete', () => {
     world.nodes[2] = node('cp3', '192.0.2.9');
     world.pods = [...world.pods.slice(1), webPod({ status: 'False', waiting: 'ImagePullBackOff' })];
     world.workloads['deployments/web'] = webWith(0);
-    const error = await waitForInstall(watcher, installed, { timeoutMs: 400 }).catch((thrown) => thrown);
+    const error = await waitForInstall(watcher, installed, { timeoutMs: 50_000 }).catch((thrown) => thrown);
     expect(error.exitCode).toBe(6);
     const rows = error.message.split('\n').map((line) => line.trim().replace(/ {2,}/g, ' | '));
     expect(rows.filter((row) => row.includes('| unavailable'))).toEqual([
@@ -188,7 +188,7 @@ describe('install-complete', () => {
     const onFailure = (found) => {
       components = found;
     };
-    const wait = waitForInstall(watcher, installed, { timeoutMs: 400, stableMs: 5000, onFailure });
+    const wait = waitForInstall(watcher, installed, { timeoutMs: 50_000, onFailure });
     await expect(wait).rejects.toMatchObject({ code: 'cluster-unstable', exitCode: 7 });
     expect(components.filter(({ state }) => state !== 'available')).toMatchObject([
       { name: 'deployment/default/web', state: 'unstable' },
@@ -204,8 +204,8 @@ describe('install-complete', () => {
       () => Object.assign(world, { failure: down }),
       () => Object.assign(world, { failure: undefined }),
     );
-    await waitForInstall(watcher, installed, { stableMs: 200 });
-    expect(said('step-progress').at(-1)).toContain('stay available for 0.2s, as api did not');
+    await waitForInstall(watcher, installed, {});
+    expect(said('step-progress').at(-1)).toContain('stay available for 30s, as api did not');
   });
 
   test('where the user brings the network, nodes need only register', async () => {

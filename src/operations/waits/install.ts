@@ -40,7 +40,7 @@ export function waitForInstall(
   const isSlow = providerNameOf(cluster.record.spec.provider) === 'baremetal';
   const { timeoutMs = (isSlow ? 60 : 40) * 60_000, stableMs = 30_000 } = options;
   const history = new History(stableMs);
-  let [manifests, isSettled]: [JsonObject[], boolean] = [[], false];
+  let read: { manifests: JsonObject[]; isFinal: boolean } | undefined;
   const deadline = Date.now() + timeoutMs;
   return watcher.until<ComponentReport[]>({
     id: 'wait/install',
@@ -50,9 +50,9 @@ export function waitForInstall(
     async probe({ bootstrap, nodes, client, signal }) {
       const available = isBootstrapped(watcher, bootstrap) && !unappliedIn(bootstrap);
       const condition = available ? 'complete' : `waiting for ${bootstrapState(bootstrap)}`;
-      // A create beside this wait has written them by then.
-      if (!isSettled) [manifests, isSettled] = [await installed.manifests(), available];
-      const expected = { ...wantedNodes(cluster.record.spec), ...installed, manifests };
+      // A create beside this wait may write more of them until bootstrap is complete.
+      if (read?.isFinal !== available) read = { manifests: await installed.manifests(), isFinal: available };
+      const expected = { ...wantedNodes(cluster.record.spec), ...installed, manifests: read.manifests };
       history.see([
         { name: 'api', available: true, condition: 'answers', incarnation: '' },
         { name: 'bootstrap', available, condition, incarnation: '' },

@@ -87,6 +87,7 @@ export class Watcher {
         const news = result instanceof Pending ? state : errors.note(state);
         if (news !== undefined && news !== shown) task.progress(`waiting for ${news}`);
         shown = news ?? shown;
+        if (isOver()) break;
         await sleep(this.options.intervalMs ?? 1000, undefined, { signal }).catch(() => {});
       }
     } finally {
