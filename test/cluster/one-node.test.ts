@@ -231,7 +231,10 @@ describe('a new cluster', () => {
   });
 
   test('has nothing left to wait for, and no bootstrap machine to destroy', async () => {
-    expect(await user.json(['wait-for', 'bootstrap-complete', '--name', 'one'])).toMatchObject({ complete: true, bootstrapMachine: null });
+    expect(await user.json(['wait-for', 'bootstrap-complete', '--name', 'one'])).toMatchObject({
+      complete: true,
+      bootstrapMachine: null,
+    });
     expect(await user.json(['destroy', 'bootstrap', '--dir', cluster.dir])).toMatchObject({ outcome: 'none' });
     const flags = ['--name', 'one', '--stable-for', '1s', '--skip-password-print'];
     const { components, context } = await user.json(['wait-for', 'install-complete', ...flags]);

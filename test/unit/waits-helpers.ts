@@ -44,7 +44,12 @@ function healthyWorld() {
 }
 
 /** The folder of a cluster whose machines boot by themselves, and a server that plays its API. */
-export async function bootedCluster({ state = 'creating', provider = 'none', caPem = authority.certPem, realTime = false } = {}) {
+export async function bootedCluster({
+  state = 'creating',
+  provider = 'none',
+  caPem = authority.certPem,
+  realTime = false,
+} = {}) {
   const world = healthyWorld();
   if (!realTime) vi.useFakeTimers({ toFake: ['Date'] });
   onTestFinished(() => void vi.useRealTimers());
@@ -90,7 +95,11 @@ export async function bootedCluster({ state = 'creating', provider = 'none', caP
   const events = [];
   const options = { name: 'demo', env: { SLIPWAY_HOME: home, KUBECONFIG: join(home, 'kubeconfig') } };
   const cluster = await StoredCluster.open(options);
-  const watcher = new Watcher(cluster, { emit: (event) => events.push(event) }, { intervalMs: 1, ...(realTime && { lastingMs: 50 }) });
+  const watcher = new Watcher(
+    cluster,
+    { emit: (event) => events.push(event) },
+    { intervalMs: 1, ...(realTime && { lastingMs: 50 }) },
+  );
   onTestFinished(() => watcher.close());
   const said = (type) => events.filter((event) => event.type === type).map(({ message }) => message);
   return { world, api, cluster, watcher, options, write, said };

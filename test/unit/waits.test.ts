@@ -143,7 +143,10 @@ describe('destroy bootstrap', () => {
 
   test('finishes if the machine is gone, or there was none', async () => {
     const { world, watcher } = await bootedCluster();
-    expect(await tearDownBootstrap(watcher, { timeoutMs: 50_000 })).toEqual({ outcome: 'silent', address: '192.0.2.9' });
+    expect(await tearDownBootstrap(watcher, { timeoutMs: 50_000 })).toEqual({
+      outcome: 'silent',
+      address: '192.0.2.9',
+    });
     world.bootstrap = { status: 'complete' };
     expect(await tearDownBootstrap(watcher)).toEqual({ outcome: 'none', address: null });
   });
