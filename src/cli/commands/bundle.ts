@@ -1,7 +1,52 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { BundleOptions } from '../../operations/bundle/create.ts';
+import { commandGroup } from '../groups.ts';
+import { showing } from '../operation.ts';
+import * as options from '../options.ts';
+import { printResult } from '../output.ts';
+
+interface Flags extends options.OutputFlags, options.ProgressFlags {
+  file?: string;
+  dir?: string;
+  kubernetes?: string;
+  arch?: BundleOptions['architecture'];
+  upgradeTo?: string;
+  image?: string[];
+  outputFile?: string;
+}
 
 export function addBundleCommands(program: Command): void {
+  const create = commandGroup(program, 'create')
+    .command('bundle')
+    .description('Write one file with all that a cluster needs, for where there is no network')
+    .option('-f, --file <file>', 'the config; - reads standard input')
+    .addOption(new Option('--dir <folder>', "a cluster's folder, in place of a config").conflicts('file'))
+    .option('--kubernetes <version>', 'a minor such as 1.34, or an exact version')
+    .addOption(new Option('--arch <name>', "the machines' processor").choices(['amd64', 'arm64']))
+    .option('--upgrade-to <version>', 'add this version, and each minor on the way to it')
+    .option('--image <image>', 'add an image by name, or those in an archive; may be repeated', collect)
+    .option('--output-file <file>', 'where to write it (default: slipway-<version>-<arch>.tar)');
+  options.withOutput(options.withProgress(create)).action(createBundle);
+
   for (const command of program.commands) acceptBundle(command);
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+async function createBundle(flags: Flags): Promise<void> {
+  const operations = await import('../../operations/bundle/create.ts');
+  const { file: config, dir, kubernetes, arch: architecture, upgradeTo, image: images, outputFile: file } = flags;
+  const result = await showing(flags, (common) =>
+    operations.createBundle({ ...common, config, dir, kubernetes, architecture, upgradeTo, images, file }),
+  );
+  printResult(flags, result, () =>
+    [
+      `Wrote ${result.file} (${Math.round(result.bytes / 1e6)} MB)`,
+      `Kubernetes: ${result.kubernetes.join(', ')} for ${result.architecture}`,
+      ...(result.images.length > 0 ? [`Extra images: ${result.images.join(', ')}`] : []),
+      `SHA-256: ${result.sha256}`,
+    ].join('\n'),
+  );
 }
 
 /** The flag is the variable by another name, so every operation gets it through its settings. */
