@@ -108,7 +108,7 @@ function workload(name: string, resource: string, live: Json | undefined, neighb
   const restarts = pods.reduce((sum: number, pod) => sum + restartsOf(pod), 0);
   const remarks = [
     summary,
-    ailing && `${nameOf(ailing)}: ${podState(ailing)}`,
+    ailing && `${nameOf(ailing)}: ${unreadiness(ailing)}`,
     textAt(conditionOf(live, 'ReplicaFailure') ?? conditionOf(live, 'Failed'), 'message'),
     restarts > 0 && `restarts: ${restarts}`,
   ];
@@ -119,8 +119,7 @@ function workload(name: string, resource: string, live: Json | undefined, neighb
 function progressOf(resource: string, live: Json): { available: boolean; summary: string } {
   if (resource === 'pods') {
     if (isReady(live)) return { available: true, summary: 'Ready' };
-    const state = podState(live);
-    return { available: state === 'Succeeded', summary: state === 'Running' ? 'running, but not ready' : state };
+    return { available: podState(live) === 'Succeeded', summary: unreadiness(live) };
   }
   if (resource === 'jobs') {
     const available = textAt(conditionOf(live, 'Complete'), 'status') === 'True';
@@ -133,6 +132,10 @@ function progressOf(resource: string, live: Json): { available: boolean; summary
       ? [numberAt(live, 'status', 'numberAvailable'), numberAt(live, 'status', 'desiredNumberScheduled')]
       : [numberAt(live, 'status', 'availableReplicas'), numberAt(live, 'spec', 'replicas')];
   return { available: have >= want, summary: `${have} of ${want} available` };
+}
+
+function unreadiness(pod: Json): string {
+  return podState(pod) === 'Running' ? 'running, but not ready' : podState(pod);
 }
 
 /** A Deployment's pods are owned by a ReplicaSet, which is named after it and their hash. */

@@ -43,8 +43,6 @@ export interface Census {
   bootstrap: BootstrapStatus | undefined;
 }
 
-const censusMs = 5000;
-
 /** All of a cluster's machines, however they came. With the API down, those that came by themselves are as last seen. */
 export async function machinesOf(cluster: StoredCluster, task: Task): Promise<ClusterMachine[]> {
   const newcomers = await newcomersOf(cluster, await tryCensus(cluster, task.signal));
@@ -105,7 +103,8 @@ export async function takeCensus(cluster: StoredCluster, client: KubeClient, sig
 export async function tryCensus(cluster: StoredCluster, signal?: AbortSignal): Promise<Census | undefined> {
   const client = await cluster.connect().catch(() => undefined);
   if (!client) return undefined;
-  const patience = AbortSignal.timeout(censusMs);
+  // Elsewhere, a silent resolver and a missing route may each have to be waited out first.
+  const patience = AbortSignal.timeout(machineOrigin(cluster.record.spec) === 'local' ? 5000 : 10_000);
   try {
     return await takeCensus(cluster, client, signal ? AbortSignal.any([signal, patience]) : patience);
   } catch {

@@ -40,7 +40,8 @@ export async function waitForBootstrap(watcher: Watcher, limits: BootstrapLimits
   const started = Date.now();
   await watcher.until<true>({
     id: 'wait/api',
-    what: cluster.record.server ? `the API at ${cluster.record.server}` : 'the API',
+    what: 'the API',
+    at: cluster.record.server,
     failure: 'bootstrap',
     limitMs: apiTimeoutMs,
     probe: async () => true,

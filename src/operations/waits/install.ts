@@ -141,8 +141,12 @@ function failure(history: History, timeoutMs: number, cluster: string): SlipwayE
   const [code, kind, lack] = history.wasEverGood
     ? (['cluster-unstable', 'unstable', `did not all stay available for ${durationText(history.stableMs)}`] as const)
     : (['install-incomplete', 'install', 'were never all available'] as const);
-  return new SlipwayError(code, `Within ${durationText(timeoutMs)}, the components ${lack}.${table.join('')}`, {
-    kind,
-    hint: `"slipway wait-for install-complete --name ${cluster}" waits again; --timeout gives it longer.`,
-  });
+  return new SlipwayError(
+    code,
+    `Timed out after ${durationText(timeoutMs)}: the components ${lack}.${table.join('')}`,
+    {
+      kind,
+      hint: `"slipway wait-for install-complete --name ${cluster}" waits again; --timeout gives it longer.`,
+    },
+  );
 }

@@ -13,6 +13,8 @@ export interface Wait<T> {
   id: string;
   /** To follow "wait for". */
   what: string;
+  /** A URL, for the notice. */
+  at?: string | undefined;
   failure: FailureKind;
   limitMs: number;
   /** Gets a fresh look at the cluster each time that the API answers. */
@@ -61,8 +63,8 @@ export class Watcher {
 
   until<T>(wait: Wait<T>): Promise<T> {
     const { emit, signal } = this.context;
-    const { id, what, failure, limitMs } = wait;
-    emit({ type: 'notice', message: deadlineNotice(limitMs, what) });
+    const { id, what, at, failure, limitMs } = wait;
+    emit({ type: 'notice', message: deadlineNotice(limitMs, at ? `${what} at ${at}` : what) });
     return runStep({ emit, signal }, { id, title: `Wait for ${what}`, failure, run: (task) => this.poll(wait, task) });
   }
 
