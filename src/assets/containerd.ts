@@ -3,6 +3,7 @@ import type { MachineTraits } from '../providers/provider.ts';
 import { pauseImage } from '../release/layout.ts';
 import { type HostsFile, withHostsFiles } from '../spec/containerd-hosts.ts';
 import { baseContainerdConfig, criPlugin, patchContainerdConfig } from '../spec/containerd-patches.ts';
+import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import { cniTemplatePath } from './cni.ts';
 import { textAsset } from './graph.ts';
@@ -18,7 +19,9 @@ function forOwnSystem({ userNamespace }: MachineTraits): string {
 }
 
 function configure(spec: ClusterSpec, traits?: MachineTraits): ReturnType<typeof withHostsFiles> {
-  const cniTemplate = spec.networking.cni === 'slipway' ? cniTemplatePath : undefined;
+  // Elsewhere only the agent knows the MTU, and it writes the config.
+  const cniTemplate =
+    spec.networking.cni === 'slipway' && machineOrigin(spec) === 'local' ? cniTemplatePath : undefined;
   const ours = [...(traits?.ownSystem ? [forOwnSystem(traits)] : []), mirrorsPatch(spec)];
   const patched = [...ours, ...spec.containerdPatches].reduce(
     patchContainerdConfig,
