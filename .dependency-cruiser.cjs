@@ -9,7 +9,7 @@ const layers = {
   assets: ['base', 'spec', 'release', 'agent', 'providers/provider.ts'],
   node: ['base', 'spec', 'release', 'kube', 'assets', 'providers/provider.ts'],
   boot: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/(provider|survey).ts'],
-  diagnose: ['base', 'spec', 'release', 'kube', 'node', 'providers/provider.ts'],
+  diagnose: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/provider.ts'],
   operations: [
     'base',
     'spec',

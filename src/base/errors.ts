@@ -1,3 +1,5 @@
+import { redact } from './redactor.ts';
+
 /** The exit code of the command line for each kind of failure. */
 export const exitCodes = {
   other: 1,
@@ -23,10 +25,24 @@ export interface Problem {
   file?: string;
 }
 
+/** One thing that is wrong with a cluster. */
+export interface Finding {
+  /** Stable, such as `disk-full`. */
+  code: string;
+  cause: string;
+  /** Where it was found. Empty for what concerns no one machine. */
+  machines: string[];
+  /** The lines that show it. `file` is a path in the log bundle, whose lines count from 1. */
+  evidence: { file: string; line: number; text: string }[];
+  fix: string;
+}
+
 export interface ErrorDetails {
   kind?: FailureKind;
-  hint?: string;
+  hint?: string | undefined;
   problems?: readonly Problem[];
+  findings?: readonly Finding[];
+  logBundle?: string | undefined;
   cause?: unknown;
 }
 
@@ -39,14 +55,28 @@ export class SlipwayError extends Error {
   readonly kind: FailureKind;
   readonly hint: string | undefined;
   readonly problems: readonly Problem[];
+  /** What was found wrong with the cluster after a create or a wait failed, the root cause first. */
+  readonly findings: readonly Finding[];
+  /** The path of the evidence that was gathered then, if the cluster was kept. */
+  readonly logBundle: string | undefined;
 
   constructor(code: string, message: string, details: ErrorDetails = {}) {
-    super(message, details.cause === undefined ? {} : { cause: details.cause });
+    super(redact(message), details.cause === undefined ? {} : { cause: details.cause });
     this.code = code;
     this.kind = details.kind ?? 'other';
-    this.hint = details.hint;
-    this.problems = details.problems ?? [];
+    this.hint = details.hint && redact(details.hint);
+    this.problems = (details.problems ?? []).map((problem) => ({ ...problem, message: redact(problem.message) }));
+    // An error that only rewords its cause keeps what was found.
+    const cause = details.cause instanceof SlipwayError ? details.cause : undefined;
+    this.findings = details.findings ?? cause?.findings ?? [];
+    this.logBundle = details.logBundle ?? cause?.logBundle;
     Object.defineProperty(this, brand, { value: true });
+  }
+
+  /** The same failure, with some details changed. */
+  with(changes: ErrorDetails): SlipwayError {
+    const { code, message, kind, hint, problems } = this;
+    return new SlipwayError(code, message, { kind, hint, problems, cause: this, ...changes });
   }
 
   get exitCode(): number {

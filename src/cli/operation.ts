@@ -21,8 +21,9 @@ export async function showing<T>(flags: ProgressFlags, operation: (options: Wait
   } catch (error) {
     if (flags.progress !== 'json') throw error;
     const failure = error instanceof SlipwayError ? error : new SlipwayError('unexpected', messageOf(error));
-    const { code, message, hint = null, problems } = failure;
-    process.stderr.write(`${JSON.stringify({ type: 'error', code, message, hint, problems, time: Date.now() })}\n`);
+    const { code, message, hint = null, problems, findings, logBundle = null } = failure;
+    const event = { type: 'error', code, message, hint, problems, findings, logBundle, time: Date.now() };
+    process.stderr.write(`${JSON.stringify(event)}\n`);
     throw new Reported(failure.exitCode);
   } finally {
     for (const signal of stopSignals) process.off(signal, interrupt);

@@ -1,4 +1,6 @@
-import { messageOf, type Problem, SlipwayError } from '../base/errors.ts';
+import { type Finding, messageOf, type Problem, SlipwayError } from '../base/errors.ts';
+import { redact } from '../base/redactor.ts';
+import { someOf } from '../base/wait.ts';
 import type { OutputFlags } from './options.ts';
 
 /** Results go to standard output, and nothing else does. */
@@ -21,7 +23,7 @@ export function problemLine({ severity, code, message, path, file, line, column 
 }
 
 export function errorText(error: unknown): string {
-  if (!(error instanceof SlipwayError)) return `error: ${printable(messageOf(error))}\n`;
+  if (!(error instanceof SlipwayError)) return `error: ${printable(redact(messageOf(error)))}\n`;
   const lines = [
     ...error.problems.map(problemLine),
     `error [${error.code}]: ${printable(error.message)}`,
@@ -30,8 +32,21 @@ export function errorText(error: unknown): string {
           .split('\n')
           .map((line) => `  ${line}`)
       : []),
+    ...(error.findings.length > 0 ? ['', findingsText(error.findings)] : []),
+    ...(error.logBundle ? ['', `The evidence is in ${printable(error.logBundle)}`] : []),
   ];
   return `${lines.join('\n')}\n`;
+}
+
+export function findingsText(findings: readonly Finding[]): string {
+  const blocks = findings.map(({ code, cause, machines, evidence, fix }, index) =>
+    [
+      `finding ${index + 1} [${code}]${machines.length > 0 ? ` on ${someOf(machines)}` : ''}: ${cause}`,
+      ...evidence.flatMap(({ file, line, text }) => [`  ${file}:${line}`, `    ${text}`]),
+      `  fix: ${fix}`,
+    ].join('\n'),
+  );
+  return printable(blocks.join('\n\n'));
 }
 
 /** Text from a file or a node must not drive the terminal. */

@@ -1,5 +1,6 @@
 import { messageOf, SlipwayError } from '../base/errors.ts';
 import type { EventSink } from '../base/events.ts';
+import { redact } from '../base/redactor.ts';
 import type { WaitOptions } from './api.ts';
 import type { RunContext } from './steps.ts';
 
@@ -11,7 +12,7 @@ export function runContextOf({ onEvent, signal, timeoutMs = 300_000 }: WaitOptio
     signal: signal ? AbortSignal.any([signal, listener.signal]) : listener.signal,
     timeoutMs,
     emit(body): void {
-      const event = { ...body, time: Date.now() };
+      const event = { ...body, ...('message' in body && { message: redact(body.message) }), time: Date.now() };
       record?.(event);
       try {
         onEvent?.(event);

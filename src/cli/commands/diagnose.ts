@@ -1,3 +1,104 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { exitCodes, SlipwayError } from '../../base/errors.ts';
+import type { Diagnosis, GatherOptions } from '../../operations/diagnose/gather.ts';
+import type { RunContext } from '../../operations/steps.ts';
+import type { StoredCluster } from '../../operations/stored-cluster.ts';
+import { showing } from '../operation.ts';
+import * as options from '../options.ts';
+import { findingsText, printable, printResult } from '../output.ts';
+import { selectedCluster } from './selected.ts';
 
-export function addDiagnoseCommands(_program: Command): void {}
+type Flags = options.OutputFlags & options.SelectorFlags;
+type LiveFlags = Flags & options.ProgressFlags & GatherOptions & { skipAnalysis?: boolean };
+
+export function addDiagnoseCommands(program: Command): void {
+  const onCluster = (command: Command): Command => {
+    options
+      .withSelector(command)
+      .option('--bootstrap <address>', 'the bootstrap machine, if the API has not told where it is')
+      .option('--master <address>', 'a control plane, likewise; may be repeated', options.collectList)
+      .option('--key <file>', 'a private SSH key to log in with; may be repeated', options.collectList);
+    return options.withOutput(options.withProgress(options.withTimeout(command, '1m')));
+  };
+  const gathering = (command: Command): Command =>
+    onCluster(command)
+      .option('--output-file <file>', "write the archive here, not in the cluster's folder")
+      .option('--skip-analysis', 'print no findings')
+      .addOption(new Option('--skipAnalysis').hideHelp());
+
+  const gather = program
+    .command('gather')
+    .description("Pack the machines' logs and state into one archive, without secrets");
+  gathering(gather).action(gatherBundle);
+  gathering(gather.command('bootstrap').description('The same, as openshift-install calls it')).action(
+    (_, command: Command) => gatherBundle(flagsOf(command, gather)),
+  );
+
+  const analyze = program
+    .command('analyze')
+    .description('Name what is wrong, from an archive of gather; exits 7 on a finding')
+    .argument('[archive]', "by default the newest in the cluster's folder")
+    .option('--file <archive>', 'the same');
+  options.withOutput(options.withSelector(analyze)).action(analyzeBundle);
+
+  onCluster(program.command('doctor').description('Name what is wrong with a cluster; exits 7 on a finding')).action(
+    doctor,
+  );
+}
+
+/** Flags may stand before `bootstrap` too. */
+function flagsOf(command: Command, parent: Command): LiveFlags {
+  const given = Object.entries(parent.opts()).filter(([key]) => parent.getOptionValueSource(key) === 'cli');
+  return { ...command.opts<LiveFlags>(), ...Object.fromEntries(given) };
+}
+
+async function live<T>(
+  flags: LiveFlags,
+  work: (cluster: StoredCluster, options: GatherOptions, context: RunContext) => Promise<T>,
+): Promise<T> {
+  const { runContextOf } = await import('../../operations/options.ts');
+  return showing(flags, async (common) =>
+    work(await selectedCluster(flags), { ...flags, timeoutMs: flags.timeout }, runContextOf(common)),
+  );
+}
+
+async function gatherBundle(flags: LiveFlags): Promise<void> {
+  const { findings, ...gathered } = await live(
+    flags,
+    (await import('../../operations/diagnose/gather.ts')).gatherCluster,
+  );
+  const { archive, leftOut } = gathered;
+  printResult(flags, flags.skipAnalysis ? gathered : { ...gathered, findings }, () =>
+    [
+      ...(flags.skipAnalysis ? [] : [verdict({ ...gathered, findings })]),
+      ...gaps(leftOut),
+      `The evidence is in ${archive}`,
+    ].join('\n\n'),
+  );
+}
+
+async function analyzeBundle(archive: string | undefined, flags: Flags & { file?: string }): Promise<void> {
+  if (archive !== undefined && flags.file !== undefined)
+    throw new SlipwayError('two-archives', 'Name one archive, with or without --file.', { kind: 'usage' });
+  const operations = await import('../../operations/diagnose/analyze.ts');
+  report(flags, await operations.analyzeBundle({ name: flags.name, dir: flags.dir, file: archive ?? flags.file }));
+}
+
+async function doctor(flags: LiveFlags): Promise<void> {
+  report(flags, await live(flags, (await import('../../operations/diagnose/analyze.ts')).examineCluster));
+}
+
+function report(flags: Flags, diagnosis: Diagnosis): void {
+  printResult(flags, diagnosis, () => [verdict(diagnosis), ...gaps(diagnosis.leftOut)].join('\n\n'));
+  if (diagnosis.findings.length > 0) process.exitCode = exitCodes.unstable;
+}
+
+function verdict({ cluster, findings }: Diagnosis): string {
+  return findings.length > 0 ? findingsText(findings) : printable(`No finding in cluster ${cluster}.`);
+}
+
+/** That long logs are cut is no news. */
+function gaps(leftOut: string[]): string[] {
+  const notes = leftOut.filter((note) => !note.includes('all but the end of'));
+  return notes.length > 0 ? [printable(['Left out:', ...notes].join('\n  '))] : [];
+}

@@ -1,16 +1,15 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { configMap } from '../../assets/addons/objects.ts';
 import type { Assets } from '../../assets/graph.ts';
 import { lacksAddon, manifestsToApply } from '../../assets/manifests.ts';
 import type { Task } from '../../base/events.ts';
 import type { Json, JsonObject } from '../../base/json.ts';
+import { unlessHopeless } from '../../diagnose/watchdog.ts';
 import { Applier } from '../../kube/apply.ts';
 import { type BootstrapStatus, bootstrapConfigMap } from '../../kube/bootstrap.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { seedPods } from '../../kube/seed.ts';
 import { waitForApi } from '../../kube/waits.ts';
 import { publishJoinSettings } from '../../node/install.ts';
-import { failOnCrashLoop } from '../../node/probes.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { Step, Steps } from '../steps.ts';
@@ -29,6 +28,13 @@ export function addClusterSteps(
   const { ports, controlPlanes, workers, balancers } = earlier;
   const nodes = [...controlPlanes, ...workers];
   const client = (): KubeClient => ports.value.client;
+  const watching = <T>(machines: Step<Machine>[], task: Task, wait: Promise<T>): Promise<T> =>
+    unlessHopeless(
+      inputs.spec,
+      machines.map(({ value }) => value),
+      task,
+      wait,
+    );
 
   const rendered = steps.add({
     id: 'assets/manifests',
@@ -42,7 +48,7 @@ export function addClusterSteps(
     title: 'Wait for the API',
     needs: [ports, ...controlPlanes, ...balancers],
     failure: 'bootstrap',
-    run: (task) => unlessCrashing(controlPlanes, task, waitForApi(client(), 'ready', task)),
+    run: (task) => watching([...controlPlanes, ...balancers], task, waitForApi(client(), 'ready', task)),
   });
   const registered = steps.add({
     id: 'register',
@@ -51,7 +57,7 @@ export function addClusterSteps(
     failure: 'install',
     async run(task): Promise<boolean> {
       await waitForApi(client(), 'answering', task);
-      return unlessCrashing(workers, task, completeNodes(client(), inputs, task));
+      return watching(workers, task, completeNodes(client(), inputs, task));
     },
   });
   const addons = steps.add({
@@ -100,7 +106,7 @@ export function addClusterSteps(
       if (!isRouted) await applyAgent();
       const machines = nodes.map(({ value }) => value);
       const withinMs = (await lacksAddon(assets)) ? 0 : serveWithinMs;
-      await unlessCrashing(nodes, task, waitUntilServing(client(), machines, inputs, task, withinMs));
+      await watching([...nodes, ...balancers], task, waitUntilServing(client(), machines, inputs, task, withinMs));
       if (isRouted) await applyAgent();
       await ports.value.startRelay();
     },
@@ -114,15 +120,4 @@ export function addClusterSteps(
     run: (task) => new Applier(client()).applyAll(rendered.value.added, task),
   });
   return [joinable, complete, manifests];
-}
-
-/** Ends a wait that has become long, if the cause is a part that keeps crashing. */
-function unlessCrashing<T>(machines: Step<Machine>[], task: Task, wait: Promise<T>): Promise<T> {
-  const watch = async (): Promise<never> => {
-    for (;;) {
-      await sleep(10_000, undefined, { signal: task.signal });
-      for (const { value } of machines) await failOnCrashLoop(value, task);
-    }
-  };
-  return Promise.race([wait, watch()]);
 }

@@ -1,27 +1,71 @@
-import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
-import { packArchive } from '../../base/archive.ts';
-import { readIfPresent, writeAtomically } from '../../base/files.ts';
-import type { RunContext } from '../steps.ts';
+import { join, resolve } from 'node:path';
+import { type Finding, messageOf, SlipwayError } from '../../base/errors.ts';
+import { causesIn, findingsOf } from '../../diagnose/analyze.ts';
+import { evidenceIn, writeBundle } from '../../diagnose/bundle.ts';
+import type { Files } from '../../diagnose/facts.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import { type RunContext, runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
+import { type CollectRequest, collect } from './collect.ts';
+import { type Logins, sourcesOf } from './sources.ts';
 
-export interface GatherOptions {
+export interface GatherOptions extends Logins {
   /** By default `log-bundle-<time>.tar.gz` in the cluster's folder. */
   outputFile?: string | undefined;
+  /** For each machine, the API and the provider, which are all asked at once. */
+  timeoutMs?: number | undefined;
 }
 
-export interface Gathered {
-  archive: string;
+export interface Diagnosis {
+  cluster: string;
+  /** The root cause first. */
+  findings: Finding[];
+  /** What the evidence lacks, and why. */
+  leftOut: string[];
 }
 
 export async function gatherCluster(
   cluster: StoredCluster,
   options: GatherOptions,
-  _context: RunContext,
-): Promise<Gathered> {
+  context: RunContext,
+): Promise<Diagnosis & { archive: string }> {
+  const files = await gatherFiles(cluster, { ...options, depth: 'full' }, context);
+  return { archive: await saveBundle(cluster, files, options.outputFile), ...diagnose(files) };
+}
+
+export async function gatherFiles(
+  cluster: StoredCluster,
+  request: Logins & Omit<CollectRequest, 'sources'>,
+  context: RunContext,
+): Promise<Files> {
+  const { state, spec } = cluster.record;
+  if (state === 'staged' && machineOrigin(spec) === 'local') throw cluster.unfinished();
+  // Each source has a limit of its own, after which the others' evidence is still wanted.
+  return runStep(
+    { ...context, timeoutMs: undefined },
+    {
+      id: 'gather',
+      title: 'Gather evidence',
+      failure: 'other',
+      run: async (task) => collect(cluster, { ...request, sources: await sourcesOf(cluster, request, task) }, task),
+    },
+  );
+}
+
+export async function saveBundle({ folder }: StoredCluster, files: Files, outputFile?: string): Promise<string> {
   const name = `log-bundle-${new Date().toISOString().replace(/\D/g, '').slice(0, 14)}`;
-  const archive = options.outputFile ?? join(cluster.folder.path, `${name}.tar.gz`);
-  const content = (await readIfPresent(cluster.folder.pathOf('journal'))) ?? '';
-  await writeAtomically(archive, gzipSync(packArchive([{ path: `${name}/journal.jsonl`, content, mode: 0o600 }])));
-  return { archive };
+  const archive = resolve(outputFile ?? join(folder.path, `${name}.tar.gz`));
+  await writeBundle(archive, name, files).catch((cause: unknown) => {
+    throw new SlipwayError('log-bundle-not-written', `Could not write ${archive}: ${messageOf(cause)}`, {
+      hint: 'Name another place with "slipway gather --output-file".',
+      cause,
+    });
+  });
+  return archive;
+}
+
+export function diagnose(files: Files, title = 'The evidence'): Diagnosis {
+  const evidence = evidenceIn(files, title);
+  const { cluster, leftOut } = evidence.facts;
+  return { cluster: cluster.name, findings: findingsOf(causesIn(evidence)), leftOut };
 }

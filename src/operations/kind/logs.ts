@@ -8,9 +8,11 @@ import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { readIfPresent } from '../../base/files.ts';
 import { type Command, run } from '../../base/process.ts';
+import { Redactor } from '../../base/redactor.ts';
 import type { Settings } from '../../base/settings.ts';
 import type { Machine } from '../../providers/provider.ts';
 import type { WaitOptions } from '../api.ts';
+import { allSecretsOf } from '../diagnose/secrets.ts';
 import { OpenFiles } from '../load/open-files.ts';
 import { runContextOf } from '../options.ts';
 import { runStep } from '../steps.ts';
@@ -27,14 +29,7 @@ const nodeReports: Record<string, Command> = {
 // Not all of /var/log, where an audit log may hold Secrets. tar exits 1 for a file that grows as it is read.
 const packPodLogs = 'tar -ch --hard-dereference --ignore-failed-read -C /var/log pods containers || [ $? = 1 ]';
 
-const secrets = [
-  /(?<=:\/\/)[^\s/"]+(?=@)/g,
-  // A bootstrap token's second half, and a service account's token.
-  /(?<=\b[a-z0-9]{6}\.)[a-z0-9]{16}\b(?![.-]\w)/g,
-  /\beyJ[\w-]+\.[\w-]+\.[\w-]+/g,
-  /(?<=\b(?:Bearer|Basic) )[\w+/=.~-]{16,}/g,
-  /(?<=(?:password|passwd|secret|token|key-data|certificate-?key|\bauth)\\?"?[=:] ?\\?"?)[^\s"\\,]+/gi,
-];
+const batchLength = 65_536;
 
 /** Writes the files that kind would. What cannot be had is a warning, as logs matter most when things are broken. */
 export function exportLogs(
@@ -46,6 +41,11 @@ export function exportLogs(
   const { folder } = options;
 
   async function collect(task: Task): Promise<void> {
+    const redactor = new Redactor().learn(stored ? await allSecretsOf(stored, task) : [], [cluster.name]);
+    const save: Save = async (path, text) => {
+      await mkdir(dirname(path), { recursive: true });
+      await pipeline(withoutSecrets(text, redactor), createWriteStream(path));
+    };
     const warn = (error: unknown): void => {
       task.signal.throwIfAborted();
       task.emit({ type: 'warning', code: 'logs-incomplete', message: messageOf(error) });
@@ -63,7 +63,7 @@ export function exportLogs(
       if (!machine) return;
       for (const [file, command] of Object.entries(nodeReports))
         await report(join(node.name, file), machine.wrap(command));
-      await savePodLogs(machine, join(folder, node.name), settings, task).catch(warn);
+      await savePodLogs(machine, join(folder, node.name), save, settings, task).catch(warn);
     };
 
     await save(join(folder, 'kind-version.txt'), [options.version]);
@@ -77,7 +77,7 @@ export function exportLogs(
   return runStep(runContextOf(options), { id: 'logs', title: 'Export logs', failure: 'other', run: collect });
 }
 
-async function savePodLogs(machine: Machine, folder: string, { env }: Settings, task: Task): Promise<void> {
+async function savePodLogs(machine: Machine, folder: string, save: Save, { env }: Settings, task: Task): Promise<void> {
   const files = new OpenFiles(env);
   const purpose = `read the pods' logs on ${machine.name}`;
   try {
@@ -92,17 +92,18 @@ async function savePodLogs(machine: Machine, folder: string, { env }: Settings, 
 
 type Text = AsyncIterable<Buffer> | Iterable<Buffer | string>;
 
-async function save(path: string, text: Text): Promise<void> {
-  await mkdir(dirname(path), { recursive: true });
-  await pipeline(withoutSecrets(text), createWriteStream(path));
-}
+type Save = (path: string, text: Text) => Promise<void>;
 
-/** Hides passwords in URLs, tokens and private keys. */
-export async function* withoutSecrets(text: Text): AsyncIterable<string> {
+/** Whole lines at a time, and never part of a private key without the rest. */
+export async function* withoutSecrets(text: Text, redactor = new Redactor()): AsyncIterable<string> {
+  let held = '';
   let inKey = false;
   for await (const line of createInterface({ input: Readable.from(text), crlfDelay: Number.POSITIVE_INFINITY })) {
-    const hidden: boolean = /BEGIN [A-Z ]*PRIVATE KEY/.test(line) || (inKey && /(^|\s)[\w+/=]+$|END /.test(line));
-    inKey = hidden && !/END [A-Z ]*PRIVATE KEY/.test(line);
-    yield `${hidden ? '[hidden]' : secrets.reduce((rest, secret) => rest.replace(secret, '[hidden]'), line)}\n`;
+    held += `${line}\n`;
+    if (line.includes('PRIVATE KEY')) inKey = line.lastIndexOf('-BEGIN ') > line.lastIndexOf('-END ');
+    if (held.length < (inKey ? 2 : 1) * batchLength) continue;
+    yield redactor.hide(held);
+    [held, inKey] = ['', false];
   }
+  yield redactor.hide(held);
 }

@@ -155,6 +155,25 @@ export class ContainerProvider implements Provider {
     return join(this.cluster.folder, 'kubernetes', version, 'bin', name);
   }
 
+  async evidence(task: Task): Promise<Record<string, string>> {
+    const { engine } = this;
+    // What the engine says when it is down is evidence too.
+    const containers = await engine.containers(this.label, task).catch(() => []);
+    const commands = [
+      [`${engine.name}-info.txt`, 'info'],
+      ['network.json', 'network', 'inspect', this.networkName],
+      ...containers.flatMap(({ name }) => [
+        [`${name}/inspect.json`, 'container', 'inspect', name],
+        [`${name}/console.log`, 'logs', '--tail=1000', name],
+      ]),
+    ];
+    const reports = commands.map(async ([file, ...args]) => {
+      const { stdout, stderr } = await attempt(engine.command(...args), { task, env: engine.env });
+      return [file, stdout + stderr];
+    });
+    return Object.fromEntries(await Promise.all(reports));
+  }
+
   async requireReachable(task: Task): Promise<void> {
     await this.ownContainers(task);
   }

@@ -152,6 +152,18 @@ export class EmbeddedProvider implements Provider {
     return join(this.programs(version), 'bin', name);
   }
 
+  async evidence(task: Task): Promise<Record<string, string>> {
+    const sandbox = await this.sandbox();
+    const running = await sandbox.find();
+    const host = {
+      traits: await this.machineTraits(),
+      state: await this.stateFile.read(),
+      ...(await this.observe(task)),
+    };
+    const files = { 'host.json': JSON.stringify(host, null, 2) };
+    return running ? { ...files, ...(await new Machines(sandbox, running).evidence(task)) } : files;
+  }
+
   async destroy(task: Task): Promise<void> {
     await (await this.sandbox()).stop(task);
     // rm copes with trees deeper than a path can name, which a pod can make.

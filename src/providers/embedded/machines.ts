@@ -2,7 +2,8 @@ import { mkdir, statfs, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Task } from '../../base/events.ts';
-import { exists } from '../../base/files.ts';
+import { exists, listIfPresent } from '../../base/files.ts';
+import { attempt } from '../../base/process.ts';
 import { resourcePath } from '../../base/resources.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
 import type { Mount } from '../../spec/spec.ts';
@@ -36,6 +37,21 @@ export class Machines {
     return (containerList.parse(JSON.parse(list)) ?? [])
       .filter(({ status }) => status === 'running')
       .map(({ id }) => id);
+  }
+
+  /** What runc and the sandbox's network show, and each machine's console. */
+  async evidence(task: Task): Promise<Record<string, string>> {
+    const names = await listIfPresent(this.running.reach('/run/machines'));
+    const commands = [
+      ['machines.txt', 'runc', 'list'],
+      ['network.txt', 'sh', '-c', 'ip address; ip route; nft list ruleset'],
+      ...names.map((name) => [`${name}/console.log`, 'tail', '-c', '262144', `/run/machines/${name}/console`]),
+    ];
+    const reports = commands.map(async ([file, ...command]) => {
+      const { stdout, stderr } = await attempt(this.running.wrap(command), { task });
+      return [file, stdout + stderr];
+    });
+    return Object.fromEntries(await Promise.all(reports));
   }
 
   handle(name: string): Machine {

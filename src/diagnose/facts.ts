@@ -1,0 +1,50 @@
+import * as z from 'zod';
+
+export const factsFile = 'gather.json';
+
+/** Of the whole log bundle. */
+export const bundleFormat = 1;
+
+const problem = z.object({ code: z.string(), message: z.string() });
+
+const machineFacts = z.object({
+  name: z.string(),
+  role: z.enum(['control-plane', 'worker', 'balancer', 'bootstrap']),
+  address: z.string(),
+  /** Why nothing came from it. */
+  unreached: problem.optional(),
+  /** This host's clock before the machine read its own, and after. In milliseconds. */
+  askedAt: z.number(),
+  answeredAt: z.number().optional(),
+});
+
+/** What the one who gathered knew, besides the files. */
+export const factsSchema = z.object({
+  format: z.number(),
+  gatheredAt: z.string(),
+  cluster: z.object({
+    name: z.string(),
+    state: z.string(),
+    origin: z.enum(['local', 'given', 'self-booting']),
+    cni: z.string(),
+    kubeProxy: z.string(),
+    nodeCount: z.number(),
+    /** Where nodes reach the API, and what serves it there. */
+    endpoint: z.object({
+      servedBy: z.enum(['node', 'haproxy', 'virtual-address', 'user']),
+      host: z.string(),
+      port: z.number(),
+    }),
+  }),
+  machines: z.array(machineFacts),
+  /** The error that was the reason to gather. */
+  failure: problem.extend({ kind: z.string(), problems: z.array(problem.extend({ path: z.string() })) }).optional(),
+  /** What is missing or cut short, and why. */
+  leftOut: z.array(z.string()),
+});
+
+export type Facts = z.infer<typeof factsSchema>;
+export type MachineFacts = z.infer<typeof machineFacts>;
+
+/** A log bundle's content: text by path. */
+export type Files = Map<string, string>;
