@@ -11,7 +11,9 @@ export interface ClusterConfig {
   /** A minor (`'1.34'`) or an exact version (`'1.34.3'`). Prefer text: the number `1.30` is `1.3`. */
   kubernetes?: string | number;
   /** What makes the machines. Default: `auto`, which takes Docker or podman if one answers, else `embedded`. */
-  provider?: 'auto' | ProviderConfigName | { [Name in ProviderConfigName]?: Record<string, never> | null };
+  provider?: 'auto' | keyof ProviderConfig | ProviderConfig;
+  /** The machines' processor. Default: what they have, or this host's. */
+  architecture?: 'amd64' | 'arm64';
   /** With `kind`, the cluster gets kind's context name, container labels and network. Default: `slipway`. */
   conventions?: 'slipway' | 'kind';
   /** Drops the nodes' user namespace, and gives them bpffs and the kernel's modules. Default: false. */
@@ -32,9 +34,44 @@ export interface ClusterConfig {
   containerdPatches?: (string | { jsonPatch: Record<string, unknown>[] })[];
   /** Paths of YAML or JSON files, or Kubernetes objects, to apply to the new cluster. */
   manifests?: (string | Record<string, unknown>)[];
+  /** The nodes' way out. Default: this host's proxy variables. */
+  proxy?: { http?: string; https?: string; noProxy?: string[] };
+  /** More certificate authorities for nodes to trust, in PEM. */
+  trustBundle?: string;
+  /** Logins for registries, as the JSON text of Docker's `config.json`. */
+  pullSecret?: string;
+  /** Images under `source`, a registry with or without a path, are looked for at its `mirrors` first. */
+  mirrors?: { source: string; mirrors: string[] }[];
+  /** Public keys that may log in as `core` to machines that boot by themselves. */
+  sshKeys?: string[];
+  /** Where the first machine that boots by itself finds the bundle: an http(s) URL, or an absolute path on it. */
+  bundleUrl?: string;
 }
 
-type ProviderConfigName = 'embedded' | 'docker' | 'podman';
+/** One key, with that provider's settings. A platform's are those of an install-config. */
+export type ProviderConfig = { ssh?: SshConfig | null } & {
+  [Local in 'embedded' | 'docker' | 'podman']?: Record<string, never> | null;
+} & { [Platform in 'none' | 'baremetal' | 'vsphere' | 'aws' | 'azure' | 'gcp']?: Record<string, unknown> | null };
+
+/** All else is left to your SSH config. Relative paths start where a mount's do. */
+export interface SshConfig {
+  /** For hosts that name none. */
+  user?: string;
+  identityFile?: string;
+  configFile?: string;
+  knownHostsFile?: string;
+  /** Jump hosts, each `[user@]host[:port]`, joined by commas. */
+  jump?: string;
+}
+
+export interface HostConfig {
+  /** `[user@]host[:port]`, where the host may be an alias in your SSH config. */
+  ssh: string;
+  /** The node's name, in place of the usual one. */
+  name?: string;
+  /** The node's IPv4 address and, after a comma, its IPv6 one. Default: what the host has. */
+  address?: string;
+}
 
 /** What a group gives to its nodes, or a node has for itself. */
 export interface NodeConfig {
@@ -56,17 +93,21 @@ export interface NodeGroupConfig extends NodeConfig {
   resources?: ResourcesConfig;
   /** What the first nodes have besides, in their order. */
   nodes?: NodeConfig[];
+  /** The `ssh` provider's machines, one for each node. Text stands for a host's `ssh`. */
+  hosts?: (string | HostConfig)[];
+  /** What a platform is told of each machine, in its own terms. */
+  machine?: Record<string, unknown>;
 }
 
 export interface ControlPlaneConfig extends NodeGroupConfig {
-  /** 1, 3 or 5. Default: 1. */
+  /** 1, 3 or 5. Default: 1, or one for each host. */
   count?: number;
 }
 
 export interface PoolConfig extends NodeGroupConfig {
   /** Nodes are named `<cluster>-<pool>`, `<cluster>-<pool>2` and so on. Default: `worker`. */
   name?: string;
-  /** Default: 1. A cluster has at most 200 nodes. */
+  /** Default: 1, or one for each host. A cluster has at most 200 nodes. */
   count?: number;
 }
 
@@ -114,6 +155,8 @@ export interface NetworkingConfig {
   ipFamily?: 'ipv4' | 'ipv6' | 'dual';
   /** Default: a range that is free. */
   nodeSubnet?: string;
+  /** Nodes on machines that are not local take the addresses that lie in these ranges. */
+  machineSubnets?: string[];
   /** Every node takes a /24 or a /64 of it. Default: `10.244.0.0/16`, `fd00:10:244::/56`. */
   podSubnet?: string;
   /** Default: `10.96.0.0/16`, `fd00:10:96::/112`. */
@@ -126,7 +169,7 @@ export interface NetworkingConfig {
   cni?: 'slipway' | 'none';
   /** `nftables` needs Kubernetes 1.31 or later. Default: `iptables`. */
   kubeProxy?: 'iptables' | 'ipvs' | 'nftables' | 'none';
-  /** With `none`, you serve Services of type LoadBalancer yourself. Default: `slipway`. */
+  /** With `none`, you serve Services of type LoadBalancer yourself. Default: `slipway` on local machines. */
   loadBalancer?: 'slipway' | 'none';
 }
 
@@ -138,6 +181,12 @@ export interface ApiServerConfig {
   port?: number;
   /** More DNS names and addresses for the API's certificate. */
   extraNames?: string[];
+  /** For machines that are not local: `host` or `host:port` of your load balancer, or the name of `virtualAddress`. */
+  endpoint?: string;
+  /** The balancer's address, for as long as its name does not resolve. */
+  endpointAddress?: string;
+  /** A spare address on the control planes' link, which slipway keeps on one whose API is ready. */
+  virtualAddress?: string;
 }
 
 /** Values by flag name. Dashes in front of a name are dropped. */

@@ -1,4 +1,5 @@
 import { type Problem, SlipwayError } from '../base/errors.ts';
+import { type Json, valueAt } from '../base/json.ts';
 
 export type Path = readonly (string | number)[];
 
@@ -57,6 +58,13 @@ export function formatPath(path: Path): string {
       return index === 0 ? part : `.${part}`;
     })
     .join('');
+}
+
+export function partAt(value: Json | undefined, path: Path): Json | undefined {
+  return path.reduce(
+    (inner, part) => (Array.isArray(inner) && typeof part === 'number' ? inner[part] : valueAt(inner, String(part))),
+    value,
+  );
 }
 
 export function startsWith(path: Path, prefix: Path): boolean {

@@ -3,6 +3,7 @@ import { type Problem, SlipwayError } from '../base/errors.ts';
 import { isJsonObject, type JsonObject } from '../base/json.ts';
 import { checkHost } from './checks/host.ts';
 import { checkSpec } from './checks/index.ts';
+import { withoutLocalSettings } from './checks/origin.ts';
 import type { Subject } from './checks/subject.ts';
 import { checkVersion } from './checks/version.ts';
 import { type Finding, formatPath, type Path, startsWith, toProblem, Unreadable } from './findings.ts';
@@ -131,7 +132,10 @@ async function inspect(input: Input, source: ConfigSource, options: LoadOptions)
     ),
   ];
   problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
-  return { spec: problems.some(({ severity }) => severity === 'error') ? undefined : spec, problems };
+  return {
+    spec: problems.some(({ severity }) => severity === 'error') ? undefined : withoutLocalSettings(spec),
+    problems,
+  };
 }
 
 function fileNameOf(source: ConfigSource): string | undefined {

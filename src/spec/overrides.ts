@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from '../base/json.ts';
+import { isJsonObject, type JsonObject, valueAt } from '../base/json.ts';
 import type { Path } from './findings.ts';
 
 /** Settings that win over the config's, as the command line's options do. */
@@ -22,6 +22,8 @@ export function applyOverrides(original: JsonObject, overrides: Overrides): { do
   for (const key of ['name', 'provider', 'conventions', 'kernelAccess', 'kubernetes'] as const) {
     const value = overrides[key];
     if (value === undefined) continue;
+    // Naming the config's own provider keeps its settings.
+    if (key === 'provider' && valueAt(document, key, String(value)) !== undefined) continue;
     document[key] = value;
     paths.push([key]);
   }

@@ -20,7 +20,7 @@ const labelPattern = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 
 const labelRule = 'at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end';
 
-function isDnsName(name: string): boolean {
+export function isDnsName(name: string): boolean {
   return name.length <= 253 && name.split('.').every((part) => part.length <= 63 && dnsLabelPattern.test(part));
 }
 

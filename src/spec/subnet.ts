@@ -83,3 +83,8 @@ export function pieceOf(subnet: Subnet, prefix: number, index: number): Subnet {
 export function overlap(a: Subnet, b: Subnet): boolean {
   return a.family === b.family && a.first < b.first + sizeOf(b) && b.first < a.first + sizeOf(a);
 }
+
+export function holds(subnet: Subnet, address: string): boolean {
+  const { family } = subnet;
+  return familyOf(address) === family && overlap(subnet, parseSubnet(`${address}/${addressBits[family]}`));
+}

@@ -1,6 +1,7 @@
 import { errorAt, type Finding, type Path, warningAt } from '../findings.ts';
 import { mebibyte } from '../input/limits.ts';
 import { covers, installedPaths } from '../node-paths.ts';
+import { machineOrigin } from '../providers.ts';
 import { bytesIn } from '../quantity.ts';
 import { wrongControlPlaneCount } from '../rules.ts';
 import type { NodeGroup } from '../spec.ts';
@@ -10,7 +11,8 @@ export function* checkGroups({ spec, format, trusts, nameOf }: Subject): Generat
   const { count } = spec.controlPlane;
   if (count % 2 === 0 && trusts(['controlPlane', 'count'])) {
     const advice = `With ${count} control planes, etcd survives no more failures than with ${count - 1}. Use 1, 3 or 5.`;
-    yield format === 'kind'
+    // The other formats allow it, and a site may have no more machines.
+    yield format !== 'slipway' || machineOrigin(spec) !== 'local'
       ? warningAt(['controlPlane', 'count'], 'even-count', advice)
       : errorAt(['controlPlane', 'count'], 'invalid-count', wrongControlPlaneCount(count));
   }

@@ -1,10 +1,13 @@
 import type { Finding } from '../findings.ts';
 import { objectsIn } from '../manifests.ts';
 import { checkDerived } from './derived.ts';
+import { checkEndpoint } from './endpoint.ts';
 import { checkGroups } from './groups.ts';
+import { checkHosts, checkMachineAddresses } from './machines.ts';
 import { checkMerges } from './merges.ts';
 import { checkNames } from './names.ts';
 import { checkNetworks } from './networks.ts';
+import { checkOrigin } from './origin.ts';
 import { checkPatchFields } from './patch-fields.ts';
 import { checkPatches } from './patches.ts';
 import { checkPorts } from './ports.ts';
@@ -21,6 +24,10 @@ function checkInlineManifests({ spec }: Subject): Finding[] {
 const checks = [
   checkNames,
   checkGroups,
+  checkHosts,
+  checkEndpoint,
+  checkMachineAddresses,
+  checkOrigin,
   checkPorts,
   checkNetworks,
   checkPatches,

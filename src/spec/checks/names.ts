@@ -1,5 +1,6 @@
 import { errorAt, type Finding, type Path } from '../findings.ts';
 import { balancerName, nodesOf } from '../nodes.ts';
+import { machineOrigin } from '../providers.ts';
 import { maxHostName, maxNodes } from '../rules.ts';
 import { countNodes, type Subject } from './subject.ts';
 
@@ -13,12 +14,16 @@ export function* checkNames({ spec, trusts, nameOf }: Subject): Generator<Findin
     yield errorAt(['pools', spec.pools.indexOf(largest), 'count'], 'too-many-nodes', message);
   }
   const excess = balancerName(spec.name).length - maxHostName;
-  if (spec.controlPlane.count > 1 && excess > 0) {
+  if (spec.controlPlane.count > 1 && excess > 0 && machineOrigin(spec) === 'local') {
     const message = `The name has ${spec.name.length} characters, and with several control planes the limit is ${spec.name.length - excess}. Shorten it.`;
     yield errorAt(['name'], 'invalid-name', message);
   }
   const pools = new Map<string, Path>();
-  const owners = new Map(nodesOf({ ...spec, pools: [] }).map(({ name }) => [name, 'the control plane']));
+  const owners = new Map(
+    nodesOf({ ...spec, pools: [] })
+      .filter(({ host }) => !host?.name)
+      .map(({ name }) => [name, 'the control plane']),
+  );
   for (const [index, pool] of spec.pools.entries()) {
     const path: Path = ['pools', index, 'name'];
     if (!trusts(path)) continue;
@@ -42,7 +47,7 @@ export function* checkNames({ spec, trusts, nameOf }: Subject): Generator<Findin
     pools.set(pool.name, ['pools', index]);
     if (total > maxNodes) continue;
     const names = nodesOf({ ...spec, pools: [pool] })
-      .filter(({ role }) => role === 'worker')
+      .filter(({ role, host }) => role === 'worker' && !host?.name)
       .map(({ name }) => name);
     const long = names.find((name) => name.length > maxHostName);
     if (long && trusts(['name'])) {

@@ -141,6 +141,7 @@ function shapeFor(schema: Schema, value: Json): Schema {
   if (schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault || schema instanceof z.ZodOptional) {
     return shapeFor(schema.unwrap(), value);
   }
+  if (schema instanceof z.ZodNullable) return shapeFor(schema.unwrap(), value);
   if (!(schema instanceof z.ZodUnion)) return schema;
   return schema.options.find((option) => option instanceof z.ZodObject === isJsonObject(value)) ?? schema;
 }

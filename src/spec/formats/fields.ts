@@ -35,9 +35,11 @@ export function dnsLabel(maxLength: number): z.ZodString {
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 
 /** Each IPv6 address gets one spelling, so that addresses can be compared as text. */
-export const address = text('invalid-address', rules.address).transform((written) =>
-  isIPv6(written) ? new SocketAddress({ address: written, family: 'ipv6' }).address : written,
-);
+export function inOneSpelling(address: string): string {
+  return isIPv6(address) ? new SocketAddress({ address, family: 'ipv6' }).address : address;
+}
+
+export const address = text('invalid-address', rules.address).transform(inOneSpelling);
 
 export const version = ruled(
   z.union([z.string(), z.number()]).transform(String),

@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { defaultSubnets, freeNodeSubnets, machineFamilies } from '../addresses.ts';
 import { quote } from '../findings.ts';
 import * as rules from '../rules.ts';
+import * as siteRules from '../site-rules.ts';
 import type { Networking } from '../spec.ts';
-import { cidrOf, type Family, parseSubnet, tryParseSubnet } from '../subnet.ts';
+import { cidrOf, type Family, parseSubnet } from '../subnet.ts';
 import * as field from './fields.ts';
 
 export const hostPort = field.wholeNumber('invalid-port', 0, 65535).default(0);
@@ -15,10 +16,8 @@ function split(ranges: string): string[] {
 }
 
 const oneRangeEach: rules.Rule = (text) => {
-  const wrong = split(text).find((range) => !tryParseSubnet(range));
-  if (wrong !== undefined) {
-    return `${quote(wrong)} is not an IPv4 range or an IPv6 one. Write it like 10.50.0.0/16 or fd00:10:50::/56.`;
-  }
+  const wrong = split(text).map(siteRules.range).find(Boolean);
+  if (wrong) return wrong;
   const families = split(text).map((range) => parseSubnet(range).family);
   if (new Set(families).size === families.length) return undefined;
   return `${quote(text)} has two ranges of one family. Give at most one IPv4 range and one IPv6 range.`;
@@ -29,6 +28,10 @@ const ranges = field
   .transform((text) => split(text).map(parseSubnet).map(cidrOf).join(','))
   .optional();
 
+export const range = field.text('invalid-subnet', siteRules.range).transform((text) => cidrOf(parseSubnet(text)));
+
+export const machineAddress = field.text('invalid-address', siteRules.reachableAddress).transform(field.inOneSpelling);
+
 const apiServer = z.strictObject({
   address: hostAddress.describe('The address of the host on which the API is published.'),
   port: hostPort.describe('The port on the host. 0 takes any free one.'),
@@ -36,12 +39,20 @@ const apiServer = z.strictObject({
     .array(field.text('invalid-name', rules.certificateName))
     .prefault([])
     .describe("More DNS names and addresses for the API's certificate."),
+  endpoint: field
+    .text('invalid-endpoint', siteRules.endpoint)
+    .transform((text) => text.toLowerCase())
+    .optional()
+    .describe('host or host:port of your load balancer, or the DNS name of virtualAddress.'),
+  endpointAddress: machineAddress.optional().describe("The balancer's address, for while its name does not resolve."),
+  virtualAddress: machineAddress.optional().describe('A spare address that slipway keeps on a ready control plane.'),
 });
 
 export const networking = z.strictObject({
   apiServer: apiServer.prefault({}).describe('How the Kubernetes API is reached from the host.'),
   ipFamily: z.enum(['ipv4', 'ipv6', 'dual']).default('ipv4').describe('The address families of pods and Services.'),
   nodeSubnet: ranges.describe("The nodes' ranges, joined by a comma. By default, ones that overlap no other."),
+  machineSubnets: z.array(range).optional().describe('Nodes on machines that are not local take addresses in these.'),
   podSubnet: ranges.describe("The pods' ranges, joined by a comma. Every node takes a /24, or a /64 of IPv6."),
   serviceSubnet: ranges.describe("The Services' ranges, joined by a comma. The first one's family is the primary one."),
   dnsDomain: field.text('invalid-name', rules.dnsDomain).default('cluster.local').describe("The cluster's DNS domain."),
@@ -53,8 +64,8 @@ export const networking = z.strictObject({
     .describe("kube-proxy's mode. nftables needs Kubernetes 1.31 or later."),
   loadBalancer: z
     .enum(['slipway', 'none'])
-    .default('slipway')
-    .describe('With none, you serve LoadBalancer Services yourself.'),
+    .optional()
+    .describe('With none, you serve LoadBalancer Services yourself. By default slipway, on local machines.'),
 });
 
 /** Adds the default range of each family that the user gave none of. */
@@ -65,7 +76,7 @@ function completed(given: string | undefined, families: Family[], defaultOf: (fa
 }
 
 /** Fills in the defaults that depend on other fields. */
-export function withDefaultRanges(given: z.output<typeof networking>): Networking {
+export function withDefaults(given: z.output<typeof networking>, isLocal: boolean): Networking {
   const { apiServer, ipFamily, nodeSubnet, podSubnet, serviceSubnet, ...rest } = given;
   const families: Family[] = ipFamily === 'dual' ? ['ipv4', 'ipv6'] : [ipFamily];
   const taken = {
@@ -74,5 +85,6 @@ export function withDefaultRanges(given: z.output<typeof networking>): Networkin
   };
   const nodes = completed(nodeSubnet, machineFamilies(ipFamily), (family) => freeNodeSubnets(family, taken)[0] ?? '');
   const ipv4First = nodes.sort((a, b) => parseSubnet(a).family.localeCompare(parseSubnet(b).family));
-  return { apiServer, ipFamily, nodeSubnet: ipv4First.join(','), ...taken, ...rest };
+  const loadBalancer = given.loadBalancer ?? (isLocal ? 'slipway' : 'none');
+  return { apiServer, ipFamily, nodeSubnet: ipv4First.join(','), ...taken, ...rest, loadBalancer };
 }

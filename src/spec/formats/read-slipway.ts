@@ -1,13 +1,17 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { isJsonObject, type JsonObject, valueAt } from '../../base/json.ts';
-import { errorAt, type Finding, orFinding, type Path } from '../findings.ts';
+import type * as z from 'zod';
+import { type Json, type JsonObject, valueAt } from '../../base/json.ts';
+import { errorAt, type Finding, orFinding, type Path, partAt } from '../findings.ts';
 import { asMergePatch } from '../kubeadm-json-patches.ts';
-import { providerNames } from '../providers.ts';
+import { machineOrigin, type ProviderChoice, providerNames } from '../providers.ts';
+import { controlPlaneCount } from '../rules.ts';
 import type { ClusterSpec, Component, KubeadmPatch, NodeGroup, NodeSettings } from '../spec.ts';
 import { conform, type Salvage } from './conform.ts';
-import { withDefaultRanges } from './networking.ts';
+import { withDefaults } from './networking.ts';
 import { slipwaySchema } from './slipway.ts';
+
+type Config = z.output<typeof slipwaySchema>;
 
 /** Inline manifests and patches mean what they would mean in a file of their own. */
 export function isEmbeddedObject(path: Path): boolean {
@@ -49,11 +53,25 @@ export function readSlipway(document: JsonObject, folder: string): Salvage<Clust
     mounts: settings.mounts.map((mount) => ({ ...mount, hostPath: absolute(mount.hostPath) })),
     kubeadmPatches: asMerges(settings.kubeadmPatches, path, earlier),
   });
-  const resolvedGroup = <G extends NodeGroup>(written: G, path: Path): G => {
+  const countOf = ({ count }: Config['controlPlane'], path: Path): number => {
+    const at = salvage.origin(path);
+    // As written, since a wrong host has been left out.
+    const hosts = partAt(document, [...at, 'hosts']);
+    if (!Array.isArray(hosts)) return count ?? 1;
+    const wrong = path[0] === 'controlPlane' ? controlPlaneCount(hosts.length) : undefined;
+    if (wrong) salvage.findings.push(errorAt([...at, 'hosts'], 'invalid-count', wrong));
+    else if (count !== undefined && count !== hosts.length) {
+      const message = `The count is ${count}, and hosts lists ${hosts.length}. Make them agree, or leave the count out.`;
+      salvage.findings.push(errorAt([...at, 'count'], 'invalid-count', message));
+    }
+    return wrong ? 1 : hosts.length;
+  };
+  const resolvedGroup = <G extends Config['controlPlane']>(written: G, path: Path): G & NodeGroup => {
     const group = resolved(written, path, kubeadmPatches);
     const earlier = [...kubeadmPatches, ...group.kubeadmPatches];
     const nodes = group.nodes?.map((node, index) => resolved(node, [...path, 'nodes', index], earlier));
-    return { ...group, ...(nodes && { nodes }) };
+    const count = countOf(written, path);
+    return Object.assign({ count }, group, nodes && { nodes });
   };
 
   const writtenFlags = new Map<string, string>();
@@ -71,20 +89,14 @@ export function readSlipway(document: JsonObject, folder: string): Salvage<Clust
     return flags;
   };
 
-  const named = isJsonObject(document.provider)
-    ? providerNames.filter((name) => valueAt(document, 'provider', name) !== undefined)
-    : [];
-  if (named.length > 1) {
-    const message = `A cluster has one provider, and this names ${named.join(' and ')}. Keep one.`;
-    salvage.findings.push(errorAt(['provider'], 'invalid-value', message));
-  }
-
+  const provider = providerIn(config.provider, document.provider, absolute, salvage.findings);
   const spec: ClusterSpec = {
     ...config,
+    provider,
     controlPlane: resolvedGroup(config.controlPlane, ['controlPlane']),
-    pools: config.pools.map((pool, index) => resolvedGroup(pool, ['pools', index])),
+    pools: config.pools.map(({ name, ...pool }, index) => ({ name, ...resolvedGroup(pool, ['pools', index]) })),
     kubeadmPatches,
-    networking: withDefaultRanges(config.networking),
+    networking: withDefaults(config.networking, machineOrigin({ provider }) === 'local'),
     flags: {
       apiServer: withoutDashes('apiServer'),
       controllerManager: withoutDashes('controllerManager'),
@@ -100,4 +112,27 @@ export function readSlipway(document: JsonObject, folder: string): Salvage<Clust
     return flag === undefined ? salvage.origin(path) : [...path.slice(0, -1), flag];
   };
   return { ...salvage, value: spec, origin };
+}
+
+/** A provider with no settings is kept as its name. */
+function providerIn(
+  given: Config['provider'],
+  written: Json | undefined,
+  absolute: (path: string) => string,
+  findings: Finding[],
+): ProviderChoice {
+  if (typeof given === 'string') return given;
+  const named = providerNames.filter((name) => valueAt(written, name) !== undefined);
+  if (named.length > 1) {
+    const message = `A cluster has one provider, and this names ${named.join(' and ')}. Keep one.`;
+    findings.push(errorAt(['provider'], 'invalid-value', message));
+  }
+  const [name = 'auto'] = named;
+  if (name === 'auto' || Object.keys(given[name] ?? {}).length === 0) return name;
+  if (name !== 'ssh') return { [name]: given[name] };
+  const ssh = { ...given.ssh };
+  for (const key of ['identityFile', 'configFile', 'knownHostsFile'] as const) {
+    if (ssh[key] !== undefined) ssh[key] = absolute(ssh[key]);
+  }
+  return { ssh };
 }

@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { localProviders as providerNames } from '../providers.ts';
 import * as rules from '../rules.ts';
 import { protocols } from '../spec.ts';
 import { defaultMinor, oldestMinor } from '../versions.ts';
 import * as field from './fields.ts';
 import { hostAddress, hostPort, networking } from './networking.ts';
+import { host, provider, site } from './site.ts';
 
 const hostPath = field.text('invalid-path', rules.hostPath);
 
@@ -52,6 +52,8 @@ const group = {
   ...node,
   resources: resources.prefault({}).describe('Limits for each node.'),
   nodes: z.array(z.strictObject(node)).optional().describe('What the first nodes have besides, in their order.'),
+  hosts: z.array(host).optional().describe("The ssh provider's machines, one for each node."),
+  machine: field.kubernetesObject.optional().describe('What a platform is told of each machine, in its own terms.'),
 };
 
 const containerdPatch = z.union([
@@ -62,14 +64,20 @@ const containerdPatch = z.union([
 const controlPlane = z.strictObject({
   count: field
     .ruled(z.number(), 'invalid-count', rules.controlPlaneCount)
-    .default(1)
-    .meta({ description: 'How many control planes. Several get a load balancer.', enum: rules.controlPlaneCounts }),
+    .optional()
+    .meta({
+      description: 'How many control planes: by default 1, or one for each host.',
+      enum: rules.controlPlaneCounts,
+    }),
   ...group,
 });
 
 const pool = z.strictObject({
   name: field.dnsLabel(rules.maxHostName).default('worker').describe('Nodes are named <cluster>-<pool>, -<pool>2, ...'),
-  count: field.wholeNumber('invalid-count', 0, rules.maxNodes).default(1).describe('How many nodes.'),
+  count: field
+    .wholeNumber('invalid-count', 0, rules.maxNodes)
+    .optional()
+    .describe('How many nodes: by default 1, or one for each host.'),
   ...group,
 });
 
@@ -85,8 +93,6 @@ const flags = z.strictObject({
   kubeProxy: flagsOf('kube-proxy'),
 });
 
-const noSettings = z.strictObject({}).nullish().describe('Has no settings.');
-
 const defaultRegistryPort = 5001;
 
 /** Each field by itself. What depends on several fields is in `../checks`. */
@@ -101,15 +107,13 @@ export const slipwaySchema = z.strictObject({
   kubernetes: field.version
     .prefault(defaultMinor)
     .describe(`A minor from ${oldestMinor} on, or an exact version such as 1.34.3.`),
-  provider: z
-    .union([
-      z.enum(['auto', ...providerNames]),
-      z
-        .strictObject({ embedded: noSettings, docker: noSettings, podman: noSettings })
-        .transform((given) => providerNames.find((name) => name in given) ?? 'auto'),
-    ])
+  provider: provider
     .default('auto')
     .describe('What makes the machines. auto takes Docker or podman if one answers, else embedded.'),
+  architecture: z
+    .enum(['amd64', 'arm64'])
+    .optional()
+    .describe("The machines' processor. By default what they have, or this host's."),
   conventions: z
     .enum(['slipway', 'kind'])
     .default('slipway')
@@ -147,4 +151,5 @@ export const slipwaySchema = z.strictObject({
     .array(z.union([hostPath, field.kubernetesObject]))
     .prefault([])
     .describe('Paths of YAML or JSON files, or Kubernetes objects, to apply to the new cluster.'),
+  ...site,
 });

@@ -1,0 +1,72 @@
+import { errorAt, type Finding, type Path, warningAt } from '../findings.ts';
+import { machineOrigin } from '../providers.ts';
+import type { ClusterSpec, NodeGroup } from '../spec.ts';
+import { groupsOf, type Subject } from './subject.ts';
+
+/** The paths of those `fields` that are set. */
+function setAmong(path: Path, fields: Record<string, unknown>): Path[] {
+  return Object.keys(fields).flatMap((key) => (fields[key] ? [[...path, key]] : []));
+}
+
+/** Reports the settings that mean nothing on the kind of machine that the cluster has. */
+export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
+  if (!trusts(['provider'])) return;
+  const origin = machineOrigin(spec);
+  const { apiServer, loadBalancer, machineSubnets } = spec.networking;
+  const { endpoint, endpointAddress, virtualAddress, address, port } = apiServer;
+  const inGroups = (fields: (group: NodeGroup) => Record<string, unknown>): Path[] =>
+    groupsOf(spec).flatMap(({ path, group }) => setAmong(path, fields(group)));
+  const idle = (paths: Path[], when: string): Finding[] =>
+    paths.map((path) => ({ ...warningAt(path, 'no-effect', `This has no effect ${when}.`), onKey: true }));
+
+  if (origin !== 'self-booting') {
+    const { sshKeys, bundleUrl } = spec;
+    yield* idle(setAmong([], { sshKeys: sshKeys?.length, bundleUrl }), 'unless machines boot by themselves');
+    yield* idle(
+      inGroups(({ machine }) => ({ machine })),
+      'unless a platform makes the machines',
+    );
+  }
+  if (origin === 'local') {
+    const api = setAmong(['networking', 'apiServer'], { endpoint, endpointAddress, virtualAddress });
+    yield* idle([...api, ...setAmong(['networking'], { machineSubnets })], 'on local machines');
+    return;
+  }
+  yield* idle(
+    [
+      ...inGroups(({ ports, resources }) => ({ ports: ports.length, resources: Object.keys(resources).length })),
+      ...setAmong([], { kernelAccess: spec.kernelAccess }),
+      ...setAmong(['networking'], { loadBalancer: loadBalancer !== 'none' }),
+      ...setAmong(['networking', 'apiServer'], { address: address !== '127.0.0.1', port }),
+    ],
+    'on machines that are not local, only in a rehearsal',
+  );
+  // Workloads would count on these two, so a cluster without them is not the one that was asked for.
+  for (const path of inGroups(({ mounts }) => ({ mounts: mounts.length }))) {
+    const message = "Only local machines can see this host's files. Put them on the machines, and remove mounts.";
+    yield { ...errorAt(path, 'local-only', message), onKey: true };
+  }
+  if (spec.registry) {
+    const message = "Only local machines can reach a registry on this host's loopback. Remove it, and use your own.";
+    yield errorAt(['registry'], 'local-only', message);
+  }
+}
+
+/** Makes the warnings true: later stages never see what only local machines can have. */
+export function withoutLocalSettings(spec: ClusterSpec): ClusterSpec {
+  if (machineOrigin(spec) === 'local') return spec;
+  const plain = <G extends NodeGroup>(group: G): G => ({
+    ...group,
+    ports: [],
+    resources: {},
+    ...(group.nodes && { nodes: group.nodes.map((node) => ({ ...node, ports: [] })) }),
+  });
+  const apiServer = { ...spec.networking.apiServer, address: '127.0.0.1', port: 0 };
+  return {
+    ...spec,
+    kernelAccess: false,
+    controlPlane: plain(spec.controlPlane),
+    pools: spec.pools.map(plain),
+    networking: { ...spec.networking, apiServer, loadBalancer: 'none' },
+  };
+}

@@ -1,0 +1,95 @@
+import * as z from 'zod';
+import { type Platform, providerNames } from '../providers.ts';
+import { hostPath } from '../rules.ts';
+import * as rules from '../site-rules.ts';
+import type { Host } from '../spec.ts';
+import * as field from './fields.ts';
+
+const path = field.text('invalid-path', hostPath).optional();
+
+const ssh = z.strictObject({
+  user: field.text('invalid-host', rules.sshUser).optional().describe('For hosts that name none.'),
+  identityFile: path.describe('The private key to log in with.'),
+  configFile: path.describe('In place of your SSH config.'),
+  knownHostsFile: path.describe('In place of your known hosts.'),
+  jump: field.text('invalid-host', rules.sshJump).optional().describe('Jump hosts, joined by commas.'),
+});
+
+const noSettings = z.strictObject({}).nullish().describe('Has no settings.');
+
+const platformSettings = field.kubernetesObject.nullish().describe("The platform's settings, as in an install-config.");
+
+const platforms: Record<Platform, typeof platformSettings> = {
+  none: platformSettings,
+  baremetal: platformSettings,
+  vsphere: platformSettings,
+  aws: platformSettings,
+  azure: platformSettings,
+  gcp: platformSettings,
+};
+
+export const provider = z.union([
+  z.enum(['auto', ...providerNames]),
+  z.strictObject({
+    embedded: noSettings,
+    docker: noSettings,
+    podman: noSettings,
+    ssh: ssh.nullish().describe('Installs on the hosts that each group lists.'),
+    ...platforms,
+  }),
+]);
+
+const sshTarget = field.text('invalid-host', rules.sshTarget).describe('[user@]host[:port], or an SSH alias.');
+
+export const host = z.union([
+  sshTarget.transform((target): Host => ({ ssh: target })),
+  z.strictObject({
+    ssh: sshTarget,
+    name: field.text('invalid-name', rules.nodeName).optional().describe("The node's name."),
+    address: field
+      .text('invalid-address', rules.nodeAddresses)
+      .transform((text) => text.split(',').map(field.inOneSpelling).join(','))
+      .optional()
+      .describe("The node's IPv4 address and, after a comma, its IPv6 one. By default what the host has."),
+  }),
+]);
+
+const proxyUrl = field.text('invalid-proxy', rules.proxyUrl).optional();
+
+const proxy = z.strictObject({
+  http: proxyUrl.describe('The URL of the proxy for HTTP.'),
+  https: proxyUrl.describe('The URL of the proxy for HTTPS.'),
+  noProxy: z
+    .array(field.text('invalid-proxy', rules.noProxyEntry))
+    .prefault([])
+    .describe("Domains, addresses and ranges to reach directly, besides the cluster's own."),
+});
+
+const repository = field.text('invalid-mirror', rules.repository);
+
+const mirror = z.strictObject({
+  source: repository.describe('A registry, with or without a path.'),
+  mirrors: z.array(repository).describe('Where to look for its images first.'),
+});
+
+/** The top-level fields that fit a cluster to the site that it runs at. */
+export const site = {
+  proxy: proxy.optional().describe("The nodes' way out, in place of this host's variables."),
+  trustBundle: field
+    .text('invalid-certificate', rules.trustBundle)
+    .optional()
+    .describe('More certificate authorities for nodes to trust, in PEM.'),
+  pullSecret: field
+    .text('invalid-pull-secret', rules.pullSecret)
+    .optional()
+    .describe("Logins for registries, as the JSON text of Docker's config.json."),
+  mirrors: z.array(mirror).optional().describe('Mirrors of registries.'),
+  sshKeys: z
+    .array(field.text('invalid-ssh-key', (line) => rules.sshKey(line.trim())).transform((line) => line.trim()))
+    .optional()
+    .describe('Public keys that may log in as core to machines that boot by themselves.'),
+  bundleUrl: field
+    .text('invalid-url', rules.bundleUrl)
+    .optional()
+    .describe('Where the first machine that boots by itself finds the bundle: a URL, or a path on it.'),
+};
