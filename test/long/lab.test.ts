@@ -16,7 +16,9 @@ describe.each([12, 13])('Debian %i', (debian) => {
     const before = await machine.fingerprint();
     expect(await lab.operator.run(['ssh', machine.name, 'sudo', 'id', '-u'])).toBe('0\n');
     await expect.poll(() => machine.fingerprint(), { timeout: 15_000 }).toEqual(before);
-    await machine.sh('echo >>/usr/bin/zcat; mkdir /var/lib/left; ip route add unreachable 10.1.0.0/16; systemd-run -u left sleep 99');
+    await machine.sh(
+      'echo >>/usr/bin/zcat; mkdir /var/lib/left; ip route add unreachable 10.1.0.0/16; systemd-run -u left sleep 99',
+    );
     const changes = (await machine.fingerprint()).filter((line) => !before.includes(line)).join('\n');
     for (const trace of ['/usr/bin/zcat', '/var/lib/left', '10.1.0.0/16', 'process sleep', 'cgroup system.slice/left'])
       expect(changes).toContain(trace);

@@ -17,12 +17,30 @@ const contents = `
   import { peerOf } from './peers.ts';
   const [nodes, ...rest] = process.argv.slice(2);
   await connect(JSON.parse(nodes).map(peerOf), ...rest);`;
-buildSync({ stdin: { contents, resolveDir: join(checkout, 'src/agent') }, outfile: program, bundle: true, format: 'esm', platform: 'node' });
+buildSync({
+  stdin: { contents, resolveDir: join(checkout, 'src/agent') },
+  outfile: program,
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+});
 
 /** Nodes 1 and 2 share the first link, and node 3 is behind the router. Each has one pod, at its range's .2. */
 const linkOf = { 1: 1, 2: 1, 3: 2 };
-const ipv4 = { pods: '10.244.0.0/16', node: (n) => `10.0.${linkOf[n]}.1${n}`, pod: (n, last) => `10.244.${n}.${last}`, prefix: 24, overhead: 50 };
-const ipv6 = { pods: 'fd44::/16', node: (n) => `fd00:${linkOf[n]}::1${n}`, pod: (n, last) => `fd44:${n}::${last || ''}`, prefix: 64, overhead: 70 };
+const ipv4 = {
+  pods: '10.244.0.0/16',
+  node: (n) => `10.0.${linkOf[n]}.1${n}`,
+  pod: (n, last) => `10.244.${n}.${last}`,
+  prefix: 24,
+  overhead: 50,
+};
+const ipv6 = {
+  pods: 'fd44::/16',
+  node: (n) => `fd00:${linkOf[n]}::1${n}`,
+  pod: (n, last) => `fd44:${n}::${last || ''}`,
+  prefix: 64,
+  overhead: 70,
+};
 
 const layOut = `
   ip -all netns delete
@@ -95,7 +113,8 @@ describe.each([
       await host.run([...on(from), 'node', '-e', send, carrier.node(3)]);
       return (await received()) - before >= 1000;
     };
-    for (const from of ['node1', 'pod1', 'pod3', 'router']) expect(await arrivesFrom(from), from).toBe(from === 'node1');
+    for (const from of ['node1', 'pod1', 'pod3', 'router'])
+      expect(await arrivesFrom(from), from).toBe(from === 'node1');
   });
 
   test('what is removed comes back, and a second pass changes nothing', async () => {
@@ -109,10 +128,15 @@ describe.each([
   });
 
   test('a node that moves is followed, and the tunnel goes with the last that needed it', async () => {
-    const moved = nodeOf(2, families.map(({ node }) => node(3).replace(/13$/, '12')));
+    const moved = nodeOf(
+      2,
+      families.map(({ node }) => node(3).replace(/13$/, '12')),
+    );
     await connect(1, [all[0], moved]);
     expect((await routes()).match(/slipway\.vx/g)).toHaveLength(families.length);
-    expect((await sh('on node1 bridge fdb show dev slipway.vx')).match(/dst \S+/g)).toEqual([`dst ${moved.status.addresses[0].address}`]);
+    expect((await sh('on node1 bridge fdb show dev slipway.vx')).match(/dst \S+/g)).toEqual([
+      `dst ${moved.status.addresses[0].address}`,
+    ]);
     await connect(1, all.slice(0, 2));
     expect(await sh('on node1 ip link')).not.toContain('slipway.vx');
     expect(await reaches('pod1', carrier.pod(2, 2))).toBe(true);

@@ -14,7 +14,10 @@ const settings = {
   apiNames: ['api.example', '192.0.2.200'],
   clusterRanges: ['10.244.0.0/16', '10.96.0.0/16'],
   dnsDomain: 'cluster.local',
-  pools: { edge: { tier: 'edge', zone: 'a', 'node-role.kubernetes.io/control-plane': '' }, 'control-plane': { vault: 'yes' } },
+  pools: {
+    edge: { tier: 'edge', zone: 'a', 'node-role.kubernetes.io/control-plane': '' },
+    'control-plane': { vault: 'yes' },
+  },
 };
 const controlPlane = { 'node-role.kubernetes.io/control-plane': '' };
 
@@ -78,7 +81,15 @@ describe('a request for a serving certificate', () => {
     ['192.0.2.200', "the API's"],
     ['API.example', "the API's"],
     ['*.example', "no host's name"],
-    ...['10.96.0.1', '::ffff:a60:1', '127.0.0.1', '::1', 'kubernetes', 'hook.shop.svc', 'hook.shop.svc.cluster.local'].map((name) => [name, 'own network']),
+    ...[
+      '10.96.0.1',
+      '::ffff:a60:1',
+      '127.0.0.1',
+      '::1',
+      'kubernetes',
+      'hook.shop.svc',
+      'hook.shop.svc.cluster.local',
+    ].map((name) => [name, 'own network']),
   ])('is not for %s, though its Node lists that', async (name, objection) => {
     expect(objectionTo(requestFor(await pemFor([name])), [other, node('new', [name])], settings)).toContain(objection);
   });
@@ -95,7 +106,9 @@ describe('a request for a serving certificate', () => {
       const pem = x509.PemConverter.encode(Uint8Array.from(der).fill(value, at, at + 1), 'CERTIFICATE REQUEST');
       if (judge(pem) !== undefined) return;
       const { dnsNames, addresses } = readRequest(pem);
-      expect([...dnsNames, ...addresses].map((name) => name.toLowerCase()).every((name) => own.includes(name))).toBe(true);
+      expect([...dnsNames, ...addresses].map((name) => name.toLowerCase()).every((name) => own.includes(name))).toBe(
+        true,
+      );
     });
     fc.assert(property, { seed: 1, numRuns: 1000 });
     expect(judge((await pemFor(own)).repeat(2))).toContain('not one request');
@@ -119,7 +132,11 @@ describe("a pool's labels", () => {
 
 it('only a cluster that is not local has the approver and the tunnel', async () => {
   const far = { provider: 'none', networking: { apiServer: { virtualAddress: '192.0.2.200' } } };
-  const [local, other] = await Promise.all([{}, far].map(async (config) => JSON.stringify(await agent(await inputsFor(config)), (key, value) => (key === 'data' ? undefined : value))));
+  const [local, other] = await Promise.all(
+    [{}, far].map(async (config) =>
+      JSON.stringify(await agent(await inputsFor(config)), (key, value) => (key === 'data' ? undefined : value)),
+    ),
+  );
   expect(local).not.toMatch(/approver|any-links|cni/);
   expect(other).toMatch(/--any-links.*slipway-approver.*--approve=.*192\.0\.2\.200/);
   expect(other).not.toContain('--balancer-subnet');

@@ -5,8 +5,8 @@ import { patiently, serve } from '../../support/user.ts';
 const inTheLab = ['--ignore-preflight-errors', 'SystemVerification,Swap'];
 
 /** Runs the words of `create join-command` on a machine that it has prepared. */
-export function joinFrom(machine, command) {
-  return machine.run([...command, ...inTheLab], { env: { PATH: '/opt/slipway/bin:/usr/sbin:/usr/bin' } });
+export function joinFrom(machine, command, programs = '/opt/slipway/bin') {
+  return machine.run([...command, ...inTheLab], { env: { PATH: `${programs}:/usr/sbin:/usr/bin` } });
 }
 
 /**
