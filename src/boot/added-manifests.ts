@@ -9,13 +9,8 @@ import { nameOf, textAt } from '../kube/objects.ts';
 export class AddedManifests {
   constructor(private rest: JsonObject[]) {}
 
-  /** Those that the API has yet to take, in words. */
-  get waiting(): string | undefined {
-    return someOf(this.rest.map((object) => `${textAt(object, 'kind')} ${nameOf(object)}`)) || undefined;
-  }
-
-  /** Offers the API each of them once. Fails if it refuses one for good. */
-  async offer(client: KubeClient): Promise<void> {
+  /** Offers the API each of them once. Gives a message that names those it has yet to take, or ''. Fails if it refuses one. */
+  async offer(client: KubeClient): Promise<string> {
     const applier = new Applier(client);
     for (const object of this.rest) {
       const stop = new AbortController();
@@ -27,5 +22,7 @@ export class AddedManifests {
         if (!stop.signal.aborted) throw error;
       }
     }
+    const names = this.rest.map((object) => `${textAt(object, 'kind')} ${nameOf(object)}`);
+    return names.length > 0 ? `waiting for the API to take ${someOf(names)}` : '';
   }
 }

@@ -1,7 +1,7 @@
 import type { PlanOf } from '../assets/boot/plan.ts';
 import { clusterConfiguration, initConfiguration, kubeadmText, staticPodPatchesFolder } from '../assets/kubeadm.ts';
 import { messageOf } from '../base/errors.ts';
-import { quietTask, type Task } from '../base/events.ts';
+import type { Task } from '../base/events.ts';
 import { writeAtomically } from '../base/files.ts';
 import { run } from '../base/process.ts';
 import { Pending, waitFor } from '../base/wait.ts';
@@ -53,13 +53,11 @@ export async function runBootstrap(plan: Plan, progress: Progress, task: Task): 
 
   const client = await clientAt(self, self.assets.inputs.topology.api);
   const board = new StatusBoard(client, task);
-  if (!progress.has('complete')) {
+  if (!progress.has('left')) {
     await leave(self, progress.notes.successors ?? [], client, board.task);
-    await board.set({ status: 'complete', message: '' });
-    await progress.reach('complete');
+    await progress.reach('left');
   }
-  task.progress('bootstrap is complete; waiting for "slipway destroy bootstrap"');
-  await waitForTeardown(added, client, board);
+  await waitForTeardown(added, client, board, task);
   await runScript(machine, { script: 'retire.sh', args: ['wipe'], purpose: "wipe the cluster's keys" }, task);
   await board.set({ teardown: 'done' });
   task.progress('the keys are wiped; powering off');
@@ -125,17 +123,23 @@ async function leave(self: ThisNode, successors: string[], client: KubeClient, t
   for (const path of leftovers) await waitOnApi(task, () => unlessStatus([404], client.text('DELETE', path)));
 }
 
-async function waitForTeardown(added: AddedManifests, client: KubeClient, board: StatusBoard): Promise<void> {
-  let said = '';
+/** Beside `complete`, a message means that an added manifest is not applied yet. */
+async function waitForTeardown(
+  added: AddedManifests,
+  client: KubeClient,
+  board: StatusBoard,
+  task: Task,
+): Promise<void> {
+  let said: string | undefined;
   const probe = async (): Promise<true | Pending> => {
     // The cluster stands, so even a refusal is now only worth a message.
-    const message = await added
-      .offer(client)
-      .then(() => (added.waiting === undefined ? '' : `waiting for the API to take ${added.waiting}`), messageOf);
-    if (message !== said) await board.set({ message });
+    const message = await added.offer(client).catch(messageOf);
+    if (message !== said) await board.set({ status: 'complete', message });
     said = message;
     const status = await client.json('GET', bootstrapPath).catch(() => undefined);
-    return textAt(status, 'data', 'teardown') !== '' || new Pending('teardown');
+    return (
+      textAt(status, 'data', 'teardown') !== '' || new Pending('"slipway destroy bootstrap", as bootstrap is complete')
+    );
   };
-  await waitFor(quietTask(board.task.signal), probe, 1000);
+  await waitFor(task, probe, 1000);
 }

@@ -98,14 +98,12 @@ export async function runSingleNode(plan: PlanOf<'single-node'>, progress: Progr
     const labels = { [controlPlaneTaint.key]: '', 'slipway/pool': self.node.pool, ...controlPlane.labels };
     await describeNode(client, self.node.name, labels, board.task);
     await new Applier(client).applyAll(plan.admission, board.task);
-    await failingForGood(board, added.offer(client));
-    await board.set({ status: 'complete', message: '' });
     await progress.reach('founded');
   }
   const offer = async (): Promise<true | Pending> => {
-    await added.offer(client);
-    return added.waiting === undefined || new Pending(`the API to take ${added.waiting}`);
+    const message = await added.offer(client);
+    await board.set({ status: 'complete', message });
+    return message === '' || new Pending('the API to take the added manifests');
   };
-  await failingForGood(board, waitFor(board.task, offer, 1000));
-  await board.set({ message: '' });
+  await failingForGood(board, waitFor(task, offer, 1000));
 }

@@ -1,4 +1,3 @@
-import { createHash, X509Certificate } from 'node:crypto';
 import { readFile, rm } from 'node:fs/promises';
 import * as z from 'zod';
 import {
@@ -9,6 +8,7 @@ import {
   type PlanOf,
   planFormat,
 } from '../assets/boot/plan.ts';
+import { caHash } from '../assets/join-token.ts';
 import {
   controlPlaneTaint,
   criSocket,
@@ -102,11 +102,10 @@ function partOf(plan: Plan, { controlPlane, pools }: ClusterSpec): Part {
 }
 
 function joinConfiguration(plan: Plan, { assets, node }: ThisNode): JsonObject {
-  const publicKey = new X509Certificate(plan.caPem).publicKey.export({ type: 'spki', format: 'der' });
   const bootstrapToken = {
     apiServerEndpoint: hostAndPort(plan.api.address, plan.api.port),
     token: plan.token,
-    caCertHashes: [`sha256:${createHash('sha256').update(publicKey).digest('hex')}`],
+    caCertHashes: [caHash(plan.caPem)],
   };
   const localAPIEndpoint = { advertiseAddress: node.address, bindPort: apiPort };
   return {

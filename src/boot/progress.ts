@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { stateFolder } from '../assets/boot/plan.ts';
 import { StoredFile } from '../base/stored.ts';
 
-const milestones = ['founded', 'relieved', 'complete', 'done'] as const;
+const milestones = ['founded', 'relieved', 'left', 'done'] as const;
 type Milestone = (typeof milestones)[number];
 
 const schema = z.object({

@@ -21,7 +21,7 @@ node)
   systemctl disable --now kubelet
   rm -f /etc/kubernetes/manifests/*
   if systemctl is-active --quiet containerd; then
-    ctr --namespace k8s.io tasks list --quiet | xargs -r -n 1 ctr --namespace k8s.io tasks delete --force || true
+    ctr --namespace k8s.io tasks list --quiet | xargs -r -n 1 ctr --namespace k8s.io tasks kill --signal KILL || true
   fi
   systemctl disable --now containerd
   ;;

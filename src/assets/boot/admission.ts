@@ -1,4 +1,4 @@
-import { randomBytes, randomInt } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import { type JsonObject, parseIfJson } from '../../base/json.ts';
@@ -6,14 +6,12 @@ import { providerNameOf } from '../../spec/providers.ts';
 import type { NodeGroup } from '../../spec/spec.ts';
 import { namespace } from '../addons/objects.ts';
 import type { Asset, AssetInputs, Assets } from '../graph.ts';
+import { type JoinToken, joinersGroup, joinTokenSecret, newJoinToken } from '../join-token.ts';
 import { type NodeSettings, nodeSettingsSecret, planFormat } from './plan.ts';
 
 const hourMs = 3_600_000;
-/** kubeadm gives this group the rights that a joining node needs. */
-const joinersGroup = 'system:bootstrappers:kubeadm:default-node-token';
 
 const tokenSchema = z.object({ token: z.string().regex(/^[a-z0-9]{6}\.[a-z0-9]{16}$/), expiresAt: z.iso.datetime() });
-type JoinToken = z.infer<typeof tokenSchema>;
 
 /** Lasts 24 hours from when it is made, whenever the cluster comes up. */
 export const joinToken: Asset<JoinToken> = {
@@ -22,11 +20,7 @@ export const joinToken: Asset<JoinToken> = {
   madeFrom: () => null,
   // Machines take a while to boot, so a token in its last hours is as good as gone.
   expiresAt: ({ expiresAt }) => Date.parse(expiresAt) - 2 * hourMs,
-  make(): string {
-    const word = (length: number): string => Array.from({ length }, () => randomInt(36).toString(36)).join('');
-    const expiresAt = new Date(Date.now() + 24 * hourMs).toISOString().replace(/\.\d+/, '');
-    return `${JSON.stringify({ token: `${word(6)}.${word(16)}`, expiresAt })}\n`;
-  },
+  make: () => `${JSON.stringify(newJoinToken(24 * hourMs))}\n`,
   read(text, file): JoinToken {
     const { data } = tokenSchema.safeParse(parseIfJson(text));
     if (data) return data;
@@ -74,15 +68,17 @@ export function nodeSettings({ spec, versions }: AssetInputs): NodeSettings {
  * Those stay out of their documents, which so are small and hold no pull secret.
  */
 export async function admissionObjects(assets: Assets): Promise<JsonObject[]> {
-  const { token, expiresAt } = await assets.get(joinToken);
-  const [id = '', password = ''] = token.split('.');
+  const settings = JSON.stringify({ format: planFormat, ...nodeSettings(assets.inputs) });
   const rbac = 'rbac.authorization.k8s.io';
   const metadata = { name: 'slipway:node-settings', namespace };
   const rule = { apiGroups: [''], resources: ['secrets'], resourceNames: [nodeSettingsSecret], verbs: ['get'] };
   return [
-    secret(nodeSettingsSecret, 'Opaque', {
-      'settings.json': JSON.stringify({ format: planFormat, ...nodeSettings(assets.inputs) }),
-    }),
+    {
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: nodeSettingsSecret, namespace },
+      data: { 'settings.json': Buffer.from(settings).toString('base64') },
+    },
     { apiVersion: `${rbac}/v1`, kind: 'Role', metadata, rules: [rule] },
     {
       apiVersion: `${rbac}/v1`,
@@ -91,19 +87,6 @@ export async function admissionObjects(assets: Assets): Promise<JsonObject[]> {
       roleRef: { apiGroup: rbac, kind: 'Role', name: metadata.name },
       subjects: [{ kind: 'Group', name: joinersGroup }],
     },
-    secret(`bootstrap-token-${id}`, 'bootstrap.kubernetes.io/token', {
-      description: "From slipway's boot documents",
-      'token-id': id,
-      'token-secret': password,
-      expiration: expiresAt,
-      'usage-bootstrap-authentication': 'true',
-      'usage-bootstrap-signing': 'true',
-      'auth-extra-groups': joinersGroup,
-    }),
+    joinTokenSecret(await assets.get(joinToken), "From slipway's boot documents"),
   ];
-}
-
-function secret(name: string, type: string, texts: Record<string, string>): JsonObject {
-  const data = Object.entries(texts).map(([key, text]) => [key, Buffer.from(text).toString('base64')]);
-  return { apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace }, type, data: Object.fromEntries(data) };
 }
