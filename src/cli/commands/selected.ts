@@ -12,7 +12,9 @@ export async function stageOptionsIn(flags: ConfigFlags): Promise<StageOptions> 
   const { kernelAccess, ...chosen } = overridesIn(flags);
   // An override stands for a new config, and a variable that is always set must not keep a name from meaning its cluster.
   const hasIt = async (): Promise<boolean> =>
-    !flags.file && Boolean((await selectedCluster(flags).catch(() => undefined))?.record.spec.kernelAccess);
+    !flags.file &&
+    !(await (await import('../../operations/stages/config.ts')).installConfigIn(flags.dir)) &&
+    Boolean((await selectedCluster(flags).catch(() => undefined))?.record.spec.kernelAccess);
   const overrides = kernelAccess && !(await hasIt()) ? { kernelAccess } : undefined;
   return { ...chosen, overrides, config: flags.file, dir: flags.dir };
 }

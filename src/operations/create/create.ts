@@ -118,14 +118,16 @@ function announcement({ cluster: { record }, programs, isNew }: Beginning): stri
 }
 
 async function bringUp(beginning: Beginning, request: CreateRequest, context: RunContext): Promise<void> {
-  const { cluster, programs, madeFolder } = beginning;
+  const { cluster, programs, madeFolder, isNew } = beginning;
   const assets = await assetsOf(cluster, context.emit);
   await assets.settling(async () => {
     const bootsItself = machineOrigin(cluster.record.spec) === 'self-booting';
     // Where nobody can have edited anything, the files are made while the machines start.
-    const isUntouched = madeFolder && cluster.record.state === 'creating' && !bootsItself;
+    const isFresh = madeFolder && cluster.record.state === 'creating' && !bootsItself;
     const { added } =
-      programs && !isUntouched ? await writeFiles(cluster, assets, context) : { added: cluster.record.spec.manifests };
+      programs && !isFresh
+        ? await writeFiles(cluster, assets, context, { isNew })
+        : { added: cluster.record.spec.manifests };
     if (cluster.record.state === 'staged') await cluster.update({ state: 'creating' });
     if (!programs || !bootsItself)
       return install(beginning, assets, { ...request, hasAdded: added.length > 0 }, context);

@@ -67,7 +67,7 @@ export async function findWanted(options: StageOptions, settings: Settings, emit
   return record.state === 'staged' || machineOrigin(asked) !== 'local' ? read(asked) : (plain ?? read({}));
 }
 
-async function installConfigIn(dir: string | undefined): Promise<string | undefined> {
+export async function installConfigIn(dir: string | undefined): Promise<string | undefined> {
   const file = dir && join(dir, installConfigName);
   return file && (await exists(file)) ? file : undefined;
 }

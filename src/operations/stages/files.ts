@@ -23,25 +23,35 @@ export async function assetsOf({ folder, record, provider }: StoredCluster, emit
   return new Assets(folder.pathOf('assets'), inputs, options);
 }
 
-/** All that the user may edit or add to, but for boot documents. */
-export async function stagedFiles(record: Described, assets: Assets, emit?: Emit): Promise<Manifests> {
-  const { spec, topology } = assets.inputs;
-  // A machine that boots by itself makes its own files.
-  const nodes = machineOrigin(spec) === 'self-booting' ? [] : topology.nodes;
-  const [manifests] = await Promise.all([
-    manifestsToApply(assets, emit),
-    assets.get(metadataAsset(record)),
-    ...nodes.flatMap((node) => [nodeFiles(assets, node), runtimeFiles(assets, node, {})]),
-  ]);
+/** What the user finds in the cluster's folder, but for boot documents. */
+export async function folderFiles(record: Described, assets: Assets, emit?: Emit): Promise<Manifests> {
+  const [manifests] = await Promise.all([manifestsToApply(assets, emit), assets.get(metadataAsset(record))]);
   return manifests;
 }
 
-/** Brings those files up to date and reads them, so that a fault in one shows before any machine is touched. */
-export function writeFiles({ record }: StoredCluster, assets: Assets, context: RunContext): Promise<Manifests> {
-  return runStep(context, {
+/** Each node's certificates and configs. A machine that boots by itself makes its own. */
+export function machineFiles(assets: Assets): Promise<unknown> {
+  const { spec, topology } = assets.inputs;
+  const nodes = machineOrigin(spec) === 'self-booting' ? [] : topology.nodes;
+  return Promise.all(nodes.flatMap((node) => [nodeFiles(assets, node), runtimeFiles(assets, node, {})]));
+}
+
+/**
+ * Brings those files up to date and reads them, so that a fault in one shows before any machine is touched.
+ * Nobody can have edited the nodes' files of a new cluster, so those may be left to be made while the machines start.
+ */
+export async function writeFiles(
+  { record }: StoredCluster,
+  assets: Assets,
+  context: RunContext,
+  { isNew = false } = {},
+): Promise<Manifests> {
+  const [manifests] = await runStep(context, {
     id: 'assets',
-    title: 'Write manifests, certificates and configs',
+    title: "Write the cluster's files",
     failure: 'other',
-    run: (task) => assets.settling(() => stagedFiles(record, assets, task.emit)),
+    run: (task) =>
+      assets.settling(() => Promise.all([folderFiles(record, assets, task.emit), isNew || machineFiles(assets)])),
   });
+  return manifests;
 }

@@ -10,7 +10,7 @@ import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { withNoCluster } from '../fetch.ts';
 import { findWanted, type StageOptions } from './config.ts';
-import { stagedFiles } from './files.ts';
+import { folderFiles, machineFiles } from './files.ts';
 
 /**
  * Makes every asset in memory, and gives in DOT what each was seen to ask for. What only a machine or a download could
@@ -44,7 +44,8 @@ function targetsOf(spec: ClusterSpec, isGeneral: boolean): Asset<string>[] {
   const bootsItself = machineOrigin(spec) === 'self-booting';
   const record = { id: spec.name, name: spec.name, provider: 'none', createdAt: '' } as const;
   const manifests = target('manifests', (assets) => [
-    stagedFiles(record, assets),
+    folderFiles(record, assets),
+    machineFiles(assets),
     assets.get(adminClient),
     assets.get(superAdminClient),
   ]);
