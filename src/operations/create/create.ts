@@ -6,7 +6,7 @@ import { machineOrigin } from '../../spec/providers.ts';
 import type { Cluster, CreateOptions } from '../api.ts';
 import { clusterHandle } from '../cluster.ts';
 import { destroy } from '../delete.ts';
-import { explainFailure } from '../diagnose/explain.ts';
+import { explainFailure, explainRefusal } from '../diagnose/explain.ts';
 import { handOverStep } from '../hand-over.ts';
 import { journalledContext } from '../journal.ts';
 import { nameInUse } from '../names.ts';
@@ -57,7 +57,9 @@ export async function create(request: CreateRequest): Promise<Cluster> {
   }
   if (origin === 'self-booting') requireBootable(wanted.spec);
 
-  const beginning = await begin(wanted, found, settings, context);
+  const beginning = await begin(wanted, found, settings, context).catch((error: unknown) => {
+    throw explainRefusal(error);
+  });
   const { cluster, lock, isNew } = beginning;
   try {
     journal.open(cluster.folder);
@@ -69,7 +71,8 @@ export async function create(request: CreateRequest): Promise<Cluster> {
     const keeps = request.keepOnFailure || !isNew;
     const isUntouched = cluster.record.state === 'staged';
     const isInterrupt = cause instanceof SlipwayError && cause.kind === 'interrupted';
-    const error = isUntouched || isInterrupt ? cause : await explainFailure(cluster, cause, context);
+    const error =
+      isUntouched || isInterrupt ? cause : await explainFailure(cluster, cause, context, { keepArchive: keeps });
     if (keeps) throw isUntouched ? error : withWayOn(error, cluster);
     await destroy(cluster, { emit: context.emit, timeoutMs: 60_000 }).catch((failure: unknown) =>
       context.emit({
@@ -179,6 +182,5 @@ function withWayOn(error: unknown, { record, folder }: StoredCluster): unknown {
     `The cluster is kept: "slipway create cluster --name ${record.name}" carries on, "slipway delete cluster --name ${record.name}" removes it.`,
     `Its log is ${folder.pathOf('log')}`,
   ];
-  const { code, message, kind, problems } = error;
-  return new SlipwayError(code, message, { kind, problems, hint: lines.filter(Boolean).join('\n'), cause: error });
+  return error.with({ hint: lines.filter(Boolean).join('\n') });
 }

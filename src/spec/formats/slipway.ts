@@ -62,13 +62,10 @@ const containerdPatch = z.union([
 ]);
 
 const controlPlane = z.strictObject({
-  count: field
-    .ruled(z.number(), 'invalid-count', rules.controlPlaneCount)
-    .optional()
-    .meta({
-      description: 'How many control planes: by default 1, or one for each host.',
-      enum: rules.controlPlaneCounts,
-    }),
+  count: field.ruled(z.number(), 'invalid-count', rules.controlPlaneCount).optional().meta({
+    description: 'How many control planes: by default 1, or one for each host.',
+    enum: rules.controlPlaneCounts,
+  }),
   ...group,
 });
 
