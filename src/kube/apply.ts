@@ -1,6 +1,7 @@
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
+import { rememberSecretsIn } from '../base/redactor.ts';
 import { Pending, waitFor } from '../base/wait.ts';
 import { ApiError, type KubeClient, unlessStatus } from './client.ts';
 import { nameOf, textAt } from './objects.ts';
@@ -19,6 +20,7 @@ export class Applier {
     const rank = (object: JsonObject): number => (foundations.includes(textAt(object, 'kind')) ? 0 : 1);
     const applied: Json[] = [];
     for (const object of objects.toSorted((a, b) => rank(a) - rank(b))) {
+      if (object.kind === 'Secret') rememberSecretsIn(object);
       applied.push(await waitFor(task, () => this.tryApply(object, task.signal)));
     }
     return applied;

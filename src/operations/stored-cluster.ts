@@ -3,6 +3,7 @@ import { adminClient, clusterCa, readKeyPair, superAdminClient } from '../assets
 import { SlipwayError } from '../base/errors.ts';
 import type { Emit } from '../base/events.ts';
 import { readIfPresent } from '../base/files.ts';
+import { rememberSecretsIn } from '../base/redactor.ts';
 import { type Settings, settingsFrom } from '../base/settings.ts';
 import { KubeClient } from '../kube/client.ts';
 import type { KubeconfigEntry } from '../kube/kubeconfig.ts';
@@ -43,6 +44,7 @@ export class StoredCluster {
     public record: ClusterRecord,
     readonly settings: Settings,
   ) {
+    rememberSecretsIn(record.spec, [record.name]);
     this.provider = openProvider(record, record.spec, folder, settings);
   }
 

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -101,9 +102,8 @@ describe('bootstrap-complete', () => {
   test('ends when the cluster is deleted', async () => {
     const { world, watcher, cluster } = await bootedCluster();
     world.failure = down;
-    const wait = expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'cluster-deleted' });
-    await cluster.folder.record.write({ ...cluster.record, state: 'deleting' });
-    await wait;
+    inTurn(world, () => rmSync(cluster.folder.record.path));
+    await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'cluster-deleted' });
   });
 
   test('makes a staged cluster one that is being created', async () => {

@@ -29,6 +29,10 @@ export function addInspectCommands(program: Command): void {
 
 const yesOrNo = (value: boolean): string => (value ? 'yes' : 'no');
 
+/** Of an unreachable cluster's nodes, only the addresses last seen are known. */
+const ifKnown = (state: ClusterStatus['state'], value: boolean): string =>
+  state === 'unreachable' ? '?' : yesOrNo(value);
+
 async function getClusters(flags: Flags): Promise<void> {
   const clusters = await (await import('../../operations/status.ts')).listClusters();
   const rows = clusters.map((cluster) => [
@@ -45,8 +49,14 @@ async function getClusters(flags: Flags): Promise<void> {
 }
 
 async function getNodes(flags: Flags): Promise<void> {
-  const { nodes } = await (await import('../../operations/status.ts')).observe(await selectedCluster(flags));
-  const rows = nodes.map((node) => [node.name, node.role, node.pool, node.address, yesOrNo(node.running)]);
+  const { nodes, summary } = await (await import('../../operations/status.ts')).observe(await selectedCluster(flags));
+  const rows = nodes.map((node) => [
+    node.name,
+    node.role,
+    node.pool,
+    node.address,
+    ifKnown(summary.state, node.running),
+  ]);
   printResult(flags, { nodes }, () => table(['NAME', 'ROLE', 'POOL', 'ADDRESS', 'RUNNING'], rows));
 }
 
@@ -88,7 +98,13 @@ function statusText({
   nodes,
   faults,
 }: ClusterStatus): string {
-  const rows = nodes.map((node) => [node.name, node.role, node.address, yesOrNo(node.running), yesOrNo(node.ready)]);
+  const rows = nodes.map((node) => [
+    node.name,
+    node.role,
+    node.address,
+    ifKnown(state, node.running),
+    ifKnown(state, node.ready),
+  ]);
   return [
     `Cluster ${name} is ${state === 'running' ? (healthy ? 'healthy' : 'unhealthy') : state}.`,
     ...faults.map((fault) => `  ${fault}`),
