@@ -8,15 +8,17 @@ import type { Subject } from './checks/subject.ts';
 import { checkVersion } from './checks/version.ts';
 import { type Finding, formatPath, type Path, startsWith, toProblem, Unreadable } from './findings.ts';
 import type { Salvage } from './formats/conform.ts';
+import { translateInstallConfig } from './formats/install-config/translate.ts';
 import { kindApiVersion } from './formats/kind.ts';
 import { translateKind } from './formats/read-kind.ts';
 import { checkHeader, isEmbeddedObject, readSlipway } from './formats/read-slipway.ts';
-import { foreignFormatOf, isKindConfig } from './formats/recognise.ts';
+import { foreignFormatOf, isInstallConfig, isKindConfig } from './formats/recognise.ts';
 import { type Input, parseDocuments } from './input/document.ts';
 import { maxConfigBytes } from './input/limits.ts';
 import { inputFromObject } from './input/object.ts';
 import { readText } from './input/text.ts';
 import { applyOverrides, type Overrides } from './overrides.ts';
+import { isRehearsal, rehearsalName, rehearse } from './rehearsal.ts';
 import type { ClusterSpec } from './spec.ts';
 
 export type { Overrides };
@@ -36,6 +38,8 @@ export interface Inspection {
   /** Present when no problem is an error. */
   spec: ClusterSpec | undefined;
   problems: Problem[];
+  /** Whether a local provider among the overrides has made the spec a copy of a cluster that lives elsewhere. */
+  rehearsal: boolean;
 }
 
 const howToStart = 'A slipway config starts with "apiVersion: slipway/v1" and "kind: Cluster".';
@@ -47,7 +51,8 @@ export async function inspectConfig(source: ConfigSource, options: LoadOptions =
     return await inspect(input, source, options);
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
-    return { spec: undefined, problems: [toProblem(error.finding, fileNameOf(source), error.finding.position)] };
+    const problems = [toProblem(error.finding, fileNameOf(source), error.finding.position)];
+    return { spec: undefined, problems, rehearsal: false };
   }
 }
 
@@ -55,9 +60,9 @@ export async function inspectConfig(source: ConfigSource, options: LoadOptions =
 export async function loadSpec(
   source: ConfigSource,
   options: LoadOptions = {},
-): Promise<{ spec: ClusterSpec; warnings: Problem[] }> {
-  const { spec, problems } = await inspectConfig(source, options);
-  if (spec) return { spec, warnings: problems };
+): Promise<{ spec: ClusterSpec; warnings: Problem[]; rehearsal: boolean }> {
+  const { spec, problems, rehearsal } = await inspectConfig(source, options);
+  if (spec) return { spec, warnings: problems, rehearsal };
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   const message = `The config has ${errors} ${errors === 1 ? 'error' : 'errors'}`;
   throw new SlipwayError('invalid-config', message, { kind: 'config', problems });
@@ -81,25 +86,31 @@ function documentOf({ value, locate }: Input): JsonObject {
     const message = `Of kind's formats, slipway reads only ${kindApiVersion}, as kind itself does. Change apiVersion.`;
     throw new Unreadable('unsupported-format', message, locate(['apiVersion']));
   }
-  const format = isKindConfig(value) ? undefined : foreignFormatOf(value);
+  const format = isKindConfig(value) || isInstallConfig(value) ? undefined : foreignFormatOf(value);
   if (format === undefined) return value;
   const message = `This is ${format}, not a slipway config. ${howToStart}`;
   throw new Unreadable('not-slipway-config', message, locate(['apiVersion']));
 }
 
-function untranslated(document: JsonObject): Salvage<JsonObject> {
+function formatOf(document: JsonObject): Subject['format'] {
+  if (isKindConfig(document)) return 'kind';
+  return isInstallConfig(document) ? 'install-config' : 'slipway';
+}
+
+function translate(document: JsonObject, format: Subject['format'], overrides: Overrides): Salvage<JsonObject> {
+  if (format === 'kind') return translateKind(document, { readsImages: overrides.kubernetes === undefined });
+  if (format === 'install-config') return translateInstallConfig(document, { name: overrides.name });
   return { value: document, findings: [], origin: (path: Path): Path => path, trusts: (): boolean => true };
 }
 
 async function inspect(input: Input, source: ConfigSource, options: LoadOptions): Promise<Inspection> {
   const { overrides = {} } = options;
   const written = documentOf(input);
-  const format = isKindConfig(written) ? 'kind' : 'slipway';
-  const translated =
-    format === 'kind'
-      ? translateKind(written, { readsImages: overrides.kubernetes === undefined })
-      : untranslated(written);
-  const { document, paths: overridden } = applyOverrides(translated.value, overrides);
+  const format = formatOf(written);
+  const translated = translate(written, format, overrides);
+  const rehearsal = isRehearsal(translated.value, overrides.provider);
+  const here = rehearsal ? rehearse(translated.value) : { document: translated.value, findings: [] };
+  const { document, paths: overridden } = applyOverrides(here.document, overrides);
   // kind starts relative paths at the working directory.
   const file = 'file' in source && format === 'slipway' ? source.file : '-';
   const {
@@ -108,9 +119,11 @@ async function inspect(input: Input, source: ConfigSource, options: LoadOptions)
     origin,
     trusts,
   } = readSlipway(document, file === '-' ? process.cwd() : dirname(resolve(file)));
+  if (rehearsal && overrides.name === undefined) spec.name = rehearsalName(spec);
   const subject: Subject = {
     spec,
     format,
+    rehearsal,
     trusts: (path: Path): boolean => trusts(path) && translated.trusts(origin(path)),
     nameOf: (path: Path): string => formatPath(translated.origin(origin(path))),
   };
@@ -125,6 +138,7 @@ async function inspect(input: Input, source: ConfigSource, options: LoadOptions)
     toProblem(finding, fileNameOf(source), finding.position ?? input.locate(finding.path, finding.onKey));
   const problems = [
     ...[...input.findings, ...('file' in source ? checkHeader(document) : []), ...translated.findings].map(inFile),
+    ...here.findings.map((finding) => inFile({ ...finding, path: translated.origin(finding.path) })),
     ...[...findings, ...checked.map((finding) => ({ ...finding, path: origin(finding.path) }))].map((finding) =>
       overridden.some((path) => startsWith(finding.path, path))
         ? toProblem(finding)
@@ -135,6 +149,7 @@ async function inspect(input: Input, source: ConfigSource, options: LoadOptions)
   return {
     spec: problems.some(({ severity }) => severity === 'error') ? undefined : withoutLocalSettings(spec),
     problems,
+    rehearsal,
   };
 }
 

@@ -10,6 +10,8 @@ export interface Overrides {
   conventions?: string | undefined;
   kernelAccess?: boolean | undefined;
   kubernetes?: string | undefined;
+  /** Used only where neither `kubernetes` nor the config gives a version. */
+  defaultKubernetes?: string | undefined;
   controlPlanes?: number | undefined;
   /** The count of the first pool. Where there is none, a pool named `worker` is made. */
   workers?: number | undefined;
@@ -27,10 +29,11 @@ export function applyOverrides(original: JsonObject, overrides: Overrides): { do
     document[key] = value;
     paths.push([key]);
   }
-  const { defaultName, controlPlanes, workers } = overrides;
-  if (defaultName !== undefined && (document.name ?? null) === null) {
-    document.name = defaultName;
-    paths.push(['name']);
+  const { defaultName, defaultKubernetes, controlPlanes, workers } = overrides;
+  for (const [key, value] of Object.entries({ name: defaultName, kubernetes: defaultKubernetes })) {
+    if (value === undefined || (document[key] ?? null) !== null) continue;
+    document[key] = value;
+    paths.push([key]);
   }
   const controlPlane = document.controlPlane ?? {};
   if (controlPlanes !== undefined && isJsonObject(controlPlane)) {

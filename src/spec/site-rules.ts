@@ -87,7 +87,7 @@ export const trustBundle: Rule = (text) => {
     try {
       new X509Certificate(pem);
     } catch {
-      return `Certificate ${index + 1} cannot be read. Paste it again, whole and with its line breaks.`;
+      return `${blocks.length > 1 ? `Certificate ${index + 1}` : 'A certificate'} cannot be read. Paste it again, whole and with its line breaks.`;
     }
   }
   return undefined;

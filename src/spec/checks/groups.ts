@@ -7,12 +7,12 @@ import { wrongControlPlaneCount } from '../rules.ts';
 import type { NodeGroup } from '../spec.ts';
 import { groupsOf, type PlacedGroup, type Subject } from './subject.ts';
 
-export function* checkGroups({ spec, format, trusts, nameOf }: Subject): Generator<Finding> {
+export function* checkGroups({ spec, format, rehearsal, trusts, nameOf }: Subject): Generator<Finding> {
   const { count } = spec.controlPlane;
   if (count % 2 === 0 && trusts(['controlPlane', 'count'])) {
     const advice = `With ${count} control planes, etcd survives no more failures than with ${count - 1}. Use 1, 3 or 5.`;
     // The other formats allow it, and a site may have no more machines.
-    yield format !== 'slipway' || machineOrigin(spec) !== 'local'
+    yield format !== 'slipway' || rehearsal || machineOrigin(spec) !== 'local'
       ? warningAt(['controlPlane', 'count'], 'even-count', advice)
       : errorAt(['controlPlane', 'count'], 'invalid-count', wrongControlPlaneCount(count));
   }

@@ -5,6 +5,7 @@ import { checkEndpoint } from './endpoint.ts';
 import { checkGroups } from './groups.ts';
 import { checkHosts, checkMachineAddresses } from './machines.ts';
 import { checkMerges } from './merges.ts';
+import { checkMirrors } from './mirrors.ts';
 import { checkNames } from './names.ts';
 import { checkNetworks } from './networks.ts';
 import { checkOrigin } from './origin.ts';
@@ -28,6 +29,7 @@ const checks = [
   checkEndpoint,
   checkMachineAddresses,
   checkOrigin,
+  checkMirrors,
   checkPorts,
   checkNetworks,
   checkPatches,

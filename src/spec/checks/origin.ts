@@ -1,7 +1,11 @@
+import { isJsonObject } from '../../base/json.ts';
 import { errorAt, type Finding, type Path, warningAt } from '../findings.ts';
-import { machineOrigin } from '../providers.ts';
+import { machineOrigin, providerNameOf } from '../providers.ts';
 import type { ClusterSpec, NodeGroup } from '../spec.ts';
 import { groupsOf, type Subject } from './subject.ts';
+
+/** An install-config's endpoint is made from these. */
+const endpointSettings = ['baseDomain', 'publish', 'apiVIP', 'apiVIPs', 'loadBalancer'];
 
 /** The paths of those `fields` that are set. */
 function setAmong(path: Path, fields: Record<string, unknown>): Path[] {
@@ -22,11 +26,20 @@ export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
   if (origin !== 'self-booting') {
     const { sshKeys, bundleUrl } = spec;
     yield* idle(setAmong([], { sshKeys: sshKeys?.length, bundleUrl }), 'unless machines boot by themselves');
+  } else if (isJsonObject(spec.provider)) {
+    const platform = providerNameOf(spec.provider);
+    const settings = Object.keys(Object.values(spec.provider)[0] ?? {}).filter(
+      (key) => !endpointSettings.includes(key),
+    );
     yield* idle(
-      inGroups(({ machine }) => ({ machine })),
-      'unless a platform makes the machines',
+      settings.map((key) => ['provider', platform, key]),
+      `yet: slipway makes nothing on ${platform}, and you boot the machines`,
     );
   }
+  yield* idle(
+    inGroups(({ machine }) => ({ machine })),
+    'yet: slipway asks no platform for machines',
+  );
   if (origin === 'local') {
     const api = setAmong(['networking', 'apiServer'], { endpoint, endpointAddress, virtualAddress });
     yield* idle([...api, ...setAmong(['networking'], { machineSubnets })], 'on local machines');

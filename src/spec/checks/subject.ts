@@ -5,7 +5,9 @@ import type { ClusterSpec, NodeGroup } from '../spec.ts';
 export interface Subject {
   spec: ClusterSpec;
   /** What the user wrote. */
-  format: 'slipway' | 'kind';
+  format: 'slipway' | 'kind' | 'install-config';
+  /** Whether the spec is a local copy of a cluster that lives elsewhere. */
+  rehearsal: boolean;
   /** False where a default stands in for a wrong value, about which nothing more should be said. */
   trusts(path: Path): boolean;
   /** The path as the user wrote it, for messages that point at a second place. */

@@ -137,7 +137,7 @@ function below(at: At, written: string | number, kept: string | number): At {
 }
 
 /** Looks through defaults, and picks the side of a "text or map" union that the value is meant for. */
-function shapeFor(schema: Schema, value: Json): Schema {
+export function shapeFor(schema: Schema, value: Json): Schema {
   if (schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault || schema instanceof z.ZodOptional) {
     return shapeFor(schema.unwrap(), value);
   }

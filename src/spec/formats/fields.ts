@@ -90,7 +90,7 @@ export const taint = z.union([
 ]);
 
 /** The readers of input hand over nothing but JSON, so there is nothing left to check. */
-const json = z.unknown() as z.ZodType<Json, unknown>;
+export const json = z.unknown() as z.ZodType<Json, unknown>;
 
 export const kubernetesObject = z.object({}).catchall(json);
 

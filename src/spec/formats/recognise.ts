@@ -4,6 +4,14 @@ export function isKindConfig({ apiVersion }: JsonObject): boolean {
   return typeof apiVersion === 'string' && /^kind\.(x-k8s|sigs\.k8s)\.io\//.test(apiVersion);
 }
 
+/** It has no `kind`, and its keys may be in any letter case. */
+export function isInstallConfig(document: JsonObject): boolean {
+  const fields = new Map(Object.entries(document).map(([key, value]) => [key.toLowerCase(), value]));
+  const version = fields.get('apiversion');
+  if (String(version).startsWith('slipway') || isKindConfig(document)) return false;
+  return fields.has('basedomain') || (version === 'v1' && (fields.has('platform') || fields.has('pullsecret')));
+}
+
 /** Names the other tool's format that a document is in, if it is one that people are likely to bring. */
 export function foreignFormatOf(document: JsonObject): string | undefined {
   const { apiVersion, kind } = document;
@@ -12,7 +20,6 @@ export function foreignFormatOf(document: JsonObject): string | undefined {
   // The other tools read keys in any letter case.
   const keys = new Set(Object.keys(document).map((key) => key.toLowerCase()));
   if (version === 'vlabs' || (keys.has('properties') && keys.has('apiversion'))) return 'an aks-engine API model';
-  if (keys.has('basedomain') || keys.has('pullsecret')) return 'an OpenShift install-config';
   if (kind === 'Config' && keys.has('clusters')) return 'a kubeconfig';
   if (version !== '' && typeof kind === 'string' && keys.has('metadata')) return 'a Kubernetes manifest';
   return undefined;

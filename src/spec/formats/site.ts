@@ -68,7 +68,9 @@ const proxy = z.strictObject({
 const repository = field.text('invalid-mirror', rules.repository);
 
 const mirror = z.strictObject({
-  source: repository.describe('A registry, with or without a path.'),
+  source: field
+    .text('invalid-mirror', (source) => rules.repository(source.replace(/^\*\./, '')))
+    .describe('A registry, with or without a path.'),
   mirrors: z.array(repository).describe('Where to look for its images first.'),
 });
 

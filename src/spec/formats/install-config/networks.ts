@@ -1,0 +1,120 @@
+import { type JsonObject, listAt, valueAt } from '../../../base/json.ts';
+import { errorAt, type Finding, type Path, quote, warningAt } from '../../findings.ts';
+import { rangeSizeFlag } from '../../pod-ranges.ts';
+import { addressBits, type Family, familyOf, holds, parseSubnet } from '../../subnet.ts';
+import { type DraftObject, Placed } from '../placed.ts';
+import { noEffect } from './no-effect.ts';
+import type { InstallConfig } from './schema.ts';
+
+interface Range {
+  cidr: string;
+  path: Path;
+  hostPrefix?: number | undefined;
+  hostSubnetLength?: number | undefined;
+}
+
+const familyOfRange = ({ cidr }: Range): Family => parseSubnet(cidr).family;
+
+/** The installer's. */
+const defaults = {
+  pods: { cidr: '10.128.0.0/14', hostPrefix: 23, path: ['networking', 'clusterNetwork'] },
+  services: { cidr: '172.30.0.0/16', path: ['networking', 'serviceNetwork'] },
+};
+
+/** The three kinds of range, each from its present spelling or else its older one. */
+function rangesOf(
+  { networking }: InstallConfig,
+  findings: Finding[],
+): Record<'machines' | 'pods' | 'services', Range[]> {
+  const listed = (key: 'machineNetwork' | 'clusterNetwork' | 'clusterNetworks' | 'serviceNetwork'): Range[] =>
+    networking[key].map((item, index) => ({
+      ...(typeof item === 'string' ? { cidr: item } : item),
+      path: ['networking', key, index],
+    }));
+  const single = (key: 'machineCIDR' | 'serviceCIDR'): Range[] =>
+    networking[key] === undefined ? [] : [{ cidr: networking[key], path: ['networking', key] }];
+  const newest = (present: Range[], older: Range[]): Range[] => {
+    if (present[0] && older[0]) findings.push(noEffect(older[0].path.slice(0, 2), `${present[0].path[1]} is set too`));
+    return present.length > 0 ? present : older;
+  };
+  const oneEach = (ranges: Range[], usual: Range): Range[] =>
+    (ranges.length > 0 ? ranges : [usual]).filter((range, index, all) => {
+      const isFirst = all.findIndex((other) => familyOfRange(other) === familyOfRange(range)) === index;
+      if (!isFirst) findings.push(noEffect(range.path, 'Kubernetes takes one range of each family, and has the first'));
+      return isFirst;
+    });
+  return {
+    machines: newest(listed('machineNetwork'), single('machineCIDR')),
+    pods: oneEach(newest(listed('clusterNetwork'), listed('clusterNetworks')), defaults.pods),
+    services: oneEach(newest(listed('serviceNetwork'), single('serviceCIDR')), defaults.services),
+  };
+}
+
+/** OpenShift's own networks become slipway's. Any other is one that the user's manifests bring. */
+function cniOf({ networking }: InstallConfig, findings: Finding[]): 'slipway' | 'none' {
+  const key = networking.networkType === undefined ? 'type' : 'networkType';
+  const type = networking[key];
+  if (key !== 'type' && networking.type) findings.push(noEffect(['networking', 'type'], 'networkType is set too'));
+  if (type === undefined) return 'slipway';
+  if (/^(OVNKubernetes|OpenShiftSDN)$/i.test(type)) {
+    findings.push(noEffect(['networking', key], "the cluster gets slipway's pod network"));
+    return 'slipway';
+  }
+  const message = `slipway installs no pod network for ${quote(type)}. Add its manifests, or remove this to get slipway's.`;
+  findings.push(warningAt(['networking', key], 'own-pod-network', message));
+  return 'none';
+}
+
+/** The API's first virtual address is slipway's to keep, unless it is that of the user's balancer. */
+function addressOfApi(settings: JsonObject, at: Path, machines: Range[], findings: Finding[]): DraftObject {
+  const [first, ...others] = listAt(settings, 'apiVIPs');
+  const [address, path] = first ? [first, [...at, 'apiVIPs', 0]] : [settings.apiVIP, [...at, 'apiVIP']];
+  if (typeof address !== 'string') return {};
+  if (first && settings.apiVIP) findings.push(noEffect([...at, 'apiVIP'], 'apiVIPs is set too'));
+  if (others.length > 0) findings.push(noEffect([...at, 'apiVIPs', 1], 'the API gets only the first address'));
+  if (valueAt(settings, 'loadBalancer', 'type') === 'UserManaged')
+    return { endpointAddress: new Placed(address, path) };
+  const near = machines.filter((range) => familyOfRange(range) === familyOf(address));
+  if (near.length > 0 && !near.some(({ cidr }) => holds(parseSubnet(cidr), address))) {
+    const message = `${address} lies in no machine network. Give a spare address on the control planes' link.`;
+    findings.push(errorAt(path, 'invalid-address', message));
+  }
+  return { virtualAddress: new Placed(address, path) };
+}
+
+/** The slipway config's `networking` and `flags`. `domain` is the cluster's own, below the base domain. */
+export function draftNetworks(
+  config: InstallConfig,
+  platform: { settings: JsonObject; path: Path },
+  domain: string,
+  findings: Finding[],
+): DraftObject {
+  const { machines, pods, services } = rangesOf(config, findings);
+  const families = new Set([...pods, ...services].map(familyOfRange));
+  const joined = (ranges: Range[]): Placed =>
+    new Placed(ranges.map(({ cidr }) => cidr).join(','), ranges[0]?.path ?? []);
+  const sizes = pods.flatMap((range) => {
+    const family = familyOfRange(range);
+    const { hostPrefix, hostSubnetLength } = range;
+    const prefix = hostPrefix || (hostSubnetLength && addressBits[family] - hostSubnetLength);
+    const flag = families.size > 1 ? `${rangeSizeFlag}-${family}` : rangeSizeFlag;
+    return prefix ? [[flag, new Placed(prefix, range.path)] as const] : [];
+  });
+  const apiServer = {
+    endpoint: new Placed(`api.${domain}`, ['baseDomain']),
+    extraNames: [new Placed(`api-int.${domain}`, ['baseDomain'])],
+    ...addressOfApi(platform.settings, platform.path, machines, findings),
+  };
+  const machineSubnets = machines.map(({ cidr, path }) => new Placed(cidr, path));
+  return {
+    networking: {
+      apiServer,
+      ipFamily: families.size > 1 ? 'dual' : [...families][0],
+      machineSubnets: machines[0] && new Placed(machineSubnets, machines[0].path.slice(0, 2)),
+      podSubnet: joined(pods),
+      serviceSubnet: joined(services),
+      cni: cniOf(config, findings),
+    },
+    flags: { controllerManager: new Placed(Object.fromEntries(sizes), pods[0]?.path ?? []) },
+  };
+}

@@ -1,0 +1,71 @@
+import { createHash } from 'node:crypto';
+import { isJsonObject, type Json, type JsonObject } from '../base/json.ts';
+import { type Finding, type Path, partAt, warningAt } from './findings.ts';
+import { balancerName } from './nodes.ts';
+import { localProviders, providerNames } from './providers.ts';
+import { maxClusterName, maxHostName } from './rules.ts';
+import type { ClusterSpec } from './spec.ts';
+
+const ownEndpoint = "a rehearsal's API is published on this host";
+
+const lost: [Path, string][] = [
+  [['proxy'], "a rehearsal goes out by this host's proxy settings"],
+  [['sshKeys'], '"slipway shell" enters the nodes of a rehearsal'],
+  [['bundleUrl'], 'no machine of a rehearsal boots by itself'],
+  [['networking', 'machineSubnets'], "a rehearsal's nodes get a local network"],
+  [['networking', 'apiServer', 'endpoint'], ownEndpoint],
+  [['networking', 'apiServer', 'endpointAddress'], ownEndpoint],
+  [['networking', 'apiServer', 'virtualAddress'], ownEndpoint],
+];
+
+const thisHost: Partial<Record<string, string>> = { x64: 'amd64', arm64: 'arm64' };
+
+/** Whether `provider`, given beside a config, asks for a local copy of a cluster that lives elsewhere. */
+export function isRehearsal(document: JsonObject, provider: string | undefined): boolean {
+  const isLocal = (name: unknown): boolean => localProviders.some((local) => local === name);
+  const named = isJsonObject(document.provider) ? Object.keys(document.provider) : [document.provider];
+  return isLocal(provider) && providerNames.some((name) => named.includes(name) && !isLocal(name));
+}
+
+/** The config without what only the real site has, and a warning for each such part. */
+export function rehearse(original: JsonObject): { document: JsonObject; findings: Finding[] } {
+  const document = structuredClone(original);
+  const findings: Finding[] = [];
+  const drop = (path: Path, reason?: string): Json | undefined => {
+    const [owner, key] = [partAt(document, path.slice(0, -1)), String(path.at(-1))];
+    if (!isJsonObject(owner)) return undefined;
+    const value = owner[key] ?? undefined;
+    delete owner[key];
+    if (value !== undefined && reason) {
+      findings.push({ ...warningAt(path, 'not-rehearsed', `This is not rehearsed: ${reason}.`), onKey: true });
+    }
+    return value;
+  };
+  drop(['provider'], 'the machines are local, and get none of its settings or credentials');
+  drop(
+    ['architecture'],
+    document.architecture === thisHost[process.arch] ? undefined : "nodes have this host's processor",
+  );
+  for (const [path, reason] of lost) drop(path, reason);
+  const pools = Array.isArray(document.pools) ? document.pools.map((_, index) => ['pools', index]) : [];
+  for (const path of [['controlPlane'], ...pools]) {
+    drop([...path, 'machine'], 'local nodes share this host, whatever their size and zone');
+    const hosts = drop([...path, 'hosts'], 'each host becomes a local node, with the usual name and address');
+    const group = partAt(document, path);
+    if (Array.isArray(hosts) && isJsonObject(group)) group.count ??= hosts.length;
+  }
+  return { document, findings };
+}
+
+/** `<name>-rehearsal`. Where that is too long, the name's end gives way to a digest, so that two clusters stay apart. */
+export function rehearsalName({ name, controlPlane, pools }: ClusterSpec): string {
+  const suffix = '-rehearsal';
+  const endings = [
+    controlPlane.count > 1 ? balancerName('') : '',
+    ...pools.map((pool) => `-${pool.name}${pool.count > 1 ? pool.count : ''}`),
+  ];
+  const room = Math.min(maxClusterName, ...endings.map(({ length }) => maxHostName - length)) - suffix.length;
+  if (name.length <= room) return name + suffix;
+  const digest = createHash('sha256').update(name).digest('hex').slice(0, 4);
+  return `${name.slice(0, Math.max(1, room - 5)).replace(/[-.]+$/, '')}-${digest}${suffix}`;
+}
