@@ -5,11 +5,11 @@ import { apiUrl } from '../assets/topology.ts';
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { Pending, waitFor } from '../base/wait.ts';
+import { unlessHopeless } from '../diagnose/watchdog.ts';
 import { Applier } from '../kube/apply.ts';
 import { KubeClient } from '../kube/client.ts';
-import { apiUnreadiness } from '../kube/waits.ts';
+import { apiUnreadiness, waitForApi } from '../kube/waits.ts';
 import { installNode, publishJoinSettings } from '../node/install.ts';
-import { failOnCrashLoop } from '../node/probes.ts';
 import { AddedManifests } from './added-manifests.ts';
 import { startBundleServer } from './bundle-server.ts';
 import { describeNode } from './describe-node.ts';
@@ -30,17 +30,7 @@ export async function startControlPlane(self: ThisNode, task: Task): Promise<voi
   task.progress('starting the control plane');
   await installNode(machine, self.assets, self.node, task);
   const client = await clientAt(self, self.node);
-  let looked = performance.now();
-  const probe = async (): Promise<true | Pending> => {
-    const lack = await apiUnreadiness(client, task.signal, 10_000);
-    if (lack === undefined) return true;
-    if (performance.now() - looked > 10_000) {
-      looked = performance.now();
-      await failOnCrashLoop(machine, task);
-    }
-    return new Pending(`this machine's API server (${lack})`);
-  };
-  await waitFor(task, probe, 500);
+  await unlessHopeless(self.assets.inputs.spec, [machine], task, waitForApi(client, 'ready', task));
 }
 
 export async function waitForEndpoint(self: ThisNode, leadsTo: string, task: Task): Promise<void> {

@@ -41,4 +41,6 @@ else {
     console.error(`error [${failure.code}]: ${failure.message}\n${next}`.trim());
     process.exit(failure.exitCode);
   });
+  // Idle connections and the certificates' thread would keep it alive.
+  process.exit(0);
 }

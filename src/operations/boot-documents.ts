@@ -6,6 +6,7 @@ import { messageOf, SlipwayError } from '../base/errors.ts';
 import { Applier } from '../kube/apply.ts';
 import type { Release } from '../release/releases.ts';
 import { machineOrigin, providerNameOf } from '../spec/providers.ts';
+import { bundleUrl as bundleUrlRule } from '../spec/site-rules.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import { bundleFileOf, bundleOf } from './boot-bundle.ts';
 import { nextSteps, type WrittenDocuments } from './boot-next-steps.ts';
@@ -33,9 +34,8 @@ export async function stageBootDocuments({
   bundleUrl,
   ...options
 }: StageOptions & Choice): Promise<BootDocuments> {
-  // Its text stays out of the message, as it may hold a credential.
-  if (bundleUrl !== undefined && !(/^https?:\/\//i.test(bundleUrl) && URL.canParse(bundleUrl)))
-    throw new SlipwayError('invalid-url', '--bundle-url must be an http:// or https:// URL.', { kind: 'usage' });
+  const fault = bundleUrl !== undefined && bundleUrlRule(bundleUrl);
+  if (fault) throw new SlipwayError('invalid-url', `--bundle-url: ${fault}`, { kind: 'usage' });
   return withStagedCluster({ ...options, accept: (spec) => requireFit(spec, target) }, (stage) =>
     writeBootDocuments(stage.cluster, stage.assets, stage.release, stage.context, { target, bundleUrl }),
   );

@@ -24,11 +24,13 @@ export function nextSteps(written: WrittenDocuments, spec: ClusterSpec, bundleUr
   if (!files.some(({ holdsKeys }) => holdsKeys)) return listing.join('\n');
   const hasBootstrap = files.some(({ role }) => role === 'bootstrap');
   const first = hasBootstrap ? 'the bootstrap machine' : 'the machine';
+  const place = bundleUrl ?? bundlePath;
+  const isCopied = place.startsWith('/');
   const steps = [
     endpointStep(spec, hasBootstrap),
-    ...(bundleUrl === undefined ? [] : [`Publish ${bundle.path} as ${placeOf(bundleUrl)}`]),
+    ...(isCopied ? [] : [`Publish ${bundle.path} as ${placeOf(place)}`]),
     hasBootstrap ? 'Boot each machine with its document, in any order.' : 'Boot the machine with its document.',
-    ...(bundleUrl === undefined ? [`Copy ${bundle.path} to ${bundlePath} on ${first}, which waits for it.`] : []),
+    ...(isCopied ? [`Copy ${bundle.path} to ${place} on ${first}, which waits for it.`] : []),
     ...[...(hasBootstrap ? ['wait-for bootstrap-complete', 'destroy bootstrap'] : []), 'wait-for install-complete'].map(
       (command) => `slipway ${command} --dir ${shellWord(dir)}`,
     ),

@@ -6,7 +6,16 @@ import { manifestsToApply } from '../manifests.ts';
 import { clusterCa, etcdCa, frontProxyCa, serviceAccountKey } from '../pki.ts';
 import { admissionObjects, certificateKey, joinToken, nodeSettings } from './admission.ts';
 import { cloudInit, type DocumentFormat, ignition, type MachineSetup } from './formats.ts';
-import { bootAssetsFolder, bootFolder, bundleName, bundlePort, type Plan, planFormat, planPath } from './plan.ts';
+import {
+  bootAssetsFolder,
+  bootFolder,
+  bundleName,
+  bundlePath,
+  bundlePort,
+  type Plan,
+  planFormat,
+  planPath,
+} from './plan.ts';
 
 /** `name` begins the document's file name. */
 export type BootRole = { name: string } & (
@@ -17,7 +26,7 @@ export type BootRole = { name: string } & (
 export interface BundleSource {
   /** Its SHA-256. */
   pinned: Asset<string>;
-  /** Where the first machine finds it. Without one, that machine waits for a copy. */
+  /** Where the first machine finds it: a URL, or a path there at which it waits for a copy. */
   url?: string | undefined;
 }
 
@@ -141,14 +150,14 @@ async function planOf(role: BootRole, assets: Assets): Promise<Plan> {
 async function downloadVariables(role: BootRole, bundle: BundleSource, assets: Assets): Promise<string> {
   const { spec, topology } = assets.inputs;
   const fromEndpoint = `http://${hostAndPort(topology.api.address, bundlePort)}/${bundleName}`;
-  const given = isFounder(role) ? bundle.url : fromEndpoint;
-  const url = given === undefined ? undefined : new URL(given);
+  const given = isFounder(role) ? (bundle.url ?? bundlePath) : fromEndpoint;
+  const url = given.startsWith('/') ? undefined : new URL(given);
   const proxy = isFounder(role) ? spec.proxy : { noProxy: [topology.api.address] };
   const variables = {
     BUNDLE_SHA256: await assets.get(bundle.pinned),
     // A backslash, which a query may keep, means something in curl's config.
     BUNDLE_URL: url?.href.replaceAll('\\', '%5C') ?? '',
-    BUNDLE_PLACE: url ? url.origin + url.pathname : '',
+    BUNDLE_PLACE: url ? url.origin + url.pathname : given,
     ...(proxy && { http_proxy: proxy.http ?? '', https_proxy: proxy.https ?? '', no_proxy: proxy.noProxy.join(',') }),
   };
   return Object.entries(variables)

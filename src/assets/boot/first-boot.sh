@@ -1,6 +1,6 @@
 #!/bin/sh
 # Gets the bundle whose digest is BUNDLE_SHA256, unpacks it, and hands over to the program in it. Safe to run again.
-# Without BUNDLE_URL, it waits for the file to be copied here.
+# Without BUNDLE_URL, it waits for the file to appear at BUNDLE_PLACE.
 set -eu
 umask 022
 bundle=/var/lib/slipway/bundle.tar home=/opt/slipway
@@ -30,7 +30,7 @@ obtain() {
     ! is_bundle $bundle || return 0
   fi
   if [ -z "$BUNDLE_URL" ]; then
-    say "waiting for the bundle to be copied to $bundle${checked:+; what is there is incomplete, or another bundle}"
+    say "waiting for the bundle to be copied to $BUNDLE_PLACE${checked:+; what is there is incomplete, or another bundle}"
   elif ! has curl && ! has wget && ! has python3; then
     say "waiting for the bundle to be copied to $bundle, as this machine has no curl, wget or python3"
   elif ! complaint=$(download $bundle.partial 2>&1); then
@@ -46,6 +46,7 @@ obtain() {
 }
 
 if [ "$(cat $home/unpacked 2>/dev/null)" != "$BUNDLE_SHA256" ]; then
+  [ -n "$BUNDLE_URL" ] || [ "$BUNDLE_PLACE" = $bundle ] || ln -sf "$BUNDLE_PLACE" $bundle
   until obtain; do sleep 2; done
   echo "unpacking the bundle"
   mkdir -p $home

@@ -18,7 +18,10 @@ export function addBootCommands(program: Command): void {
   for (const [target, description] of targets) {
     const command = options
       .withConfig(commandGroup(program, 'create').command(target).description(description))
-      .option('--bundle-url <url>', 'where the first machine downloads the bundle (default: it waits for a copy)');
+      .option(
+        '--bundle-url <url>',
+        'where the first machine finds the bundle: a URL, or a path on it (default: it waits for a copy)',
+      );
     options.withOutput(options.withProgress(command)).action((flags: Flags) => createDocuments(target, flags));
   }
 }
