@@ -19,7 +19,7 @@ const layers = {
     'node',
     'boot',
     'diagnose',
-    'providers/(provider|providers|engine).ts',
+    'providers/(provider|providers|engine|survey).ts',
   ],
   cli: ['base', 'spec', 'operations', 'providers/providers.ts'],
 };
