@@ -1,3 +1,4 @@
+import { realpath } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Emit } from '../../base/events.ts';
@@ -5,10 +6,12 @@ import { exists } from '../../base/files.ts';
 import { type Settings, settingsFrom } from '../../base/settings.ts';
 import { loadSpec, type Overrides } from '../../spec/load.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { clusterName } from '../../spec/rules.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import type { CreateOptions } from '../api.ts';
 import { bundleDefaults } from '../fetch.ts';
 import { ClusterFolder } from '../folder.ts';
+import { nameInUse } from '../names.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 
 export const installConfigName = 'install-config.yaml';
@@ -37,34 +40,41 @@ export async function findWanted(options: StageOptions, settings: Settings, emit
   if (options.spec) return { spec: options.spec, folder: ClusterFolder.at({ dir, name: options.spec.name }, settings) };
   const config = options.config ?? (await installConfigIn(dir));
   const isChanged = [provider, kubernetes, controlPlanes, workers, options.overrides].some((one) => one !== undefined);
-  const read = async (given: unknown): Promise<Wanted> => {
-    const loaded = await loadSpec(typeof given === 'string' ? { file: given } : { config: given }, {
-      overrides: {
-        ...(await bundleDefaults(settings)),
-        name,
-        provider,
-        kubernetes,
-        controlPlanes,
-        workers,
-        ...options.overrides,
+  const read = async (given: unknown, naming: { name?: string | undefined } = { name }): Promise<Wanted> => {
+    const { spec, warnings, rehearsal } = await loadSpec(
+      typeof given === 'string' ? { file: given } : { config: given },
+      {
+        overrides: {
+          ...(await bundleDefaults(settings)),
+          ...naming,
+          provider,
+          kubernetes,
+          controlPlanes,
+          workers,
+          ...options.overrides,
+        },
       },
-    });
-    const { spec, warnings } = loaded;
+    );
     for (const { code, message, path } of warnings) emit({ type: 'warning', code, message: `${path}: ${message}` });
-    return 'rehearsal' in loaded && loaded.rehearsal
-      ? { spec, folder: ClusterFolder.named(spec.name, settings), rehearses: dir && resolve(dir) }
-      : { spec, folder: ClusterFolder.at({ dir, name: spec.name }, settings) };
+    if (!rehearsal) return { spec, folder: ClusterFolder.at({ dir, name: spec.name }, settings) };
+    const folder = ClusterFolder.named(spec.name, settings);
+    const there = await folder.record.read();
+    if (there && machineOrigin(there.spec) !== 'local') throw nameInUse(spec.name);
+    return { spec, folder, rehearses: dir && resolve(dir) };
   };
   if (config !== undefined) return read(config);
 
-  // A bad name is a fault of the config, so this comes first.
-  const plain = dir === undefined ? await read({}) : undefined;
+  // A bad name is a fault of the config, and is reported as one.
+  if (dir === undefined && name !== undefined && clusterName(name)) return read({});
   const folder = ClusterFolder.at(options, settings);
   const record = (await StoredCluster.find(folder, settings))?.record;
-  if (!record || (name ?? record.name) !== record.name) return plain ?? read({});
+  if (!record || (name ?? record.name) !== record.name) return read({});
   const asked = record.askedSpec ?? record.spec;
   if (!isChanged) return { spec: asked, folder, rehearses: record.rehearses };
-  return record.state === 'staged' || machineOrigin(asked) !== 'local' ? read(asked) : (plain ?? read({}));
+  if (record.state !== 'staged' && machineOrigin(asked) === 'local') return read({});
+  // The name has picked the cluster, and is not one for its rehearsal.
+  const changed = await read(asked, {});
+  return { ...changed, rehearses: changed.spec.name === record.name ? record.rehearses : await realpath(folder.path) };
 }
 
 export async function installConfigIn(dir: string | undefined): Promise<string | undefined> {

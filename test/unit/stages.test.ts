@@ -1,0 +1,272 @@
+import { X509Certificate } from 'node:crypto';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { lacksAddon, manifestsToApply } from '../../src/assets/manifests.ts';
+import { issue, makeAuthority } from '../../src/assets/x509.ts';
+import { CertificateMaker } from '../../src/assets/x509-client.ts';
+import { SlipwayError } from '../../src/base/errors.ts';
+import { create } from '../../src/operations/create/create.ts';
+import { deleteCluster } from '../../src/operations/delete.ts';
+import { withStagedCluster } from '../../src/operations/stages/stage.ts';
+import { listClusters } from '../../src/operations/status.ts';
+import { providers } from '../../src/providers/providers.ts';
+import { useScratch } from './spec-helpers.ts';
+
+// Files are real here. The download and the machines are not: a create gets as far as its first call for one.
+vi.mock('../../src/operations/fetch.ts', async (original) => {
+  const entry = (...names) => ({
+    source: 'packages',
+    root: '',
+    packages: names.map((name) => ({ name, version: '3.5.16', sha256: '' })),
+  });
+  const release = { version: '1.34.3', kubernetes: entry(), nodeImage: entry('etcd-server', 'containerd') };
+  return { ...(await original()), obtainRelease: async () => ({ release, source: 'cache' }) };
+});
+vi.mock('../../src/base/resources.ts', () => {
+  const resourcePath = (name) => new URL(`../../dist/resources/${name}`, import.meta.url).pathname;
+  return { resourcePath, readResource: async (name) => readFileSync(resourcePath(name), 'utf8') };
+});
+vi.mock('../../src/operations/create/machine-steps.ts', () => ({
+  addMachineSteps(): never {
+    throw new SlipwayError('machines-reached', 'No further.', { kind: 'interrupted' });
+  },
+}));
+// A thread for each command would be most of this file's time.
+vi.spyOn(CertificateMaker.prototype, 'make').mockImplementation((order) =>
+  'authority' in order ? makeAuthority(order.authority) : issue(order.request, order.issuer),
+);
+
+const hosts = { reachable: true, settled: 0, running: [], reservedPorts: [], takenPort: 0 };
+const standIn = ({ spec, ...cluster }) => ({
+  ...providers.none({ spec, ...cluster }),
+  ensurePrograms: async () => {},
+  destroy: async () => {},
+  observe: async () => ({ runningMachines: hosts.running, portsPublished: true }),
+  async reserve([{ ports }]) {
+    if (ports[0].hostPort && ports[0].hostPort === hosts.takenPort) throw new SlipwayError('port-in-use', 'Taken.');
+    hosts.reservedPorts.push(ports[0].hostPort);
+    return 0;
+  },
+});
+providers.embedded = standIn;
+providers.ssh = (cluster) => ({
+  ...standIn(cluster),
+  async settle() {
+    if (!hosts.reachable) throw new SlipwayError('hosts-unfit', 'one does not answer.');
+    hosts.settled++;
+    const { spec } = cluster;
+    return { ...spec, controlPlane: { ...spec.controlPlane, hosts: [{ ssh: 'one', address: '192.0.2.7' }] } };
+  },
+});
+
+const scratch = useScratch();
+let [count, dir, env, told] = [0, '', {}, []];
+beforeEach(() => {
+  dir = scratch.path(`${++count}/dir`);
+  env = {
+    SLIPWAY_HOME: scratch.path(`${count}/home`),
+    KUBECONFIG: scratch.path('kubeconfig'),
+    SLIPWAY_PROVIDER: 'embedded',
+  };
+  Object.assign(hosts, { reachable: true, settled: 0, running: [], reservedPorts: [], takenPort: 0 });
+});
+
+const read = (file) => readFileSync(join(dir, file), 'utf8');
+function write(file, content) {
+  mkdirSync(dirname(join(dir, file)), { recursive: true });
+  writeFileSync(join(dir, file), typeof content === 'string' ? content : stringify(content));
+}
+const configure = (config) =>
+  write('install-config.yaml', { apiVersion: 'slipway/v1', kind: 'Cluster', name: 'demo', ...config });
+function common() {
+  told = [];
+  return { dir, env, onEvent: ({ type, message }) => /notice|warning/.test(type) && told.push(message) };
+}
+const stage = (options = {}) =>
+  withStagedCluster({ ...common(), ...options }, async ({ assets, cluster }) => ({
+    ...(await manifestsToApply(assets)),
+    lacksAddon: await lacksAddon(assets),
+    path: cluster.folder.path,
+  }));
+const tryCreate = (options = {}) => create({ ...common(), keepOnFailure: true, ...options }).catch((error) => error);
+const record = () => JSON.parse(read('cluster.json'));
+const states = async () => (await listClusters({ env })).map(({ name, state }) => `${name} ${state}`);
+const object = (name, apiVersion = 'v1') => ({ apiVersion, kind: 'ConfigMap', metadata: { name } });
+const names = (objects) => objects.map(({ metadata }) => metadata.name);
+const installConfig = {
+  apiVersion: 'v1',
+  metadata: { name: 'prod' },
+  baseDomain: 'example.test',
+  controlPlane: { name: 'master', replicas: 1 },
+  compute: [{ name: 'worker', replicas: 0 }],
+  platform: { aws: { region: 'eu-west-1' } },
+  pullSecret: '{"auths":{"registry.example.test":{"auth":"aHVudGVyMjpodW50ZXIy"}}}',
+};
+
+describe('staging', () => {
+  it('writes the files once, and a create then finds nothing to change and takes the planned port', async () => {
+    configure({});
+    await stage();
+    const files = ['install-config.yaml', 'metadata.json', 'auth/kubeconfig', 'manifests/slipway-cluster.yaml'];
+    const before = files.map(read);
+    expect(await states()).toEqual(['demo staged']);
+    await stage({ dir: undefined, name: 'demo' });
+    expect(told).toEqual([]);
+    expect(await tryCreate()).toMatchObject({ code: 'machines-reached' });
+    expect([told, files.map(read)]).toEqual([[expect.stringMatching(/^Creating cluster demo/)], before]);
+    expect(parse(read('auth/kubeconfig')).clusters[0].cluster.server).toBe(`https://127.0.0.1:${hosts.reservedPorts}`);
+    expect(record().state).toBe('creating');
+  });
+
+  it('takes another port, and says so, if the planned one has gone', async () => {
+    await stage();
+    hosts.takenPort = Number(new URL(record().server).port);
+    await tryCreate();
+    expect([hosts.reservedPorts, told[0]]).toEqual([[0], expect.stringContaining('was taken meanwhile')]);
+  });
+
+  it('remakes only the certificate that a change concerns, and frees a name that is given up', async () => {
+    configure({});
+    await stage();
+    const ca = read('assets/pki/ca.pem');
+    configure({ networking: { apiServer: { extraNames: ['api.example.test'] } } });
+    await stage();
+    const served = 'assets/nodes/demo-control-plane/pki/apiserver.pem';
+    expect(told.join().match(/assets\S+\.pem/g)).toEqual([served]);
+    expect(new X509Certificate(read(served)).subjectAltName).toContain('api.example.test');
+    configure({ name: 'other' });
+    await stage();
+    expect([read('assets/pki/ca.pem'), await states()]).toEqual([ca, ['other staged']]);
+  });
+
+  it('gives edited and added objects, and leaves out deleted ones and those of OpenShift', async () => {
+    await stage();
+    appendFileSync(join(dir, 'manifests/slipway-agent.yaml'), `---\n${stringify(object('edited'))}`);
+    rmSync(join(dir, 'manifests/slipway-coredns.yaml'));
+    write('manifests/b.yml', object('b'));
+    write('manifests/a.json', JSON.stringify(object('a')));
+    write('manifests/a.json~', 'a backup');
+    write('manifests/notes.txt', 'notes');
+    write('openshift/c.yaml', object('c'));
+    write('openshift/d.yaml', object('d', 'machineconfiguration.openshift.io/v1'));
+    const { addons, agent, added, lacksAddon } = await stage();
+    expect([names(added), names(agent).at(-1), lacksAddon]).toEqual([['a', 'b', 'c'], 'edited', true]);
+    expect(names(addons)).not.toContain('coredns');
+    expect(told.join('\n').match(/\S+(?= is left out)/g)).toEqual(['manifests/notes.txt', 'openshift/d.yaml']);
+  });
+
+  it('refuses a bad manifest by its line before any machine, and stays open to change', async () => {
+    write('manifests/bad.yaml', '# mine\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: 5\n');
+    const problems = [expect.objectContaining({ file: join(dir, 'manifests/bad.yaml'), line: 5 })];
+    expect(await tryCreate()).toMatchObject({ code: 'invalid-manifest', exitCode: 3, problems });
+    rmSync(join(dir, 'manifests/bad.yaml'));
+    expect(await tryCreate({ workers: 1 })).toMatchObject({ code: 'machines-reached' });
+  });
+
+  it('lets a name that is only staged pass to another folder, but not one that is being created', async () => {
+    await stage();
+    const first = read('cluster.json');
+    const other = { dir: `${dir}-2` };
+    expect(await tryCreate(other)).toMatchObject({ code: 'machines-reached' });
+    expect(await tryCreate()).toMatchObject({ code: 'cluster-exists' });
+    await deleteCluster({ ...common(), ...other });
+    await stage();
+    expect(await tryCreate({ dir: undefined, config: { pools: [{}] } })).toMatchObject({ code: 'machines-reached' });
+    expect(read('cluster.json')).toBe(first);
+  });
+});
+
+describe('delete', () => {
+  it("keeps the user's config and what was added or edited, and says so", async () => {
+    configure({});
+    await stage();
+    appendFileSync(join(dir, 'manifests/slipway-agent.yaml'), '# mine\n');
+    write('manifests/a.yaml', object('a'));
+    await deleteCluster(common());
+    const kept = ['manifests/a.yaml', 'manifests/slipway-agent.yaml'];
+    expect(readdirSync(dir, { recursive: true }).sort()).toEqual(['install-config.yaml', 'manifests', ...kept]);
+    expect(told).toEqual([expect.stringContaining(kept.join(', '))]);
+  });
+
+  it('moves those out of the home, where they would reach the next cluster of that name', async () => {
+    dir = (await stage({ dir: undefined })).path;
+    const { id } = record();
+    write('manifests/a.yaml', object('a'));
+    await deleteCluster({ ...common(), dir: undefined });
+    expect([dir, join(env.SLIPWAY_HOME, 'kept', id, 'manifests/a.yaml')].map(existsSync)).toEqual([false, true]);
+  });
+});
+
+describe('hosts that exist already', () => {
+  beforeEach(() => configure({ provider: 'ssh', controlPlane: { hosts: [{ ssh: 'one' }] } }));
+
+  it('get manifests while they cannot be reached, and their addresses once they can', async () => {
+    hosts.reachable = false;
+    await stage();
+    expect([told, existsSync(join(dir, 'auth/kubeconfig'))]).toEqual([
+      [expect.stringContaining('does not answer')],
+      false,
+    ]);
+    expect(await tryCreate()).toMatchObject({ code: 'hosts-unfit', exitCode: 4 });
+    hosts.reachable = true;
+    await stage();
+    hosts.reachable = false;
+    await stage();
+    for (const file of ['auth/kubeconfig', 'manifests/slipway-kube-proxy.yaml'])
+      expect(read(file)).toContain('192.0.2.7');
+  });
+
+  it('are the same cluster on a later run, which changes nothing once that is finished', async () => {
+    for (const _ of ['first', 'again']) expect(await tryCreate()).toMatchObject({ code: 'machines-reached' });
+    write('cluster.json', JSON.stringify({ ...record(), state: 'created' }));
+    hosts.running = ['demo-control-plane'];
+    const before = ['cluster.json', 'slipway.log'].map(read);
+    expect(await tryCreate()).toMatchObject({ name: 'demo', dir });
+    expect([told.at(-1), hosts.settled]).toEqual([expect.stringContaining('Nothing changed'), 1]);
+    expect(['cluster.json', 'slipway.log'].map(read)).toEqual(before);
+  });
+});
+
+describe('an install-config', () => {
+  beforeEach(() => write('install-config.yaml', installConfig));
+
+  it("gives openshift-install's metadata, and no secret there or in a manifest", async () => {
+    providers.aws = standIn;
+    await stage();
+    expect(JSON.parse(read('metadata.json'))).toEqual({
+      format: 1,
+      clusterName: 'prod',
+      clusterID: expect.stringMatching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/),
+      infraID: record().id,
+      provider: 'aws',
+      aws: { region: 'eu-west-1' },
+    });
+    expect(read('manifests/slipway-cluster.yaml')).not.toContain('aHVudGVy');
+    expect(parse(read('auth/kubeconfig')).clusters[0].cluster.server).toBe('https://api.prod.example.test:6443');
+  });
+
+  it("is rehearsed in the home, with the folder's added manifests", async () => {
+    write('manifests/a.yaml', object('a'));
+    const { path, added } = await stage({ provider: 'embedded' });
+    expect([path, names(added)]).toEqual([join(env.SLIPWAY_HOME, 'clusters/prod-rehearsal'), ['a']]);
+    expect(readdirSync(dir, { recursive: true }).sort()).toEqual([
+      'install-config.yaml',
+      'manifests',
+      'manifests/a.yaml',
+    ]);
+    expect(names((await stage({ dir: undefined, name: 'prod-rehearsal' })).added)).toEqual(['a']);
+  });
+
+  it('is never rehearsed in the folder of the real cluster, even by its name', async () => {
+    providers.aws = standIn;
+    const real = { dir: undefined, config: join(dir, 'install-config.yaml') };
+    dir = (await stage(real)).path;
+    const before = read('cluster.json');
+    const asRehearsal = { dir: undefined, name: 'prod', provider: 'embedded' };
+    await expect(stage({ ...real, ...asRehearsal })).rejects.toMatchObject({ code: 'cluster-exists' });
+    await stage(asRehearsal);
+    expect([await states(), read('cluster.json')]).toEqual([['prod staged', 'prod-rehearsal staged'], before]);
+  });
+});
