@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { dockerArchive, image } from '../cluster/suites/archives.ts';
 import { cachedNodeImage, registryConfig, startRegistry } from '../support/upstream/registry.ts';
 import { checkout, newUser, patiently, pod, run, start } from '../support/user.ts';
@@ -59,7 +59,7 @@ async function startMirror(nodeImage) {
   const loader = readdirSync(libraries).find((name) => name.startsWith('ld-linux'));
   const program = [join(libraries, loader), '--library-path', libraries, join(nodeImage, 'usr/bin/docker-registry')];
   registry = start([...onIsland(), ...program, 'serve', inFolder('mirror.yaml')]);
-  await expect.poll(() => registry.result.stderr, patiently).toContain('listening on');
+  await vi.waitFor(() => expect(registry.result.stderr).toContain('listening on'), patiently);
 }
 
 /** Where there is a network, and a cache. */
