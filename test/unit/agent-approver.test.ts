@@ -1,12 +1,14 @@
 import { webcrypto } from 'node:crypto';
 import * as x509 from '@peculiar/x509';
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { labelledAnnotation, labelsDue, objectionTo } from '../../src/agent/approver/judge.ts';
 import { readRequest } from '../../src/agent/approver/request.ts';
 import { agent } from '../../src/assets/addons/agent.ts';
 import { familyOf } from '../../src/spec/subnet.ts';
 import { inputsFor } from './asset-helpers.ts';
+
+vi.mock('../../src/base/resources.ts', () => ({ readResource: async () => '' }));
 
 const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const keys = await webcrypto.subtle.generateKey(algorithm, false, ['sign', 'verify']);
@@ -133,9 +135,7 @@ describe("a pool's labels", () => {
 it('only a cluster that is not local has the approver and the tunnel', async () => {
   const far = { provider: 'none', networking: { apiServer: { virtualAddress: '192.0.2.200' } } };
   const [local, other] = await Promise.all(
-    [{}, far].map(async (config) =>
-      JSON.stringify(await agent(await inputsFor(config)), (key, value) => (key === 'data' ? undefined : value)),
-    ),
+    [{}, far].map(async (config) => JSON.stringify(await agent(await inputsFor(config)))),
   );
   expect(local).not.toMatch(/approver|any-links|cni/);
   expect(other).toMatch(/--any-links.*slipway-approver.*--approve=.*192\.0\.2\.200/);
