@@ -50,10 +50,10 @@ export class Evidence {
     return Array.isArray(items) ? items : undefined;
   }
 
-  /** In a JSON file, the first line with `value` from the one with `anchor` on. */
-  lineInJson(file: string, anchor: string, value = anchor): Line | undefined {
+  /** In a JSON file, the first line with `value` in the object named `anchor`, or else that name's. */
+  lineInJson(file: string, anchor: string, value: string): Line | undefined {
     const lines = this.lines(file);
     const start = lines.findIndex(({ text }) => text.includes(`"name": ${JSON.stringify(anchor)}`));
-    return lines.slice(Math.max(0, start)).find(({ text }) => text.includes(JSON.stringify(value)));
+    return lines.slice(Math.max(0, start)).find(({ text }) => text.includes(JSON.stringify(value))) ?? lines[start];
   }
 }
