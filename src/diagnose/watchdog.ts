@@ -13,6 +13,7 @@ import { bundleFormat } from './facts.ts';
 
 /** A healthy create's waits are over before the first look. */
 const restMs = 12_000;
+const longestRestMs = 25_000;
 const recheckMs = 4000;
 const warnAfterMs = 30_000;
 
@@ -43,9 +44,14 @@ function sourcesOf(spec: ClusterSpec, machines: Machine[]): Source[] {
 
 async function watch(spec: ClusterSpec, sources: Source[], task: Task): Promise<never> {
   const suspicions = new Suspicions(performance.now());
-  for (;;) {
-    await sleep(suspicions.isWorried ? recheckMs : restMs, undefined, { signal: task.signal });
-    const { hopeless, lasting } = suspicions.weigh(await look(spec, sources, task), performance.now());
+  for (let lookMs = 0; ; ) {
+    // A slow look means a busy host, which more looks would only slow down.
+    const pauseMs = suspicions.isWorried ? recheckMs : Math.min(restMs + 3 * lookMs, longestRestMs);
+    await sleep(pauseMs, undefined, { signal: task.signal });
+    const start = performance.now();
+    const causes = await look(spec, sources, task);
+    lookMs = performance.now() - start;
+    const { hopeless, lasting } = suspicions.weigh(causes, performance.now());
     if (hopeless.length > 0) throw failureFrom(hopeless);
     for (const { code, cause, machines, fix } of findingsOf(lasting))
       task.emit({ type: 'warning', code, message: `Still waiting, perhaps in vain. ${on(machines)}${cause} ${fix}` });

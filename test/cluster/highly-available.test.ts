@@ -1,12 +1,21 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { beforeAll, expect, test } from 'vitest';
 import { killMachine } from '../support/host.ts';
-import { checkout, idle, newUser, patiently, run, serve, service } from '../support/user.ts';
+import { checkout, idle, newUser, patiently, pod, run, serve, service } from '../support/user.ts';
 
 // A strict umask must not keep nodes from their own files.
 const user = newUser({ prefix: () => ['sh', '-c', 'umask 077; exec "$@"', 'sh'] });
 const anywhere = { tolerations: [{ operator: 'Exists' }] };
 let cluster;
+
+const secret = (name, value) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData: { value } });
+
+async function doctor() {
+  const { code, stdout } = await user.attempt(['doctor', '--name', 'ha', '-o', 'json']);
+  return [code, ...JSON.parse(stdout).findings.map(({ code, machines }) => `${code} ${machines}`)];
+}
 
 beforeAll(async () => {
   cluster = await user.create({
@@ -16,7 +25,15 @@ beforeAll(async () => {
       { name: 'web', labels: { tier: 'web', 'node-role.kubernetes.io/worker': '' } },
       { name: 'batch', taints: ['only=batch:NoSchedule'] },
     ],
+    manifests: [secret('of-the-config', 'PLANTED in a manifest')],
+    containerdPatches: [
+      '[plugins."io.containerd.grpc.v1.cri".registry.configs."a.test".auth]\nusername = "me"\npassword = "PLANTED-in-a-patch"\n',
+    ],
   });
+});
+
+test('a cluster that has just been created gives no finding', async () => {
+  expect(await doctor()).toEqual([0]);
 });
 
 test('nodes have their roles, labels and taints', async () => {
@@ -109,6 +126,44 @@ test("kubelets serve the cluster CA's certificates and may change only their own
   await expect(label('ha-batch')).rejects.toThrow(/forbidden/i);
 });
 
+test('secrets of the config and the cluster are in no output, log or archive, with or without the API', async () => {
+  const inSystem = ({ metadata, ...rest }) => ({ ...rest, metadata: { ...metadata, namespace: 'kube-system' } });
+  const env = [
+    { name: 'A', valueFrom: { secretKeyRef: { name: 'of-the-cluster', key: 'value' } } },
+    { name: 'UNUSED', value: 'PLANTED in a variable' },
+  ];
+  const script = `echo "said $A"; printf %s "$A" | base64; echo "$(echo UExBTlRFRA== | base64 -d) in a manifest"; ${idle}`;
+  const talker = pod('talker', script, { nodeName: 'ha-web', container: { env } });
+  await cluster.apply(...[secret('of-the-cluster', 'PLANTED in the cluster'), talker].map(inSystem));
+  await expect
+    .poll(() => cluster.kubectl(['logs', '-n', 'kube-system', 'talker']), patiently)
+    .toContain('in a manifest');
+
+  const gather = async () => {
+    const { stdout, stderr } = await user.attempt(['gather', '--name', 'ha', '-v', '-o', 'json']);
+    const { archive, findings } = JSON.parse(stdout);
+    const content = gunzipSync(readFileSync(archive)).toString();
+    const own = ['slipway.log', 'journal.jsonl'].map((name) => readFileSync(join(cluster.dir, name), 'utf8'));
+    const secrets = /.{0,80}(PLANTED|UExBTlRFRC|PRIVATE KEY|LS0tLS1CRUdJTi).{0,40}/;
+    expect(secrets.exec([content, stdout, stderr, ...own].join('\n'))?.[0]).toBeUndefined();
+    return { content, findings: findings.map(({ code }) => code) };
+  };
+  expect(await gather()).toEqual({ content: expect.stringContaining('said [hidden]'), findings: [] });
+
+  await cluster.shell('external-load-balancer', 'systemctl stop haproxy');
+  const withoutApi = await gather().finally(() => cluster.shell('external-load-balancer', 'systemctl start haproxy'));
+  expect(withoutApi.findings).toEqual(['balancer-down']);
+  expect((await user.attempt(['analyze', '--name', 'ha'])).code).toBe(7);
+  await cluster.kubectl(['delete', '-n', 'kube-system', 'pod/talker', 'secret/of-the-cluster', '--wait=false']);
+});
+
+test('doctor names a runtime that has stopped, and nothing once it runs again', async () => {
+  await cluster.shell('web', 'systemctl stop containerd');
+  const found = await doctor().finally(() => cluster.shell('web', 'systemctl start containerd'));
+  expect(found).toEqual([7, 'runtime-stopped ha-web']);
+  await expect.poll(doctor, patiently).toEqual([0]);
+});
+
 test('a stock kubeadm join works, and the agent routes to the node that it makes', async () => {
   const join = (await cluster.shell('control-plane', 'kubeadm token create --print-join-command')).trim();
   await cluster.shell('batch', 'kubeadm reset --force');
@@ -132,4 +187,5 @@ test('with one control plane killed, the API still takes writes', async () => {
     state: 'degraded',
     faults: expect.arrayContaining(['ha-control-plane is not running.']),
   });
+  expect((await doctor()).slice(0, 2)).toEqual([7, 'machine-down ha-control-plane']);
 });

@@ -118,6 +118,8 @@ describe('a cluster with no CNI or proxy', () => {
     const { code, stderr } = await createWith('apiVersion: none.test/v1\nkind: Thing', '--timeout', '15s');
     expect(code).toBe(6);
     expect(stderr).toMatch(/Timed out after 15 s.\n.*waiting for the API to know none.test\/v1 Thing a/);
+    expect(stderr).toContain(`The evidence is in ${dir}/log-bundle-`);
+    expect(stderr).not.toContain('[no-cni]');
   });
 
   test('is done once its node has registered, even if the kubeconfig cannot be written', async () => {
@@ -162,6 +164,8 @@ test("a flag that crashes a part fails in the part's own words, and the library 
     code: 'component-crashing',
     exitCode: 5,
     message: expect.stringContaining('unknown flag: --no-such-flag'),
+    findings: [{ code: 'bad-flag', machines: ['crash-control-plane'] }],
+    logBundle: undefined,
   });
   expect(await listClusters({ env: user.env })).toEqual([]);
   expect(existsSync(join(user.env.SLIPWAY_HOME, 'clusters/crash'))).toBe(false);

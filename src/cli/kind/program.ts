@@ -2,7 +2,7 @@ import { type Command, CommanderError, Option } from 'commander';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { addCompletionCommands } from '../commands/completion.ts';
 import { collectList } from '../options.ts';
-import { printable, problemLine } from '../output.ts';
+import { findingsText, printable, problemLine } from '../output.ts';
 import type * as actions from './actions.ts';
 import { forCommander, parseGoDuration, parseLevel } from './arguments.ts';
 import { kindVersion, versionLine } from './version.ts';
@@ -69,8 +69,9 @@ export async function runKind(root: Command, args: string[]): Promise<number> {
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 1;
-    const { problems = [], hint } = error instanceof SlipwayError ? error : {};
+    const { problems = [], hint, findings = [] } = error instanceof SlipwayError ? error : {};
     const lines = [...problems.map(problemLine), `ERROR: ${messageOf(error)}`, ...(hint ? [hint] : [])];
+    if (findings.length > 0) lines.push(findingsText(findings));
     complain(`${printable(lines.join('\n'))}\n`);
     return 1;
   }
