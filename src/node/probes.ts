@@ -42,21 +42,3 @@ export async function warnIfNoBpffs(machine: Machine, task: Task): Promise<void>
   const message = `The kernel gave ${machine.name} no bpffs, as happens inside a user namespace. An eBPF CNI will not start.`;
   task.emit({ type: 'warning', code: 'no-bpffs', message });
 }
-
-/** Fails with a part's own words if it keeps crashing, as no wait would then ever end. */
-export async function failOnCrashLoop(machine: Machine, task: Task): Promise<void> {
-  const output = await runScript(machine, { script: 'crashes.sh', purpose: `look at ${machine.name}` }, task);
-  const [part, ...log] = output.trim().split('\n');
-  if (!part) return;
-  throw new SlipwayError('component-crashing', `${part} keeps crashing on ${machine.name}:\n${lastWords(log)}`, {
-    hint: 'Check the flags, feature gates and patches that reach it.',
-  });
-}
-
-/** Programs follow a complaint with pages of usage, so the last lines are not always the ones that matter. */
-function lastWords(log: string[]): string {
-  const complaints = log.filter((line) => /^(Error:|[EF]\d{4} |flag provided|panic:|.*"level":"fatal")/.test(line));
-  return [...new Set((complaints.length > 0 ? complaints : log).slice(-2))]
-    .map((line) => `  ${line.slice(0, 500)}`)
-    .join('\n');
-}
