@@ -12,6 +12,7 @@ afterEach(() => vi.restoreAllMocks());
 test('an empty object is the default cluster', async () => {
   expect(await loadSpec({ config: {} })).toStrictEqual({
     warnings: [],
+    rehearsal: false,
     spec: {
       apiVersion: 'slipway/v1',
       kind: 'Cluster',

@@ -56,5 +56,6 @@ function explain(error: YAMLError, text: string, position: Position): Unreadable
 /** Text copied from a web page brings things along that are hard to see. */
 function adviceFor(line: string): string {
   if (line.includes('\u00A0')) return 'The line holds a no-break space (U+00A0). Replace it with a plain space.';
+  if (/\{\{|\{%|<%|\$[{(]/.test(line)) return 'This looks like a template. Fill it in first.';
   return line.startsWith('```') ? 'Remove the Markdown fence.' : 'Check the indentation and quotes here.';
 }
