@@ -21,7 +21,7 @@ export interface Asset<T> extends Keeping {
   /** For an asset that comes out differently each time, as a key does: all that it rests on, as JSON can hold it. */
   madeFrom?(inputs: AssetInputs, assets: Assets): unknown;
   /** When an asset with a `madeFrom` is to be renewed, in milliseconds since the epoch. */
-  expiresAt?(value: T): number;
+  expiresAt?(value: T, file: string): number;
   /** Gives what the file means. */
   read(text: string, file: string): T;
 }
@@ -90,10 +90,11 @@ export class Assets {
     const make = async (): Promise<string> => asset.make(inputs, view);
     const { store } = this;
     if (!store) return make();
+    const file = store.fileOf(asset);
     return store.obtain(asset, {
       make,
       madeFrom: asset.madeFrom && (async () => asset.madeFrom?.(inputs, view)),
-      hasExpired: (text) => (asset.expiresAt?.(asset.read(text, store.fileOf(asset))) ?? Infinity) <= Date.now(),
+      hasExpired: (text) => (asset.expiresAt?.(asset.read(text, file), file) ?? Infinity) <= Date.now(),
     });
   }
 

@@ -13,13 +13,16 @@ export function readKeyPair(text: string, file: string): KeyPair {
     if (!found) throw new SlipwayError('damaged-file', `${file} holds no ${label.toLowerCase()}.`);
     return `${found[0]}\n`;
   };
-  const pair = { certPem: block('CERTIFICATE'), keyPem: block('PRIVATE KEY') };
+  return { certPem: block('CERTIFICATE'), keyPem: block('PRIVATE KEY') };
+}
+
+function expiryOf({ certPem }: KeyPair, file: string): number {
   try {
-    new X509Certificate(pair.certPem);
+    return Date.parse(new X509Certificate(certPem).validTo);
   } catch (cause) {
-    throw new SlipwayError('damaged-file', `The certificate in ${file} cannot be read.`, { cause });
+    const hint = 'Remove it; slipway makes another.';
+    throw new SlipwayError('damaged-file', `The certificate in ${file} cannot be read.`, { hint, cause });
   }
-  return pair;
 }
 
 function authority(name: string, commonName: string): Asset<KeyPair> {
@@ -43,7 +46,7 @@ function certificate(
     path: `${path}.pem`,
     read: readKeyPair,
     madeFrom: async (inputs, assets) => [request(inputs), (await assets.get(issuer)).certPem],
-    expiresAt: ({ certPem }) => Date.parse(new X509Certificate(certPem).validTo),
+    expiresAt: expiryOf,
     async make(inputs, assets): Promise<string> {
       const { certPem, keyPem } = await assets.certificates.make({
         request: request(inputs),
