@@ -17,8 +17,9 @@ import { type RunContext, runStep, Steps } from './steps.ts';
 
 export async function fetchRelease(options: FetchOptions = {}): Promise<FetchResult> {
   const settings = settingsFrom(options.env);
-  const { provider, kubernetes = (await bundleDefaults(settings)).defaultKubernetes } = options;
-  const { spec } = await loadSpec({ config: {} }, { overrides: { kubernetes, provider } });
+  const { kubernetes, provider } = options;
+  const overrides = { kubernetes, provider, ...(await bundleDefaults(settings)) };
+  const { spec } = await loadSpec({ config: {} }, { overrides });
   const opened = await withNoCluster(spec.provider, settings);
   const { release, source } = await obtainRelease(opened, spec.kubernetes, settings, runContextOf(options));
   return { kubernetes: release.version, source };

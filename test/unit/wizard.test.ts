@@ -105,6 +105,8 @@ describe('with flags', () => {
     await expect(withFlags('bad', { ...none, region: 'x' })).rejects.toThrow('none takes no --region');
     const privateKey = { ...none, 'ssh-key-file': scratch.path('.ssh/a') };
     await expect(withFlags('bad', privateKey)).rejects.toMatchObject({ code: 'invalid-config' });
+    const noSecret = { ...none, 'pull-secret-file': await scratch.write('<yours>', 'secret') };
+    await expect(withFlags('bad', noSecret)).rejects.toMatchObject({ problems: [{ path: 'pullSecret' }] });
     const error = await withFlags('bad', { ...none, 'pull-secret-file': pullSecret }).catch((thrown) => thrown);
     expect([error.code, error.message.includes(auth)]).toEqual(['file-unreadable', false]);
     expect(existsSync(scratch.path('bad'))).toBe(false);

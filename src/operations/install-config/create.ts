@@ -51,7 +51,9 @@ async function compose(request: InstallConfigRequest): Promise<string> {
       config = withAnswer(config, question, question.file ? await contentOf(flagged, question) : flagged);
     else if (ask && !(question.optional && isComplete)) config = await askUntilValid(config, question, ask);
   }
-  await loadSpec({ config });
+  const problems = await faultsOf(config);
+  if (problems.length > 0)
+    throw new SlipwayError('invalid-config', 'The answers make no valid config.', { kind: 'config', problems });
   return toYaml(config);
 }
 
@@ -70,10 +72,17 @@ async function askUntilValid(config: JsonObject, question: Question, ask: Ask): 
       question,
       question.file === 'public-key' ? await contentOf(answer, question) : answer,
     );
-    const { problems } = await inspectConfig({ config: next });
-    complaint = problems.find(({ severity, path }) => severity === 'error' && path.startsWith(question.path))?.message;
+    complaint = (await faultsOf(next)).find(({ path }) => path.startsWith(question.path))?.message;
     if (!complaint) return next;
   }
+}
+
+/** The reader lets a template's placeholder pass for a key or a secret, but an answer is meant to work. */
+async function faultsOf(config: JsonObject): Promise<Problem[]> {
+  const { problems } = await inspectConfig({ config });
+  return problems
+    .filter(({ severity, code }) => severity === 'error' || code === 'placeholder')
+    .map((problem) => ({ ...problem, severity: 'error', message: problem.message.replace(/ It is left out.*/, '') }));
 }
 
 function withAnswer(config: JsonObject, { path, value }: Question, answer: string): JsonObject {
