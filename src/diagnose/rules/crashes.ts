@@ -103,7 +103,8 @@ export function badFlags({ machines }: Evidence): Cause[] {
     crashesOn(machine).flatMap((crash): Cause[] => {
       const { program, flags, isOwn, agoMs } = crash;
       const blamed = blamedFlag(crash);
-      if (!blamed || isMended(crash, blamed.flag)) return [];
+      // Another's pod that ended once may be a job, which is no part of the cluster.
+      if (!blamed || isMended(crash, blamed.flag) || (!isOwn && crash.restarts === 0)) return [];
       const field = `flags.${configFields.get(program) ?? program}`;
       const there = flags
         ? `On a running machine, mend it in ${flags.place}.`

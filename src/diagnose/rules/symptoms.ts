@@ -25,6 +25,21 @@ export function apiDown(evidence: Evidence): Cause[] {
         : "Look at this host's route to the API's endpoint, its DNS and its firewall.";
     return [{ ...symptom, code: 'api-unreachable', cause, fix, evidence: [health, inside.line] }];
   }
+  if (evidence.machines.length > 0 && !evidence.machines.some((machine) => machine.unit('kubelet'))) {
+    const fix =
+      origin === 'self-booting'
+        ? 'Read the journals of cloud-final and slipway-boot.'
+        : `"slipway create cluster --name ${name}" installs it.`;
+    return [
+      {
+        ...symptom,
+        code: 'api-down',
+        cause: 'Kubernetes is not installed on any machine that answered.',
+        fix,
+        evidence: [health],
+      },
+    ];
+  }
   const failing = checks.filter(({ text }) => text.startsWith('[-]')).slice(0, 3);
   const cause = health.text.startsWith('unreachable') ? 'The API does not answer.' : 'The API is not ready.';
   const fix =
