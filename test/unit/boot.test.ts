@@ -32,7 +32,10 @@ const config = {
   kind: 'Cluster',
   provider: 'none',
   networking: { apiServer: { endpoint: 'api.demo.test', endpointAddress: '192.0.2.200' } },
-  pools: [{ name: 'web', count: 1 }, { name: 'master', count: 1 }],
+  pools: [
+    { name: 'web', count: 1 },
+    { name: 'master', count: 1 },
+  ],
   pullSecret: JSON.stringify({ auths: { 'registry.test': { auth: btoa(`planted:${'x'.repeat(30_000)}`) } } }),
 };
 const inputs = await inputsFor(config);
@@ -77,7 +80,7 @@ describe.each([ignition, cloudInit])('documents ending in $extension', (format) 
     });
   });
 
-  it('carry a file's text unchanged', () => {
+  it("carry a file's text unchanged", () => {
     const carries = (tail) => {
       const content = `#${tail}`;
       const files = [{ path: '/var/file', content, mode: 0o600 }];
