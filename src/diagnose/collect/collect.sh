@@ -2,6 +2,7 @@
 # Prints a machine's evidence, each file after a line "MARK LIMIT PATH". It writes nothing, as the disk may be full.
 # Usage: collect.sh MARK core|full ROLE [WHAT NAME HOST PORT]...
 # The rules read only the core, which comes first in case time runs out.
+# shellcheck disable=SC2016 # for inner shells
 mark=$1 depth=$2 role=$3
 shift 3
 export LC_ALL=C TZ=UTC PATH=/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
