@@ -8,7 +8,7 @@ import { fetchRelease as fetch, listVersions as versions } from './operations/fe
 import { listClusters as clusters } from './operations/status.ts';
 import type { ClusterConfig } from './spec/config.ts';
 
-export { type FailureKind, type Problem, SlipwayError } from './base/errors.ts';
+export { type FailureKind, type Finding, type Problem, SlipwayError } from './base/errors.ts';
 export type { SlipwayEvent } from './base/events.ts';
 export type * from './operations/api.ts';
 export type { ClusterConfig };
@@ -22,7 +22,7 @@ export const openCluster: (options?: api.ClusterSelector) => Promise<api.Cluster
 /** Removes a cluster and all that it has on the host. Resolves to false if there was none. */
 export const deleteCluster: (options?: api.DeleteOptions) => Promise<boolean> = remove;
 
-/** Asks no cluster's API, so it is quick however they are doing. */
+/** Asks a cluster's API only where nothing else knows its machines, so it is quick however they are doing. */
 export const listClusters: (options?: api.EnvironmentOptions) => Promise<api.ClusterSummary[]> = clusters;
 
 /** Fills the cache with all that a cluster of this version needs. */

@@ -73,7 +73,7 @@ export class SlipwayError extends Error {
     Object.defineProperty(this, brand, { value: true });
   }
 
-  /** The same failure, with some details changed. */
+  /** @internal The same failure, with some details changed. */
   with(changes: ErrorDetails): SlipwayError {
     const { code, message, kind, hint, problems } = this;
     return new SlipwayError(code, message, { kind, hint, problems, cause: this, ...changes });

@@ -38,7 +38,10 @@ export interface CreateOptions extends WaitOptions, ClusterSelector {
   keepOnFailure?: boolean | undefined;
 }
 
-export interface DeleteOptions extends WaitOptions, ClusterSelector {}
+export interface DeleteOptions extends WaitOptions, ClusterSelector {
+  /** Gives up the user's hosts that cannot be reached, and leaves them as they are. */
+  force?: boolean | undefined;
+}
 
 /** A cluster that exists. Leaving an `await using` block deletes it only if `createCluster` made it anew. */
 export interface Cluster extends AsyncDisposable {
