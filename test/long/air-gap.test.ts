@@ -99,7 +99,7 @@ beforeAll(async () => {
     pullSecret: JSON.stringify({ auths }),
     mirrors: [{ source: 'source.test/org', mirrors: [`${mirror}/copy/org`] }],
   };
-  cluster = await user.create({ name: 'gap', ...site }, ['--bundle', 'bundle.tar']);
+  cluster = await user.create({ name: 'gap', ...site }, ['--bundle', inFolder('bundle.tar')]);
 });
 
 async function expectToRun(name, reference, note) {
