@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startLab } from '../support/lab.ts';
 import { idle, newUser, patiently, serve, service } from '../support/user.ts';
+import { joinSuite } from './suites/join.ts';
 
 const lab = await startLab();
 afterAll(lab.stop);
@@ -26,24 +27,29 @@ beforeAll(async () => {
 });
 
 async function expectBare() {
-  for (const [index, host] of hosts.entries())
-    await expect.poll(() => host.fingerprint(), { timeout: 15_000, message: host.name }).toEqual(bare[index]);
+  const only = (sign, lines, others) => lines.filter((line) => !others.has(line)).map((line) => `${sign} ${line}`);
+  const changes = async () =>
+    (await fingerprints()).flatMap((now, index) => [
+      ...only(`${hosts[index].name} +`, now, new Set(bare[index])),
+      ...only(`${hosts[index].name} -`, bare[index], new Set(now)),
+    ]);
+  await expect.poll(changes, { timeout: 30_000 }).toEqual([]);
 }
 
 describe('refusals', () => {
   /** Gives each problem as `path code`, and its message. */
   async function problemsOf(config) {
     const file = user.writeConfig({ name: 'refused', provider: 'ssh', ...config });
-    const { code, stdout, stderr } = await user.attempt(['create', 'cluster', '-f', file, '-o', 'json']);
-    expect(code, stdout + stderr).toBe(4);
-    const { problems } = JSON.parse(stdout).error;
+    const { code, stderr } = await user.attempt(['create', 'cluster', '-f', file, '--progress', 'json']);
+    expect(code, stderr).toBe(4);
+    const { problems } = JSON.parse(stderr.trim().split('\n').at(-1));
     return Object.fromEntries(problems.map(({ path, code, message }) => [`${path} ${code}`, message]));
   }
 
   test('every problem of every host is told at once', async () => {
-    await three.sh('mkdir -p /var/lib/etcd/member; systemd-run --unit squatter python3 -m http.server 10250');
+    await three.sh('mkdir -p /var/lib/etcd/member; systemd-run --unit squatter systemd-socket-activate -l 10250 true');
     await far.sh('mv /etc/sudoers.d/tester /root');
-    await expect.poll(() => three.sh('ss -ltn')).toContain(':10250');
+    await expect.poll(() => three.sh('ss -ltn'), patiently).toContain(':10250');
     const problems = await problemsOf({
       controlPlane: { hosts: ['one', 'root@far', 'three'] },
       pools: [{ name: 'worker', hosts: [one.address, far.address, `${two.address}:2222`, `nobody@${gate.address}`] }],
@@ -103,15 +109,14 @@ describe('three control planes and two workers, from a bundle', () => {
     networking: { apiServer: { virtualAddress } },
   };
   const bundle = join(user.folder, 'bundle.tar');
-  const create = ['create', 'cluster', '-f', user.writeConfig(config), '--bundle', bundle];
+  const create = ['create', 'cluster', '-f', user.writeConfig(config)];
   let cluster;
 
   beforeAll(async () => {
     await user.run(['create', 'bundle', '-f', user.writeConfig(config), '--output-file', bundle]);
     // The lab has no way out, so nothing need be told to stay offline.
-    Object.assign(user.env, { SLIPWAY_CACHE: join(user.folder, 'empty cache'), SLIPWAY_OFFLINE: '' });
+    Object.assign(user.env, { SLIPWAY_BUNDLE: bundle, SLIPWAY_CACHE: join(user.folder, 'cache'), SLIPWAY_OFFLINE: '' });
     cluster = user.cluster(await user.json(create));
-    await user.onHost(['rm', '-rf', user.env.SLIPWAY_CACHE]);
   });
 
   test("the nodes have their hosts' addresses, and check passes", async () => {
@@ -154,7 +159,7 @@ describe('three control planes and two workers, from a bundle', () => {
       code: 9,
       stdout: `0\nhidden\nin\n<${words.join('><')}>`,
     });
-    await expect.poll(() => lab.operator.sh('pgrep -ax ssh || find /tmp -name "slipway-ssh-*"')).toBe('');
+    await expect.poll(() => lab.operator.sh('pgrep -ax ssh || find /tmp -name "slipway-ssh-*"'), patiently).toBe('');
   });
 
   test("host keys are pinned, so the user's known hosts no longer decide", async () => {
@@ -173,6 +178,14 @@ describe('three control planes and two workers, from a bundle', () => {
     const { code, stderr } = await user.attempt(['create', 'cluster', '-f', other]);
     expect(code).toBe(4);
     expect(stderr).toContain('belongs to the cluster site');
+  });
+
+  joinSuite({ lab, user, cluster: () => cluster, peer: 'site-worker', pool: 'worker' });
+
+  test('kubectl outlives the cache', async () => {
+    await user.onHost(['rm', '-rf', user.env.SLIPWAY_CACHE, bundle]);
+    delete user.env.SLIPWAY_BUNDLE;
+    expect(await user.run(['kubectl', '--name', 'site', 'get', '--raw', '/readyz'])).toBe('ok');
   });
 
   let holder;

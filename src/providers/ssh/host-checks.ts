@@ -26,7 +26,7 @@ const inGibibytes = (bytes: number): string => `${(bytes / gibibyte).toFixed(1)}
 /** The first is kubeadm's. */
 const leastMemory: Record<Role, number> = { 'control-plane': 1700 * 2 ** 20, worker: 0.7 * gibibyte };
 const leastDisk = 2 * gibibyte;
-const vxlanPort = 8472;
+const vxlanPort = 4789;
 
 /** All that speaks against a host, alone or beside the others of `all`. */
 export function checkCandidate(host: Candidate, all: Candidate[], spec: ClusterSpec, clusterId: string): Remark[] {
