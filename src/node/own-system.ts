@@ -4,7 +4,7 @@ import type { Machine } from '../providers/provider.ts';
 import { programsFolder, systemFolder } from '../release/layout.ts';
 import { programsArchive, programsKey, systemArchive, systemKey } from '../release/machine-archive.ts';
 import type { Release } from '../release/release.ts';
-import { runInline } from './scripts.ts';
+import { runInline, runScript } from './scripts.ts';
 
 /** Gives a machine with a system of its own what it lacks of a release, and notes how to undo what follows. */
 export async function installPrograms(machine: Machine, release: Release, task: Task): Promise<void> {
@@ -21,7 +21,8 @@ export async function installPrograms(machine: Machine, release: Release, task: 
   for (const { folder, key, archive } of parts.filter((part) => missing.includes(part.folder)))
     await call('receive.sh', ['take', folder, key], counted(archive(release), folder, task));
   await call('adapt.sh', []);
-  await call('host-state.sh', ['remember']);
+  // The script stays, for clearing by hand a host that a delete gave up.
+  await runScript(machine, { script: 'host-state.sh', args: ['remember'], purpose: `look at ${machine.name}` }, task);
 }
 
 /** Ends the node, and leaves its machine as `installPrograms` found it. */

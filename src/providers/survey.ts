@@ -6,7 +6,7 @@ import { installFolder } from '../release/layout.ts';
 import type { Architecture } from '../release/target.ts';
 import { machineFamilies } from '../spec/addresses.ts';
 import type { Networking } from '../spec/spec.ts';
-import { addressAt, cidrOf, type Family, familyOf, overlap, parseSubnet, parseSubnets } from '../spec/subnet.ts';
+import { addressAt, cidrOf, type Family, familyOf, holds, parseSubnet, parseSubnets } from '../spec/subnet.ts';
 import type { Machine, MachineTraits } from './provider.ts';
 
 /** What a machine with a system of its own is like. */
@@ -155,8 +155,7 @@ function readAddresses(rows: (section: string) => string[][]): HostAddress[] {
 }
 
 export function isWithin(address: string, ranges: string): boolean {
-  const single = parseSubnet(`${address}/${familyOf(address) === 'ipv4' ? 32 : 128}`);
-  return parseSubnets(ranges).some((range) => overlap(range, single));
+  return parseSubnets(ranges).some((range) => holds(range, address));
 }
 
 /** Where hosts differ in `resolvConf`, each has a link here to its own. */

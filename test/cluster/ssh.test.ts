@@ -121,7 +121,9 @@ describe('three control planes and two workers, from a bundle', () => {
 
   test("the nodes have their hosts' addresses, and check passes", async () => {
     const { items } = await cluster.get('nodes');
-    expect(Object.fromEntries(items.map(({ metadata, status }) => [metadata.name, status.addresses[0].address]))).toEqual({
+    expect(
+      Object.fromEntries(items.map(({ metadata, status }) => [metadata.name, status.addresses[0].address])),
+    ).toEqual({
       'site-control-plane': one.address,
       'site-control-plane2': two.address,
       'site-control-plane3': three.address,

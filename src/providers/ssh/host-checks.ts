@@ -123,7 +123,7 @@ export function* checkVacancy(
 }
 
 export function takenMessage(owner: string): string {
-  return `It belongs to the cluster ${owner.replace(/-[0-9a-f]{8}$/, '')} (${owner}). Delete that one first.`;
+  return `It belongs to the cluster ${owner.replace(/-[0-9a-f]{8}$/, '')} (${owner}). Delete that one first. If it is gone, run "sh /opt/slipway/scripts/host-state.sh restore" there as root.`;
 }
 
 function* checkAddresses({ role, facts, addresses }: Candidate, { networking }: ClusterSpec): Generator<Remark> {
