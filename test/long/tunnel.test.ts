@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { noRules, policyRules } from '../../src/agent/policy/rules.ts';
 import { startTestHost } from '../support/test-host.ts';
 import { checkout } from '../support/user.ts';
 
@@ -115,6 +116,18 @@ describe.each([
     };
     for (const from of ['node1', 'pod1', 'pod3', 'router'])
       expect(await arrivesFrom(from), from).toBe(from === 'node1');
+  });
+
+  test("a policy's rules tell pods apart behind the tunnel", async () => {
+    const addressesOf = (n) => families.map(({ pod }) => pod(n, 2));
+    const ingress = { isolated: addressesOf(3), allowed: [[{ end: 'source', ranges: addressesOf(1) }]] };
+    const apply = (input) => host.run([...on('node3'), 'nft', '-f', '-'], { input });
+    await apply(policyRules({ ingress, egress: { isolated: [], allowed: [] }, known: addressesOf(3) }));
+    const answers = addressesOf(3).map((address) =>
+      Promise.all(['pod1', 'pod2', 'node1'].map((from) => reaches(from, address))),
+    );
+    expect(await Promise.all(answers)).toEqual(families.map(() => [true, false, false]));
+    await apply(noRules);
   });
 
   test('what is removed comes back, and a second pass changes nothing', async () => {

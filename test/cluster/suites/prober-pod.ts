@@ -24,7 +24,7 @@ export async function proberPods(cluster) {
     metadata,
     spec: {
       containers: [container(metadata.name, ports)],
-      volumes: [{ name: 'usr', hostPath: { path: '/usr' } }],
+      volumes: [{ name: 'usr', hostPath: { path: '/opt/slipway/system/usr' } }],
       automountServiceAccountToken: false,
       tolerations: [{ operator: 'Exists' }],
       ...more,
