@@ -7,7 +7,7 @@ const layers = {
   agent: ['base', 'spec', 'kube'],
   providers: ['base', 'spec', 'release'],
   assets: ['base', 'spec', 'release', 'agent', 'providers/provider.ts'],
-  node: ['base', 'spec', 'release', 'kube', 'assets', 'providers/provider.ts'],
+  node: ['base', 'spec', 'release', 'kube', 'assets', 'providers/(provider|inline).ts'],
   boot: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'diagnose', 'providers/(provider|survey).ts'],
   diagnose: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/provider.ts'],
   operations: [
@@ -19,7 +19,7 @@ const layers = {
     'node',
     'boot',
     'diagnose',
-    'providers/(provider|providers|engine|survey).ts',
+    'providers/(provider|providers|engine|survey|inline).ts',
   ],
   cli: ['base', 'spec', 'operations', 'providers/providers.ts'],
 };

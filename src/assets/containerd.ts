@@ -9,8 +9,6 @@ import { cniTemplatePath } from './cni.ts';
 import { textAsset } from './graph.ts';
 import { mirrorsPatch } from './mirrors.ts';
 
-export { hostsFile } from '../spec/containerd-hosts.ts';
-
 /** The base config is for a node that is itself a container. */
 function forOwnSystem({ userNamespace }: MachineTraits): string {
   const unconfined = { restrict_oom_score_adj: userNamespace, disable_apparmor: userNamespace };

@@ -1,12 +1,13 @@
+import { machineOrigin } from '../spec/providers.ts';
 import { hostAndPort } from '../spec/subnet.ts';
 import { type AssetInputs, textAsset } from './graph.ts';
 
 /** Not 53, which a node-local cache may want. */
 const relayPort = 1053;
 
-/** The nodes' resolver has an IPv4 address. If pods have none, the control planes ask it on CoreDNS's behalf. */
+/** Local nodes' resolver has an IPv4 address. If pods have none, the control planes ask it on CoreDNS's behalf. */
 export function needsDnsRelay({ spec }: AssetInputs): boolean {
-  return spec.networking.ipFamily === 'ipv6';
+  return spec.networking.ipFamily === 'ipv6' && machineOrigin(spec) === 'local';
 }
 
 /** Where the cluster's CoreDNS sends the names that are not the cluster's. */

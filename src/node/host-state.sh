@@ -6,11 +6,13 @@ PATH=/opt/slipway/bin:$PATH:/usr/sbin:/sbin
 export LC_ALL=C
 before=/opt/slipway/before
 units=/etc/systemd/system
-services='kubelet containerd slipway-keepalived dns-relay'
-configs="/etc/kubernetes /etc/containerd /etc/cni $units/kubelet.service.wants $units/containerd.service.d"
+services='kubelet containerd slipway-keepalived'
+configs="/etc/kubernetes /etc/containerd /etc/cni $units/containerd.service.d"
 for name in $services; do configs="$configs $units/$name.service $units/multi-user.target.wants/$name.service"; done
-data='/opt/cni /opt/containerd /var/lib/kubelet /var/lib/etcd /var/lib/containerd /var/lib/cni /var/lib/slipway
-  /var/log/pods /var/log/containers /run/containerd /run/slipway /run/cni-ipam /run/xtables.lock /run/nri /run/netns'
+# Any of these may be a link to another disk.
+data=$(readlink -m /opt/cni /opt/containerd /var/lib/kubelet /var/lib/etcd /var/lib/containerd /var/lib/cni \
+  /var/lib/slipway /var/log/pods /var/log/containers /run/containerd /run/slipway /run/cni-ipam /run/xtables.lock \
+  /run/nri /run/netns)
 sysctls='net.ipv4.ip_forward net.ipv4.conf.all.accept_redirects net.ipv4.conf.all.route_localnet
   net.ipv6.conf.all.forwarding net.ipv6.conf.default.accept_dad vm.overcommit_memory vm.panic_on_oom kernel.panic
   kernel.panic_on_oops kernel.keys.root_maxkeys kernel.keys.root_maxbytes'
@@ -23,7 +25,9 @@ remember() {
   find $configs $data -xdev 2>/dev/null >$before.partial/paths || true
   find $configs ! -type d 2>/dev/null | tar -cPf $before.partial/configs.tar -T -
   sysctl -e $sysctls >$before.partial/sysctls 2>/dev/null || true
+  sysctl -a -r '\.accept_ra$' >>$before.partial/sysctls 2>/dev/null || true
   nft list tables >$before.partial/tables
+  if systemctl --quiet is-active containerd kubelet; then touch $before.partial/own-runtime; fi
   mv $before.partial $before
 }
 
@@ -47,7 +51,10 @@ stop_processes() {
 
 # Removing files below a mount that is left would destroy a volume's data.
 unmount() {
-  pod_mounts() { findmnt --raw --noheadings --output TARGET | grep -E '^(/var)?/(lib/kubelet/|run/containerd/|run/netns/cni-)' || true; }
+  pod_mounts() {
+    findmnt --raw --noheadings --output TARGET |
+      grep -e "^$(readlink -m /var/lib/kubelet)/" -e ^/run/containerd/ -e ^/run/netns/cni- || true
+  }
   # Closing sockets keep a pod's network, and so its link to the host, for minutes.
   for pod in /run/netns/cni-*; do ip -netns "${pod##*/}" link delete eth0 2>/dev/null || true; done
   pod_mounts | sort -r | while read -r target; do umount --lazy "$(printf '%b' "$target")" 2>/dev/null || true; done
@@ -57,6 +64,9 @@ unmount() {
 }
 
 restore_network() {
+  if [ -e /sys/class/net/kube-ipvs0 ]; then
+    for proxy in /opt/slipway/[0-9]*/bin/kube-proxy; do "$proxy" --cleanup 2>/dev/null || true; done
+  fi
   ip link delete slipway.vx 2>/dev/null || true
   for family in -4 -6; do ip $family route flush table all proto 213 2>/dev/null || true; done
   for tool in iptables ip6tables; do
@@ -93,6 +103,9 @@ restore_files() {
 
 if [ "$1" = remember ]; then
   remember
+elif [ -e $before/own-runtime ]; then
+  echo "This host ran a containerd or kubelet of its own. Use 'kubeadm reset', then remove /opt/slipway." >&2
+  exit 1
 else
   # With no record, nothing was written outside /opt/slipway.
   if [ -d $before ]; then stop_processes; unmount; restore_network; restore_files; rm -r $before; fi

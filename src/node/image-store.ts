@@ -1,6 +1,6 @@
 import type { Task } from '../base/events.ts';
+import { runInline } from '../providers/inline.ts';
 import type { Machine } from '../providers/provider.ts';
-import { runInline } from './scripts.ts';
 
 const architectures: Record<string, string> = { x86_64: 'amd64', aarch64: 'arm64' };
 

@@ -4,6 +4,7 @@ import { type AssetInputs, Assets } from '../assets/graph.ts';
 import { clusterConfiguration, initConfiguration, kubeadmText } from '../assets/kubeadm.ts';
 import type { PlacedNode } from '../assets/topology.ts';
 import type { Task } from '../base/events.ts';
+import { runInline } from '../providers/inline.ts';
 import type { Machine } from '../providers/provider.ts';
 import { builtInImages } from '../release/images.ts';
 import type { Release } from '../release/release.ts';
@@ -13,7 +14,7 @@ import { installExtraImages, installRuntime } from './install.ts';
 import { kubeletService } from './kubelet-service.ts';
 import { installPrograms } from './own-system.ts';
 import { proxyVariables } from './proxy.ts';
-import { runInline, runScript, scriptEntry } from './scripts.ts';
+import { runScript, scriptEntry } from './scripts.ts';
 import { installVirtualAddress } from './virtual-address.ts';
 
 /**

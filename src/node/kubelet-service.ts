@@ -3,6 +3,7 @@ import { kubeletFlags } from '../assets/kubelet.ts';
 import type { PlacedNode } from '../assets/topology.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
 import { programsFolder, toolsFolder } from '../release/layout.ts';
+import { scriptsFolder } from './scripts.ts';
 import { serviceUnit } from './units.ts';
 
 export const kubeletConfigPath = '/var/lib/kubelet/config.yaml';
@@ -41,6 +42,7 @@ export function kubeletService(inputs: AssetInputs, node: PlacedNode): ArchiveEn
       after: 'containerd.service',
       settings: [
         'EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env',
+        ...(ownSystem && node.ipv6 ? [`ExecStartPre=-/bin/sh ${scriptsFolder}/keep-adverts.sh`] : []),
         `ExecStartPre=${ownSystem ? toolsFolder : '/usr/sbin'}/sysctl -q ${sysctls.join(' ')}`,
         'CPUAccounting=yes',
         'MemoryAccounting=yes',

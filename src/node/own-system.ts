@@ -1,10 +1,12 @@
 import { basename } from 'node:path';
 import type { Task } from '../base/events.ts';
+import { runInline } from '../providers/inline.ts';
 import type { Machine } from '../providers/provider.ts';
+import { reporting } from '../release/bundle/progress.ts';
 import { programsFolder, systemFolder } from '../release/layout.ts';
 import { programsArchive, programsKey, systemArchive, systemKey } from '../release/machine-archive.ts';
 import type { Release } from '../release/release.ts';
-import { runInline, runScript } from './scripts.ts';
+import { runScript } from './scripts.ts';
 
 /** Gives a machine with a system of its own what it lacks of a release, and notes how to undo what follows. */
 export async function installPrograms(machine: Machine, release: Release, task: Task): Promise<void> {
@@ -18,8 +20,10 @@ export async function installPrograms(machine: Machine, release: Release, task: 
   const missing = (await call('receive.sh', ['missing', ...parts.flatMap(({ folder, key }) => [folder, key])])).split(
     '\n',
   );
-  for (const { folder, key, archive } of parts.filter((part) => missing.includes(part.folder)))
-    await call('receive.sh', ['take', folder, key], counted(archive(release), folder, task));
+  for (const { folder, key, archive } of parts.filter((part) => missing.includes(part.folder))) {
+    await call('receive.sh', ['unpack', folder], reporting(archive(release), `${folder}: sent`, task));
+    await call('receive.sh', ['keep', folder, key]);
+  }
   await call('adapt.sh', []);
   // The script stays, for clearing by hand a host that a delete gave up.
   await runScript(machine, { script: 'host-state.sh', args: ['remember'], purpose: `look at ${machine.name}` }, task);
@@ -28,15 +32,4 @@ export async function installPrograms(machine: Machine, release: Release, task: 
 /** Ends the node, and leaves its machine as `installPrograms` found it. */
 export async function uninstall(machine: Machine, task: Task): Promise<void> {
   await runInline(machine, { script: 'host-state.sh', args: ['restore'], purpose: `clear ${machine.name}` }, task);
-}
-
-async function* counted(archive: AsyncIterable<Buffer>, what: string, task: Task): AsyncIterable<Buffer> {
-  const step = 100_000_000;
-  let sent = 0;
-  for await (const chunk of archive) {
-    const passed = Math.floor((sent + chunk.length) / step);
-    if (passed > Math.floor(sent / step)) task.progress(`sent ${passed * 100} MB of ${what}`);
-    sent += chunk.length;
-    yield chunk;
-  }
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Says which of the named folders below /opt/slipway lack their content, or takes one's from standard input.
-# Usage: receive.sh missing [FOLDER KEY]... | take FOLDER KEY
+# Usage: receive.sh missing [FOLDER KEY]... | unpack FOLDER | keep FOLDER KEY
 set -eu
 umask 022
 mkdir -p /opt/slipway/received
@@ -8,19 +8,25 @@ cd /opt/slipway
 action=$1
 shift
 
-if [ "$action" = missing ]; then
+case $action in
+missing)
   while [ $# -gt 0 ]; do
     if [ ! -d "$1" ] || [ "$(cat "received/$1" 2>/dev/null)" != "$2" ]; then echo "$1"; fi
     shift 2
   done
-else
-  rm -rf "$1.partial" "received/$1"
+  ;;
+unpack)
+  rm -rf "$1.partial"
   mkdir "$1.partial"
   tar -xmf - -C "$1.partial"
+  ;;
+# A call of its own, as tar also succeeds on a stream that was cut between two files.
+keep)
   # The adapted programs are made from these.
-  rm -rf "$1" ./bin
+  rm -rf "received/$1" "$1" ./bin
   mv "$1.partial" "$1"
   # Or a power cut could leave the mark and lose the files.
   sync -f .
   echo "$2" >"received/$1"
-fi
+  ;;
+esac

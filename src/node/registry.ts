@@ -1,8 +1,8 @@
-import { hostsFile } from '../assets/containerd.ts';
 import type { Assets } from '../assets/graph.ts';
 import { registryConfig, registryInCluster } from '../assets/registry.ts';
 import type { Task } from '../base/events.ts';
 import type { Machine } from '../providers/provider.ts';
+import { hostsFile } from '../spec/containerd-hosts.ts';
 import { readable } from './entries.ts';
 import { runScript } from './scripts.ts';
 import { serviceUnit } from './units.ts';

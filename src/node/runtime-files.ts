@@ -7,6 +7,7 @@ import { programsFolder, systemFolder, systemPath } from '../release/layout.ts';
 import { readable, secret } from './entries.ts';
 import { podNetworkFiles } from './pod-network-files.ts';
 import { registryAccessFiles } from './registry-access.ts';
+import { scriptEntry } from './scripts.ts';
 import { environmentFile, proxyEnvPath, serviceUnit } from './units.ts';
 
 export async function runtimeFiles(
@@ -15,12 +16,13 @@ export async function runtimeFiles(
   proxy: Record<string, string>,
 ): Promise<ArchiveEntry[]> {
   return [
-    ...(assets.inputs.traits.ownSystem ? [] : [{ path: `${systemFolder}/usr`, linkTo: '/usr' }]),
+    ...(assets.inputs.traits.ownSystem
+      ? [await scriptEntry('keep-adverts.sh')]
+      : [{ path: `${systemFolder}/usr`, linkTo: '/usr' }, readable(cniTemplatePath, await assets.get(cniTemplate))]),
     ...podNetworkFiles(assets, node),
     secret('/etc/containerd/config.toml', await assets.get(containerdConfig)),
     ...mirrorFiles(assets.inputs.spec).map(({ path, content }) => secret(path, content)),
     ...registryAccessFiles(assets.inputs.spec),
-    readable(cniTemplatePath, await assets.get(cniTemplate)),
     secret(proxyEnvPath, environmentFile(proxy)),
     serviceUnit('containerd', {
       // A release that brings a containerd of its own has it in its programs' folder.

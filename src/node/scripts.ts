@@ -1,6 +1,6 @@
 import { type ArchiveEntry, packArchive } from '../base/archive.ts';
 import type { Task } from '../base/events.ts';
-import { type RunOptions, run } from '../base/process.ts';
+import { run } from '../base/process.ts';
 import { readResource } from '../base/resources.ts';
 import type { Machine } from '../providers/provider.ts';
 import { installFolder, systemPath } from '../release/layout.ts';
@@ -17,16 +17,6 @@ interface ScriptCall {
 
 export async function scriptEntry(name: string): Promise<ArchiveEntry> {
   return { path: `${scriptsFolder}/${name}`, content: await readResource(name), mode: 0o755 };
-}
-
-/** Runs one of our scripts on a machine without leaving it there, with `input` as its standard input. */
-export async function runInline(
-  machine: Machine,
-  call: Omit<ScriptCall, 'files'> & Pick<RunOptions, 'input'>,
-  task: Task,
-): Promise<string> {
-  const command = machine.wrap(['sh', '-c', await readResource(call.script), call.script, ...(call.args ?? [])]);
-  return run(command, { task, input: call.input, env: machine.env, purpose: call.purpose });
 }
 
 /** Copies files and one of our scripts to a machine and runs it, all in one call to the machine. */

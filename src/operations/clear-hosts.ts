@@ -2,7 +2,7 @@ import { messageOf, SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { someOf } from '../base/wait.ts';
 import { uninstall } from '../node/own-system.ts';
-import { runInline } from '../node/scripts.ts';
+import { runInline } from '../providers/inline.ts';
 import { nodesOf } from '../spec/nodes.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 

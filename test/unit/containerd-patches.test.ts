@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { parse } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
-import { containerdConfig, hostsFile, mirrorFiles } from '../../src/assets/containerd.ts';
+import { containerdConfig, mirrorFiles } from '../../src/assets/containerd.ts';
+import { hostsFile } from '../../src/spec/containerd-hosts.ts';
 import { inspectConfig } from '../../src/spec/load.ts';
 import { inputsFor } from './asset-helpers.ts';
 
