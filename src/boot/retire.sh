@@ -30,6 +30,8 @@ wipe)
   for folder in /etc/kubernetes /etc/containerd /var/lib/etcd /var/lib/kubelet/pki /var/lib/slipway/boot; do
     [ ! -d $folder ] || find $folder -mindepth 1 -delete
   done
+  # The pull secret.
+  rm -f /var/lib/kubelet/config.json
   # cloud-init's copies of the boot document. Its marks of what it has done stay, or it would do that again.
   rm -f /var/lib/cloud/instances/*/user-data.txt* /var/lib/cloud/instances/*/cloud-config.txt \
     /var/lib/cloud/instances/*/obj.pkl /run/cloud-init/*sensitive.json /run/cloud-init/combined-cloud-config.json

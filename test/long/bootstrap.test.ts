@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, afterEach, describe, expect, it } from 'vitest';
+import { afterAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import {
   bootJournal,
@@ -29,15 +29,10 @@ const machines = {};
 async function boot(name, role, options) {
   const cloudInit = readFileSync(join(dir, `${role}.cloud-init.yaml`), 'utf8');
   machines[name] = await lab.add(name, { cloudInit, ...options });
+  // The flow is long, and a machine that fails may be off by the end of it.
+  const { child } = machines[name].start(['journalctl', '--follow', '--identifier=slipway-boot', '--quiet']);
+  child.stdout.on('data', (lines) => process.stderr.write(lines));
 }
-
-let hasFailed = false;
-afterEach(async ({ task }) => {
-  if (task.result?.state !== 'fail' || hasFailed) return;
-  hasFailed = true;
-  for (const [name, machine] of Object.entries(machines))
-    console.error(`== ${name}\n${await bootJournal(machine).catch(() => 'is off')}`);
-});
 
 describe('machines that boot by themselves under cloud-init', { timeout: 900_000 }, () => {
   it('get documents with an edited and two added manifests', async () => {
@@ -54,9 +49,18 @@ describe('machines that boot by themselves under cloud-init', { timeout: 900_000
     await user.onHost(['sh', '-ec', 'mkdir "$0/web"; ln -s "$1/bundle.tar" "$0/web/"', lab.shared, dir]);
   });
 
-  it('complete the bootstrap, whatever order they boot in', async () => {
+  it('wait for the bootstrap machine, with or without a bundle of their own', async () => {
     await boot('worker-a', 'worker');
-    for (const name of ['master-a', 'master-b', 'master-c']) await boot(name, 'master');
+    await boot('master-a', 'master');
+    for (const name of ['master-b', 'master-c']) {
+      await boot(name, 'master', { mounts: [{ hostPath: dir, nodePath: '/media/install', readOnly: true }] });
+      await machines[name].sh('mkdir -p /var/lib/slipway; ln -s /media/install/bundle.tar /var/lib/slipway/');
+    }
+    for (const [name, what] of Object.entries({ a: 'bundle', b: 'API', c: 'API' }))
+      await expect.poll(() => bootJournal(machines[`master-${name}`]), patiently).toContain(`waiting for the ${what}`);
+  });
+
+  it('complete the bootstrap', async () => {
     await boot('bootstrap', 'bootstrap');
     await slipway('wait-for', 'bootstrap-complete', '--timeout', '12m');
 
@@ -87,9 +91,9 @@ describe('machines that boot by themselves under cloud-init', { timeout: 900_000
   });
 
   it('lose the bootstrap machine, and pass check without it', async () => {
-    await slipway('destroy', 'bootstrap', '--yes');
+    await slipway('destroy', 'bootstrap');
     await expect.poll(() => machines.bootstrap.isRunning(), patiently).toBe(false);
-    await slipway('wait-for', 'install-complete', '--timeout', '5m');
+    await slipway('wait-for', 'install-complete', '--timeout', '5m', '--stable-for', '5s');
     await slipway('check');
     expect((await get('configmap', 'added')).data).toEqual({ greeting: 'hello' });
     expect((await get('-n', 'kube-system', 'deployment', 'coredns')).metadata.labels.edited).toBe('by-the-user');
