@@ -35,7 +35,7 @@ async function answer({ method, url }: IncomingMessage, response: ServerResponse
 
 export async function startBundleServer(machine: Machine, task: Task): Promise<void> {
   const command = [`${toolsFolder}/node`, `${installFolder}/boot/boot.mjs`, 'serve'];
-  const settings = [`SyslogIdentifier=${bundleService}`, 'ProtectHome=yes', 'InaccessiblePaths=-/etc/kubernetes'];
+  const settings = [`SyslogIdentifier=${bundleService}`, 'ProtectHome=read-only', 'InaccessiblePaths=-/etc/kubernetes'];
   const files = [serviceUnit(bundleService, { command, settings })];
   await runScript(machine, { script: 'start.sh', args: [bundleService], files, purpose: 'serve the bundle' }, task);
 }

@@ -1,8 +1,10 @@
+import { join } from 'node:path';
 import { admissionObjects, firstJoinToken, joinToken } from '../assets/boot/admission.ts';
 import { type BootRole, bootDocument, bootRoles, isFounder, singleNodeRole } from '../assets/boot/documents.ts';
 import { cloudInit, type DocumentFormat, ignition } from '../assets/boot/formats.ts';
 import type { Assets } from '../assets/graph.ts';
 import { messageOf, SlipwayError } from '../base/errors.ts';
+import { readIfPresent, writeAtomically } from '../base/files.ts';
 import { Applier } from '../kube/apply.ts';
 import type { Release } from '../release/releases.ts';
 import { machineOrigin, providerNameOf } from '../spec/providers.ts';
@@ -52,7 +54,10 @@ export async function writeBootDocuments(
   const { folder, record } = cluster;
   const { spec } = record;
   const path = bundleFileOf(cluster);
-  const url = bundleUrl ?? spec.bundleUrl;
+  // A later stage, or the create, writes the documents again and must not lose the flag.
+  const lastFlag = join(folder.pathOf('assets'), 'boot/bundle.url');
+  if (bundleUrl !== undefined) await writeAtomically(lastFlag, bundleUrl);
+  const url = bundleUrl ?? spec.bundleUrl ?? (await readIfPresent(lastFlag));
   const wanted = documentsOf(cluster, target);
   const { sha256, expiresAt, isRenewed } = await runStep(context, {
     id: 'boot-documents',

@@ -73,7 +73,13 @@ export async function openMachine(cluster: StoredCluster, name: string, task: Ta
   });
 }
 
-async function logIn(cluster: StoredCluster, place: MachinePlace, task: Task, ssh?: SshSettings): Promise<Machine> {
+/** As `core`, which is the user that boot documents make. */
+export async function logIn(
+  cluster: StoredCluster,
+  place: Omit<MachinePlace, 'role' | 'pool'>,
+  task: Task,
+  ssh?: SshSettings,
+): Promise<Machine> {
   const { name, address, hostKey } = place;
   if (!address) throw new SlipwayError('node-unreachable', `${name} has reported no address.`);
   const target = `core@${isIP(address) === 6 ? `[${address}]` : address}`;
@@ -93,8 +99,9 @@ export function plannedMachines(spec: ClusterSpec): MachinePlace[] {
 export async function takeCensus(cluster: StoredCluster, client: KubeClient, signal: AbortSignal): Promise<Census> {
   const bootstrap = await readBootstrapStatus(client, signal);
   const all = await list(client, '/api/v1/nodes', signal);
-  // Once it is gone, its address may be another's.
-  const census = { bootstrap, nodes: all.filter((node) => addressOf(node) !== bootstrapAddress(bootstrap)) };
+  // Once bootstrap is complete its Node is gone, and its address may be another's.
+  const leftOut = bootstrap?.status === 'complete' ? undefined : bootstrap?.address;
+  const census = { bootstrap, nodes: all.filter((node) => addressOf(node) !== leftOut) };
   await remember(cluster, newcomersIn(cluster.record.spec, census));
   return census;
 }
@@ -120,10 +127,6 @@ export async function newcomersOf(cluster: StoredCluster, census: Census | undef
   return census ? newcomersIn(cluster.record.spec, census) : lastSeen(cluster);
 }
 
-function bootstrapAddress(status: BootstrapStatus | undefined): string | undefined {
-  return status?.teardown === 'done' ? undefined : status?.address;
-}
-
 function newcomersIn(spec: ClusterSpec, { nodes, bootstrap }: Census): MachinePlace[] {
   const planned = new Set(plannedMachines(spec).map(({ name }) => name));
   const places = nodes
@@ -135,8 +138,8 @@ function newcomersIn(spec: ClusterSpec, { nodes, bootstrap }: Census): MachinePl
       return { name: nameOf(node), role, pool, address: addressOf(node), hostKey };
     })
     .sort((a, b) => a.role.localeCompare(b.role));
-  const address = bootstrapAddress(bootstrap);
-  if (address)
+  const address = bootstrap?.teardown === 'done' ? undefined : bootstrap?.address;
+  if (address && !places.some((place) => place.address === address))
     places.unshift({
       name: `${spec.name}-bootstrap`,
       role: 'bootstrap',

@@ -12,7 +12,11 @@ const maxFileBytes = 4 << 20;
 export async function secretsOf({ record: { spec }, folder, settings }: StoredCluster): Promise<string[]> {
   const below = async (path: string): Promise<string[]> =>
     (await readdir(path, { recursive: true }).catch(() => [])).map((name) => join(path, name));
-  const folders = [folder.pathOf('assets'), folder.pathOf('auth'), join(folder.path, 'manifests')];
+  const folders = [
+    folder.pathOf('assets'),
+    folder.pathOf('auth'),
+    ...['manifests', 'openshift'].map((name) => join(folder.path, name)),
+  ];
   const paths = [
     ...(await Promise.all(folders.map(below))).flat(),
     ...spec.manifests.filter((entry) => typeof entry === 'string'),

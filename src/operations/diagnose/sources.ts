@@ -1,4 +1,3 @@
-import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
@@ -6,8 +5,8 @@ import type { Source } from '../../diagnose/collect/machine.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { sshMachine } from '../../providers/providers.ts';
 import { nodesOf } from '../../spec/nodes.ts';
-import { machineOrigin } from '../../spec/providers.ts';
-import { machinesOf, plannedMachines } from '../machines.ts';
+import { machineOrigin, type SshSettings } from '../../spec/providers.ts';
+import { logIn, machinesOf, plannedMachines } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
 /** For machines that are reached by SSH. */
@@ -23,14 +22,20 @@ export interface Logins {
 export async function sourcesOf(cluster: StoredCluster, logins: Logins, task: Task): Promise<Source[]> {
   const { spec } = cluster.record;
   const { bootstrap, master = [], key: keys = [] } = logins;
-  const logIn = (name: string, target: string) => () => withKeys(cluster, name, target, keys, task);
+  const own = typeof spec.provider === 'object' ? spec.provider.ssh : undefined;
   if (machineOrigin(spec) !== 'self-booting') {
     if (bootstrap !== undefined || master.length > 0)
       task.emit({ type: 'notice', message: "This cluster's machines are known, so the addresses given are not used." });
     const hosts = machineOrigin(spec) === 'given' && keys.length > 0 ? nodesOf(spec) : [];
     return plannedMachines(spec).map(({ name, role, address }) => {
       const target = hosts.find((node) => node.name === name)?.host?.ssh;
-      return { name, role, address, open: target ? logIn(name, target) : () => cluster.provider.machine(name) };
+      const open = (): Promise<Machine> =>
+        target
+          ? withKeys(keys, (key) =>
+              sshMachine(name, target, cluster.settings, { ssh: { ...own, ...key }, signal: task.signal }),
+            )
+          : cluster.provider.machine(name);
+      return { name, role, address, open };
     });
   }
   const known = (await machinesOf(cluster, task)).filter(({ address }) => address);
@@ -40,23 +45,16 @@ export async function sourcesOf(cluster: StoredCluster, logins: Logins, task: Ta
   ]
     .filter(({ address }) => !known.some((machine) => machine.address === address))
     .map((place) => ({ ...place, name: `${place.role}-${place.address.replace(/[^\w.-]/g, '-')}` }));
-  return [...known, ...named].map(({ name, role, address }) => {
-    return { name, role, address, open: logIn(name, `core@${isIPv6(address) ? `[${address}]` : address}`) };
+  return [...known, ...named].map((place) => {
+    const { name, role, address } = place;
+    return { name, role, address, open: () => withKeys(keys, (key) => logIn(cluster, place, task, key)) };
   });
 }
 
-async function withKeys(
-  cluster: StoredCluster,
-  name: string,
-  target: string,
-  [key, ...others]: string[],
-  task: Task,
-): Promise<Machine> {
-  const { provider } = cluster.record.spec;
-  const ssh = { ...(typeof provider === 'object' && provider.ssh), ...(key && { identityFile: resolve(key) }) };
-  return sshMachine(name, target, cluster.settings, { ssh, signal: task.signal }).catch((error: unknown) => {
+function withKeys([key, ...others]: string[], open: (ssh: SshSettings) => Promise<Machine>): Promise<Machine> {
+  return open(key ? { identityFile: resolve(key) } : {}).catch((error: unknown) => {
     const isRejected = error instanceof SlipwayError && error.code === 'ssh-key-rejected';
-    if (isRejected && others.length > 0) return withKeys(cluster, name, target, others, task);
+    if (isRejected && others.length > 0) return withKeys(others, open);
     throw error;
   });
 }
