@@ -171,7 +171,7 @@ describe('a running cluster', () => {
 
 describe('a create gives up', () => {
   const user = newUser();
-  const cni = (setting) => ({ containerdPatches: [`[plugins."io.containerd.grpc.v1.cri".cni]\n${setting}\n`] });
+  const cri = (setting) => ({ containerdPatches: [`[plugins."io.containerd.grpc.v1.cri"]\n${setting}\n`] });
   const blockAll = async (finished) => {
     const nodes = ['doomed-control-plane', 'doomed-control-plane2'];
     for (const node of nodes) await finished(`machine/${node}`);
@@ -181,14 +181,9 @@ describe('a create gives up', () => {
   test.each([
     ['a bad API server flag', { flags: { apiServer: { 'no-such': 1 } } }, 5, 'bad-flag'],
     ['a bad kubelet flag', { flags: { kubelet: { 'max-pods': 'many' } } }, 5, 'bad-flag'],
-    [
-      'a missing image',
-      { kubeadmPatches: [{ kind: 'ClusterConfiguration', etcd: { local: { imageRepository: 'localhost/none' } } }] },
-      5,
-      'image-missing',
-    ],
+    ['a missing image', cri('sandbox_image = "localhost/none:1"'), 5, 'image-missing'],
     ['a crash', { flags: { apiServer: { 'audit-policy-file': '/no/such/file' } } }, 5, 'component-crashing'],
-    ['no CNI', cni('conf_template = ""'), 7, 'no-cni'],
+    ['no CNI', cri('cni.conf_template = ""'), 7, 'no-cni'],
     ["etcd's peer port blocked", { controlPlane: { count: 3 } }, 5, 'etcd-peer-blocked', blockAll],
   ])('on %s', async (title, config, exitCode, code, meanwhile) => {
     try {
