@@ -1,4 +1,5 @@
 import { isJsonObject, type Json, type JsonObject } from '../base/json.ts';
+import { isSecretName } from '../base/secret-shapes.ts';
 import type { ClusterSpec, NodeGroup } from './spec.ts';
 
 /** A credential of a registry, in containerd's config. */
@@ -9,8 +10,10 @@ const credentialField = /["/](password|auth|identitytoken|authorization)["/]/i;
 
 const tokenField = /"(token|tlsBootstrapToken|certificateKey)":/;
 
-/** A key, in a platform's terms, whose value is a credential. */
-const credentialKey = /(passw(or)?d|passphrase|secret|token|credentials?|(api|access|private)[-_]?key)$/i;
+/** In a platform's terms. GCP's `encryptionKey` is a map that only says where a key is kept. */
+function isCredential(key: string, value: Json): boolean {
+  return isSecretName(key) && !(/^encryptionKey$/i.test(key) && isJsonObject(value));
+}
 
 /** The spec without what holds a secret: logins, inline Secrets, and patches with credentials or tokens. */
 export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut: string[] } {
@@ -36,19 +39,22 @@ export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut:
   const withoutCredentials = (object: JsonObject, path: string): JsonObject => {
     const inner = (value: Json, at: string): Json => {
       if (Array.isArray(value)) return value.map((item, index) => inner(item, `${at}[${index}]`));
-      if (typeof value === 'string') return withoutLogin(value, at);
+      if (typeof value === 'string') return bareUrl(value, at);
       return isJsonObject(value) ? withoutCredentials(value, at) : value;
     };
     const entries = Object.entries(object).flatMap(([key, value]) => {
-      if (!credentialKey.test(key)) return [[key, inner(value, `${path}.${key}`)]];
+      if (!isCredential(key, value)) return [[key, inner(value, `${path}.${key}`)]];
       leftOut.push(`${path}.${key}`);
       return [];
     });
     return Object.fromEntries(entries);
   };
-  const withoutLogin = (url: string, path: string): string => {
-    const bare = url.replace(/^(\w[\w+.-]*:\/\/)[^/]*@/, '$1');
-    if (bare !== url) leftOut.push(`the login in ${path}`);
+  const bareUrl = (url: string, path: string): string => {
+    const anonymous = url.replace(/^(\s*\w[\w+.-]*:\/\/)[^/]*@/, '$1');
+    if (anonymous !== url) leftOut.push(`the login in ${path}`);
+    // A signed URL has its credential in the query.
+    const bare = anonymous.replace(/^(\s*\w[\w+.-]*:\/\/[^?]*)\?.*/s, '$1');
+    if (bare !== anonymous) leftOut.push(`the query of ${path}`);
     return bare;
   };
   const clean = <G extends NodeGroup>(group: G, path: string): G => ({
@@ -64,13 +70,8 @@ export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut:
   if (isJsonObject(spec.provider)) result.provider = withoutCredentials(spec.provider, 'provider');
   for (const scheme of ['http', 'https'] as const) {
     const url = result.proxy?.[scheme];
-    if (result.proxy && url) result.proxy = { ...result.proxy, [scheme]: withoutLogin(url, `proxy.${scheme}`) };
+    if (result.proxy && url) result.proxy = { ...result.proxy, [scheme]: bareUrl(url, `proxy.${scheme}`) };
   }
-  if (spec.bundleUrl) {
-    // A signed URL has its credential in the query.
-    const [place = '', ...query] = withoutLogin(spec.bundleUrl, 'bundleUrl').split('?');
-    if (query.length > 0) leftOut.push('the query of bundleUrl');
-    result.bundleUrl = place;
-  }
+  if (spec.bundleUrl) result.bundleUrl = bareUrl(spec.bundleUrl, 'bundleUrl');
   return { spec: result, leftOut };
 }

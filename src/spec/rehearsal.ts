@@ -57,9 +57,15 @@ export function rehearse(original: JsonObject): { document: JsonObject; findings
   return { document, findings };
 }
 
+const suffix = '-rehearsal';
+
+/** A rehearsal that was converted or stored is a local cluster like any other, but for its name. */
+export function isRehearsalName(name: string): boolean {
+  return name.endsWith(suffix);
+}
+
 /** `<name>-rehearsal`. Where that is too long, the name's end gives way to a digest, so that two clusters stay apart. */
 export function rehearsalName({ name, controlPlane, pools }: ClusterSpec): string {
-  const suffix = '-rehearsal';
   const endings = [
     controlPlane.count > 1 ? balancerName('') : '',
     ...pools.map((pool) => `-${pool.name}${pool.count > 1 ? pool.count : ''}`),

@@ -60,10 +60,11 @@ function isWebUrl(text: string): boolean {
   return /^https?:\/\/[^\s\p{Cc}]+$/u.test(text) && URL.canParse(text);
 }
 
+/** A password with a bare `/`, `?` or `#` would pass for a path, where nothing hides it. */
 export const proxyUrl: Rule = (text) =>
-  isWebUrl(text)
+  isWebUrl(text) && /^https?:\/\/[^/\\?#]+\/?$/.test(text)
     ? undefined
-    : 'This is not the URL of a proxy. Write it like http://proxy.example.com:3128, with any password percent-encoded.';
+    : 'This is not the URL of a proxy. Write it like http://proxy.example.com:3128, with no path or query, and any password percent-encoded.';
 
 export const noProxyEntry: Rule = (entry) =>
   entry === '*' ||

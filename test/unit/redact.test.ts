@@ -44,12 +44,20 @@ test('logins are left out of the pull secret, URLs and the settings of a platfor
     provider: { vsphere: { vcenters: [{ server: 'v.test', password: 'PLANTED' }] } },
   };
   given.controlPlane.machine = { bmc: { address: 'ipmi://me:PLANTED@bmc.test', clientSecret: 'PLANTED' } };
+  given.provider.vsphere.clusterOSImage = 'https://files.test/os.vhd?sp=r&sig=PLANTED';
+  const encryptionKey = { kmsKey: { name: 'k' } };
+  Object.assign(given.controlPlane.machine, {
+    images: ['https://a.test/?t=PLANTED'],
+    accountKey: 'PLANTED',
+    encryptionKey,
+  });
   const { spec, leftOut } = withoutSecrets(given);
   expect(JSON.stringify(spec)).not.toContain('PLANTED');
   expect(spec).toMatchObject({
     proxy: { http: 'http://proxy.test:3128', https: 'http://proxy.test' },
     bundleUrl: 'https://files.test/bundle.tar',
-    provider: { vsphere: { vcenters: [{ server: 'v.test' }] } },
+    provider: { vsphere: { vcenters: [{ server: 'v.test' }], clusterOSImage: 'https://files.test/os.vhd' } },
+    controlPlane: { machine: { encryptionKey } },
   });
   expect(leftOut).toContain('provider.vsphere.vcenters[0].password');
 });

@@ -49,7 +49,7 @@ describe('a file that cannot be read gets one clear error', () => {
     ['a no-break space', `name:\u00A0a\n${header}`, '1:1 syntax', 'U+00A0'],
     ['a Markdown fence', `\`\`\`yaml\n${header}`, '1:1 syntax', 'Markdown'],
     ['an unknown alias', `${header}name: *a\n`, '3:7 syntax', 'No anchor'],
-    ['an unknown tag', `${header}name: !env NAME\n`, '3:7 syntax', '!env'],
+    ['an unknown tag', `${header}name: !env NAME\n`, '3:7 syntax', 'Unknown tag'],
     ['a template', `${header}name: {{ name }}\n`, '3:8 syntax', 'template'],
     ['Latin-1', Buffer.from(`${header}# é\n`, 'latin1'), 'null:null bad-encoding', 'UTF-8'],
     ['too large', `${header}#${'x'.repeat(2 ** 20)}`, 'null:null too-large', '1 MiB'],
@@ -62,6 +62,15 @@ describe('a file that cannot be read gets one clear error', () => {
     expect(placed(problems)).toEqual([place]);
     expect(problems[0]?.message).toContain(words);
   });
+
+  test.each(['!SEKRET', '!a!SEKRET', '!SEKRET!', '*SEKRET', '|SEKRET', '>SEKRET', '"\\USEKRETpw"'])(
+    'the password %s is not shown',
+    async (password) => {
+      const { problems } = await inspectConfig({ file: await scratch.write(`${header}password: ${password}\n`) });
+      expect(problems).toMatchObject([{ code: 'syntax', message: expect.stringMatching(/in (single )?quotes/) }]);
+      expect(JSON.stringify(problems)).not.toContain('SEKRET');
+    },
+  );
 
   test.each([
     ['absent.yaml', 'file-not-found'],

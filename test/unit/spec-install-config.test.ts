@@ -122,6 +122,7 @@ test("a rehearsal gets none of the platform's credentials", async () => {
   const { spec } = await loadSpec({ config }, { overrides: { provider: 'embedded' } });
   expect(spec).toMatchObject({ name: 'lab-rehearsal', controlPlane: { count: 2 }, networking: { ipFamily: 'dual' } });
   expect(JSON.stringify(spec)).not.toMatch(/hunter2|192\.0\.2\.|"api\.lab/);
+  await expectReadsBack(spec);
 });
 
 test.each([
@@ -164,6 +165,10 @@ test.each([
   [{ arbiter: { replicas: 1 } }, 'unsupported-field arbiter'],
   [{ sshKey: '-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n' }, 'invalid-ssh-key sshKey'],
   [{ proxy: { httpsProxy: 'me:hunter2@proxy' } }, 'invalid-proxy proxy.httpsProxy'],
+  ...['/', '?', '#', '\\'].map((mark) => [
+    { proxy: { httpProxy: `http://me:1234${mark}hunter2@proxy` } },
+    'invalid-proxy proxy.httpProxy',
+  ]),
   [{ pulSecret: pullSecret }, 'unknown-field pulSecret'],
   [{ BaseDomain: 'other.com' }, 'duplicate-key BaseDomain'],
 ])('%j is refused with %s', async (fields, expected) => {
@@ -171,6 +176,14 @@ test.each([
   const errors = problems.filter(({ severity }) => severity === 'error');
   expect(errors.map(({ code, path }) => `${code} ${path}`)).toEqual([expected]);
   expect(JSON.stringify(problems)).not.toContain('hunter2');
+});
+
+test.each([
+  [{ serviceCIDR: '10.128.0.0/16' }, 'serviceCIDR 10.128.0.0/16 overlaps clusterNetwork 10.128.0.0/14'],
+  [{ clusterNetwork: [{ cidr: '10.4.0.0/16', hostPrefix: 30 }] }, 'hostPrefix must be'],
+])("the error for %j has the user's names", async (networking, words) => {
+  const { problems } = await inspectConfig({ config: { ...base, networking } });
+  expect(problems).toMatchObject([{ message: expect.stringContaining(words) }]);
 });
 
 test("problems lie on the user's lines, in the user's spelling", async () => {
@@ -220,9 +233,9 @@ test('a damaged config is refused with no secret shown, or else converts to one 
   const property = fc.asyncProperty(fc.nat(fields - 1), junk, provider, async (target, value, provider) => {
     let index = 0;
     const config = mapped(full, (name, item) => [name, index++ === target ? value : item]);
-    const { spec, problems, rehearsal } = await inspectConfig({ config }, { overrides: { provider } });
+    const { spec, problems } = await inspectConfig({ config }, { overrides: { provider } });
     expect(JSON.stringify(problems)).not.toContain('hunter2');
-    if (spec && !rehearsal) await expectReadsBack(spec);
+    if (spec) await expectReadsBack(spec);
   });
   await fc.assert(property, { ...settings, numRuns: 100 });
 });

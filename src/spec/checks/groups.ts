@@ -3,6 +3,7 @@ import { mebibyte } from '../input/limits.ts';
 import { covers, installedPaths } from '../node-paths.ts';
 import { machineOrigin } from '../providers.ts';
 import { bytesIn } from '../quantity.ts';
+import { isRehearsalName } from '../rehearsal.ts';
 import { wrongControlPlaneCount } from '../rules.ts';
 import type { NodeGroup } from '../spec.ts';
 import { groupsOf, type PlacedGroup, type Subject } from './subject.ts';
@@ -12,7 +13,7 @@ export function* checkGroups({ spec, format, rehearsal, trusts, nameOf }: Subjec
   if (count % 2 === 0 && trusts(['controlPlane', 'count'])) {
     const advice = `With ${count} control planes, etcd survives no more failures than with ${count - 1}. Use 1, 3 or 5.`;
     // The other formats allow it, and a site may have no more machines.
-    yield format !== 'slipway' || rehearsal || machineOrigin(spec) !== 'local'
+    yield format !== 'slipway' || rehearsal || isRehearsalName(spec.name) || machineOrigin(spec) !== 'local'
       ? warningAt(['controlPlane', 'count'], 'even-count', advice)
       : errorAt(['controlPlane', 'count'], 'invalid-count', wrongControlPlaneCount(count));
   }

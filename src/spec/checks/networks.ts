@@ -11,6 +11,8 @@ const fields = ['podSubnet', 'serviceSubnet', 'nodeSubnet'] as const;
 
 interface Range {
   field: (typeof fields)[number];
+  /** What the user calls the field. */
+  label: string;
   subnet: Subnet;
 }
 
@@ -29,19 +31,22 @@ const wording = {
   ipv6: { name: 'IPv6', privateRange: 'fd00::/8', usualPrefix: 64 },
 };
 
-function nameOf({ field, subnet }: Range): string {
-  return `${field} ${cidrOf(subnet)}`;
+function nameOf({ label, subnet }: Range): string {
+  return `${label} ${cidrOf(subnet)}`;
 }
 
-export function* checkNetworks({ spec, trusts }: Subject): Generator<Finding> {
+export function* checkNetworks(subject: Subject): Generator<Finding> {
+  const { spec, format, trusts } = subject;
   const { networking } = spec;
+  const labelOf = (field: string): string =>
+    format === 'install-config' ? subject.nameOf(['networking', field]).replace(/^\w+\.|\[\d+\]/g, '') : field;
   const ranges = fields
     .filter((field) => trusts(['networking', field]) && trusts(['networking', 'ipFamily']))
-    .flatMap((field) => parseSubnets(networking[field]).map((subnet) => ({ field, subnet })));
+    .flatMap((field) => parseSubnets(networking[field]).map((subnet) => ({ field, label: labelOf(field), subnet })));
   const sound: Range[] = [];
   for (const range of ranges) {
     const obstacle =
-      wrongFamily(range, spec) ?? (range.field === 'podSubnet' && wrongRangeSize(range.subnet.family, spec));
+      wrongFamily(range, spec) ?? (range.field === 'podSubnet' && wrongRangeSize(range.subnet.family, subject));
     if (obstacle) {
       yield obstacle;
     } else {
@@ -64,7 +69,7 @@ function wrongFamily(range: Range, { networking: { ipFamily } }: ClusterSpec): F
   return errorAt(['networking', range.field], 'invalid-subnet', message);
 }
 
-function wrongRangeSize(family: Family, spec: ClusterSpec): Finding | undefined {
+function wrongRangeSize(family: Family, { spec, format }: Subject): Finding | undefined {
   const { prefix, flag, path = [] } = nodeRangeSize(spec, family);
   if (flag === rangeSizeFlag && spec.networking.ipFamily === 'dual') {
     const message = `A dual-stack cluster cannot use ${flag}. Size its ${wording[family].name} ranges with ${flag}-${family}.`;
@@ -72,7 +77,7 @@ function wrongRangeSize(family: Family, spec: ClusterSpec): Finding | undefined 
   }
   const longest = addressBits[family] - 4;
   if (Number.isInteger(prefix) && prefix >= 8 && prefix <= longest) return undefined;
-  const message = `${flag} must be a whole number from 8 to ${longest}, such as ${wording[family].usualPrefix}.`;
+  const message = `${format === 'install-config' ? 'hostPrefix' : flag} must be a whole number from 8 to ${longest}, such as ${wording[family].usualPrefix}.`;
   return errorAt(path, 'invalid-range-size', message);
 }
 

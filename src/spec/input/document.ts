@@ -99,7 +99,9 @@ class ValueReader {
     if (isAlias(node)) {
       const target = this.targets.get(node);
       if (target) return this.value(target, place, { ...where, alias: where.alias ?? offsetOf(node) });
-      const message = `No anchor ${quote(node.source)} comes before this alias. Define it first, or put the text in quotes.`;
+      // The name is not shown, as it may be a password.
+      const message =
+        'No anchor comes before this alias. Define it first, or put a value that starts with "*" in quotes.';
       throw this.refuse('syntax', message, offsetOf(node));
     }
     if (isScalar(node)) return where.kubernetes ? asKubernetes(node) : asWritten(node);

@@ -47,15 +47,25 @@ function explain(error: YAMLError, text: string, position: Position): Unreadable
   if (error.code === 'TAB_AS_INDENT') {
     return new Unreadable('tab-indent', 'YAML does not allow tabs as indentation. Indent with spaces.', position);
   }
-  // The library's messages may end in a piece of the input, which can be long or secret.
-  const reason = error.message.replace(/: ".*/s, '').slice(0, 120);
   const line = text.split('\n', position.line).at(-1) ?? '';
-  return new Unreadable('syntax', `This is not valid YAML or JSON: ${reason}. ${adviceFor(line)}`, position);
+  // The library's messages may hold a piece of the input, which can be long or secret.
+  const reason = error.message.replace(/(?<=\S): .*/s, '').slice(0, 120);
+  const said = ownWords[error.code] ?? `${reason}. ${adviceFor(line)}`;
+  return new Unreadable('syntax', `This is not valid YAML or JSON: ${said}`, position);
 }
+
+const unknownTag = 'Unknown tag. If this is a value that starts with "!", put it in quotes.';
+
+const ownWords: Partial<Record<YAMLError['code'], string>> = {
+  TAG_RESOLVE_FAILED: unknownTag,
+  BAD_COLLECTION_TYPE: unknownTag,
+  BAD_DQ_ESCAPE: 'Invalid escape sequence. Put a value that holds a backslash in single quotes.',
+};
 
 /** Text copied from a web page brings things along that are hard to see. */
 function adviceFor(line: string): string {
   if (line.includes('\u00A0')) return 'The line holds a no-break space (U+00A0). Replace it with a plain space.';
   if (/\{\{|\{%|<%|\$[{(]/.test(line)) return 'This looks like a template. Fill it in first.';
+  if (/: +[|>][-+\d]*[^-+\d\s]/.test(line)) return 'Put a value that starts with "|" or ">" in quotes.';
   return line.startsWith('```') ? 'Remove the Markdown fence.' : 'Check the indentation and quotes here.';
 }
