@@ -70,14 +70,15 @@ export async function manifestsToApply(assets: Assets, emit?: Emit): Promise<Man
   const all = async (...some: Manifest[]): Promise<JsonObject[]> =>
     (await Promise.all(some.map((one) => assets.get(one)))).flat();
   const own = editableManifests.map(({ path }) => path);
-  const [foundation, addons, agent, ...added] = await Promise.all([
+  const [foundation, addons, agent, fromConfig] = await Promise.all([
     all(identity, rootCa),
     all(proxyManifest, dnsManifest),
     all(agentManifest),
     readManifests(assets.inputs.spec.manifests),
-    ...(assets.store?.userFolders ?? []).map((folder) => addedManifests(folder, own, emit)),
   ]);
-  return { foundation, addons, agent, added: added.flat() };
+  const others = [...foundation, ...addons, ...agent, ...fromConfig];
+  const inFolders = (assets.store?.userFolders ?? []).map((folder) => addedManifests(folder, own, emit, others));
+  return { foundation, addons, agent, added: [...fromConfig, ...(await Promise.all(inFolders)).flat()] };
 }
 
 /** Whether the user has deleted an add-on without which the cluster cannot serve, perhaps to bring their own. */

@@ -14,6 +14,7 @@ import { addLifecycleCommands } from './commands/lifecycle.ts';
 import { addLoadCommands } from './commands/load.ts';
 import { addStageCommands } from './commands/stages.ts';
 import { addWaitCommands } from './commands/waits.ts';
+import { addInstallerHabits } from './installer-habits.ts';
 import { defineKind, runKind } from './kind/program.ts';
 import { Reported } from './operation.ts';
 import { errorText } from './output.ts';
@@ -52,6 +53,7 @@ async function runSlipway(): Promise<void> {
     addConfigCommands,
     addBundleCommands,
     addCompletionCommands,
+    addInstallerHabits,
   ])
     add(program);
 

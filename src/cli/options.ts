@@ -30,7 +30,15 @@ export interface ConfigFlags extends OverrideFlags {
   dir?: string;
 }
 
+const selecting = new WeakSet<Command>();
+
+/** Whether `--name` and `--dir` are two ways to pick a cluster, so that only one may be given. */
+export function hasSelector(command: Command): boolean {
+  return selecting.has(command);
+}
+
 export function withSelector(command: Command): Command {
+  selecting.add(command);
   return command
     .addOption(new Option('--name <name>', 'the cluster (default: "slipway")').conflicts('dir'))
     .option('--dir <folder>', "the cluster's folder, in place of its name");
@@ -42,33 +50,13 @@ export function withOutput(command: Command): Command {
   );
 }
 
-function logLevelOption(): Option {
+export function logLevelOption(): Option {
   return new Option('--log-level <level>', 'debug is --verbose; warn and error hide the steps').choices([
     'debug',
     'info',
     'warn',
     'error',
   ]);
-}
-
-/** openshift-install takes `--dir` and `--log-level` before the command too, and scripts put them there. */
-export function withLeadingOptions(program: Command): Command {
-  program.addOption(new Option('--dir <folder>').hideHelp()).addOption(logLevelOption().hideHelp());
-  return program.hook('preAction', (_, command) => {
-    const { dir, logLevel } = { ...program.opts(), ...command.opts() };
-    if (dir !== undefined && command.getOptionValue('dir') === undefined) {
-      const isTaken = command.options.some((option) => option.name() === 'dir');
-      const byName = command.options.some((option) => option.name() === 'file')
-        ? undefined
-        : command.getOptionValue('name');
-      if (!isTaken || byName)
-        command.error(`error: option '--dir <folder>' cannot be used ${isTaken ? 'with --name' : 'here'}`);
-      command.setOptionValue('dir', dir);
-    }
-    if (logLevel === 'debug') command.setOptionValue('verbose', true);
-    const isQuiet = logLevel === 'warn' || logLevel === 'error';
-    if (isQuiet && command.getOptionValueSource('progress') === 'default') command.setOptionValue('progress', 'none');
-  });
 }
 
 export function withProgress(command: Command): Command {

@@ -13,6 +13,7 @@ import type { ClusterSpec } from '../spec/spec.ts';
 import { bundleFileOf, bundleOf } from './boot-bundle.ts';
 import { nextSteps, type WrittenDocuments } from './boot-next-steps.ts';
 import { type StageOptions, withStagedCluster } from './stages/stage.ts';
+import { noteDocuments } from './stages/written-documents.ts';
 import { type RunContext, runStep } from './steps.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
@@ -78,6 +79,8 @@ export async function writeBootDocuments(
     ...(role.role === 'worker' && { pool: role.pool }),
     holdsKeys: isFounder(role),
   }));
+  const withManifests = files.filter(({ holdsKeys }) => holdsKeys).map(({ file }) => file);
+  await noteDocuments(cluster, withManifests);
   const written = { name: record.name, dir: folder.path, files, bundle: { path, sha256 }, tokenExpiresAt: expiresAt };
   return { ...written, nextSteps: nextSteps(written, spec, url) };
 }

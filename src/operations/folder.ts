@@ -1,6 +1,5 @@
 import { lstat, mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { removeUnedited } from '../assets/ledger.ts';
 import { SlipwayError } from '../base/errors.ts';
 import { listIfPresent, removeTree, unlessMissing } from '../base/files.ts';
 import { type Lock, tryLock } from '../base/lock.ts';
@@ -20,6 +19,13 @@ const entries = {
   journal: 'journal.jsonl',
   record: 'cluster.json',
 } as const;
+
+/** The user may keep files in `auth/` too. A write that was cut short leaves a `.tmp`. */
+export function isOwnInAuth(name: string): boolean {
+  return /^(kubeconfig|relay\.json)(\.[\da-f]{8}\.tmp)?$/.test(name);
+}
+
+const wholeEntries = Object.values(entries).filter((entry) => entry !== entries.auth);
 
 /** One cluster's folder. It may be a folder of the user's, so only the entries named here and its assets are ever written or removed. */
 export class ClusterFolder {
@@ -76,7 +82,8 @@ export class ClusterFolder {
   /** Refuses a folder where delete would later remove something that slipway did not make. */
   async requireUnused(): Promise<void> {
     const present = await readdir(this.path);
-    const clash = Object.values(entries).find((entry) => present.includes(entry));
+    const inAuth = (await listIfPresent(this.pathOf('auth'))).find(isOwnInAuth);
+    const clash = wholeEntries.find((entry) => present.includes(entry)) ?? (inAuth && `auth/${inAuth}`);
     if (!clash) return;
     throw new SlipwayError('folder-in-use', `${this.path} holds no cluster, but already has "${clash}".`, {
       hint: 'Move that away, or choose another folder.',
@@ -88,12 +95,12 @@ export class ClusterFolder {
     return (await mkdir(this.path, { recursive: true, mode: 0o700 })) !== undefined;
   }
 
-  /** The record goes last, so an interrupted delete can be run again. */
+  /** What is slipway's alone, once its files among the user's are gone. The record goes last, so an interrupted delete can be run again. */
   async remove(withFolder: boolean): Promise<void> {
-    await removeUnedited(this.pathOf('assets'), this.path);
+    await rmdir(this.pathOf('auth')).catch(() => {});
     const logBundles = (await listIfPresent(this.path)).filter((name) => /^log-bundle-.*\.tar\.gz$/.test(name));
     for (const name of withFolder ? logBundles : []) await removeTree(join(this.path, name));
-    for (const entry of Object.values(entries)) await removeTree(join(this.path, entry));
+    for (const entry of wholeEntries) await removeTree(join(this.path, entry));
     if (withFolder) await this.removeIfEmpty();
   }
 

@@ -84,7 +84,7 @@ export function newUser({ host, account = 'root', provider = 'embedded', prefix 
   };
   afterAll(async () => {
     for (const { name } of (await user.json(['get', 'clusters'])).clusters) {
-      await user.run(['delete', 'cluster', '--name', name]);
+      await user.run(['delete', 'cluster', '--name', name, '--yes']);
     }
     rmSync(folder, { recursive: true });
   });

@@ -18,6 +18,7 @@ describe('usage', () => {
   it('prints help and the version on standard output', async () => {
     const { version } = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
     expect(await user.attempt(['--version'])).toMatchObject({ code: 0, stdout: `${version}\n` });
+    expect(await user.run(['version'])).toBe(`${version}\n`);
     expect(await user.run(['--help'])).toMatch(/^Usage: slipway.*\bcreate\b.*\bdelete\b/s);
   });
 
@@ -66,8 +67,16 @@ describe('stages', () => {
     const suggestion = { code: 2, stderr: expect.stringContaining('--dir .') };
     expect(await user.attempt(['create', 'cluster'], { cwd })).toMatchObject(suggestion);
     const found = { code: 3, stderr: expect.stringContaining('install-config.yaml:3:7') };
-    expect(await user.attempt(['--dir', '.', '--log-level=warn', 'create', 'manifests'], { cwd })).toMatchObject(found);
+    expect(await user.attempt(['--log-level=warn', 'create', '--dir', '.', 'manifests'], { cwd })).toMatchObject(found);
     expect(readdirSync(cwd)).toEqual(['install-config.yaml']);
+  });
+
+  it('beside an install-config.yaml, destroy leaves the default cluster alone', async () => {
+    const cwd = join(user.folder, 'unasked');
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'install-config.yaml'), badConfig);
+    const suggestion = { code: 2, stderr: expect.stringContaining('--dir .') };
+    expect(await user.attempt(['destroy', 'cluster'], { cwd })).toMatchObject(suggestion);
   });
 
   it('graph needs no config and no download, and writes nothing', async () => {

@@ -8,10 +8,15 @@ import { serviceAccountKey } from '../../src/assets/pki.ts';
 import { issue, makeAuthority } from '../../src/assets/x509.ts';
 import { CertificateMaker } from '../../src/assets/x509-client.ts';
 import { SlipwayError } from '../../src/base/errors.ts';
+import { redact } from '../../src/base/redactor.ts';
+import { confirmDelete } from '../../src/cli/commands/confirm-delete.ts';
+import { stageBootDocuments } from '../../src/operations/boot-documents.ts';
 import { create } from '../../src/operations/create/create.ts';
 import { deleteCluster } from '../../src/operations/delete.ts';
+import { stageManifests } from '../../src/operations/stages/manifests.ts';
 import { withStagedCluster } from '../../src/operations/stages/stage.ts';
 import { listClusters } from '../../src/operations/status.ts';
+import { waitForBootstrapComplete } from '../../src/operations/waits/wait-for.ts';
 import { providers } from '../../src/providers/providers.ts';
 import { useScratch } from './spec-helpers.ts';
 
@@ -31,6 +36,11 @@ vi.mock('../../src/operations/create/machine-steps.ts', () => ({
     throw new SlipwayError('machines-reached', 'No further.', { kind: 'interrupted' });
   },
 }));
+vi.mock('../../src/operations/boot-bundle.ts', async (original) => {
+  const { pinnedBundle } = await import('../../src/assets/boot/documents.ts');
+  return { ...(await original()), bundleOf: () => pinnedBundle(async () => 'a'.repeat(64)) };
+});
+vi.mock('../../src/operations/waits/bootstrap.ts', () => ({ waitForBootstrap: async () => ({}) }));
 // Making keys would be most of this file's time, so its clusters share them.
 const pairs = new Map();
 vi.spyOn(CertificateMaker.prototype, 'make').mockImplementation((order) => {
@@ -43,8 +53,9 @@ const signingKey = await serviceAccountKey.make();
 vi.spyOn(serviceAccountKey, 'make').mockResolvedValue(signingKey);
 
 const hosts = { reachable: true, settled: 0, running: [], reservedPorts: [], takenPort: 0 };
+const selfBooting = providers.none;
 const standIn = ({ spec, ...cluster }) => ({
-  ...providers.none({ spec, ...cluster }),
+  ...selfBooting({ spec, ...cluster }),
   ensurePrograms: async () => {},
   destroy: async () => {},
   observe: async () => ({ runningMachines: hosts.running, portsPublished: true }),
@@ -54,7 +65,7 @@ const standIn = ({ spec, ...cluster }) => ({
     return 0;
   },
 });
-providers.embedded = standIn;
+for (const name of ['embedded', 'aws', 'vsphere']) providers[name] = standIn;
 providers.ssh = (cluster) => ({
   ...standIn(cluster),
   async settle() {
@@ -160,6 +171,28 @@ describe('staging', () => {
     expect(told.join('\n').match(/\S+(?= is left out)/g)).toEqual(['manifests/notes.txt', 'openshift/d.yaml']);
   });
 
+  it("leaves out an object in one of OpenShift's namespaces, unless something defines that", async () => {
+    const within = (namespace) => ({ ...object(namespace), metadata: { name: `in-${namespace}`, namespace } });
+    const namespace = (name) => ({ ...object(name), kind: 'Namespace' });
+    configure({ manifests: [namespace('openshift-a')] });
+    const items = [...['openshift-a', 'openshift-b', 'openshift-monitoring'].map(within), namespace('openshift-b')];
+    write('manifests/a.yaml', { kind: 'List', items });
+    expect(names((await stage()).added)).toEqual(['openshift-a', 'in-openshift-a', 'in-openshift-b', 'openshift-b']);
+    expect(told.at(-1)).toMatch(/manifests\/a.yaml is left out: .* namespace openshift-monitoring/);
+  });
+
+  it('keeps an edited kubeconfig until its own changes, and then keeps it beside that', async () => {
+    await stage();
+    appendFileSync(join(dir, 'auth/kubeconfig'), '# mine\n');
+    const edited = read('auth/kubeconfig');
+    await stage();
+    expect([told, read('auth/kubeconfig')]).toEqual([['Using your version of auth/kubeconfig'], edited]);
+    configure({ name: 'slipway', networking: { apiServer: { port: 7443 } } });
+    await stage();
+    expect(read('auth/kubeconfig')).toContain(':7443');
+    expect(readFileSync(told.join('\n').match(/Your version is kept in (.*)/)[1], 'utf8')).toBe(edited);
+  });
+
   it('refuses a bad manifest by its line before any machine, and stays open to change', async () => {
     write('manifests/bad.yaml', '# mine\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: 5\n');
     const problems = [expect.objectContaining({ file: join(dir, 'manifests/bad.yaml'), line: 5 })];
@@ -187,10 +220,20 @@ describe('delete', () => {
     await stage();
     appendFileSync(join(dir, 'manifests/slipway-agent.yaml'), '# mine\n');
     write('manifests/a.yaml', object('a'));
+    write('auth/htpasswd', 'mine');
+    write('auth/kubeconfig', 'mine');
     await deleteCluster(common());
-    const kept = ['manifests/a.yaml', 'manifests/slipway-agent.yaml'];
-    expect(readdirSync(dir, { recursive: true }).sort()).toEqual(['install-config.yaml', 'manifests', ...kept]);
+    const kept = [
+      'auth/htpasswd',
+      'auth/kubeconfig.edited-3fd30542',
+      'manifests/a.yaml',
+      'manifests/slipway-agent.yaml',
+    ];
+    const left = [...kept, 'auth', 'install-config.yaml', 'manifests'];
+    expect(readdirSync(dir, { recursive: true }).sort()).toEqual(left.sort());
     expect(told).toEqual([expect.stringContaining(kept.join(', '))]);
+    await stage();
+    expect(read('auth/htpasswd')).toBe('mine');
   });
 
   it('moves those out of the home, where they would reach the next cluster of that name', async () => {
@@ -236,7 +279,6 @@ describe('an install-config', () => {
   beforeEach(() => write('install-config.yaml', installConfig));
 
   it("gives openshift-install's metadata, and no secret there or in a manifest", async () => {
-    providers.aws = standIn;
     await stage();
     expect(JSON.parse(read('metadata.json'))).toEqual({
       format: 1,
@@ -248,6 +290,36 @@ describe('an install-config', () => {
     });
     expect(read('manifests/slipway-cluster.yaml')).not.toContain('aHVudGVy');
     expect(parse(read('auth/kubeconfig')).clusters[0].cluster.server).toBe('https://api.prod.example.test:6443');
+  });
+
+  it('has its warning about a password shown whole', async () => {
+    const vsphere = { vcenter: 'v', username: 'u', password: 'hunter22', datacenter: 'd', defaultDatastore: 's' };
+    write('install-config.yaml', { ...installConfig, platform: { vsphere } });
+    await stage();
+    expect(redact(told.join('\n'))).toContain('platform.vsphere.password - This has no effect');
+  });
+
+  it('warns of a manifest that is not in a boot document, until that is written again', async () => {
+    const late = /changes to manifests\/a.yaml are not in bootstrap.ign\./;
+    const writeDocuments = () => stageBootDocuments({ ...common(), target: 'ignition-configs' });
+    await writeDocuments();
+    write('manifests/a.yaml', object('a'));
+    expect(await stageManifests(common())).toMatchObject({ bootsItself: true });
+    expect(told.join()).toMatch(late);
+    await writeDocuments();
+    expect(told.join()).not.toMatch(late);
+    write('manifests/a.yaml', object('b'));
+    await waitForBootstrapComplete(common());
+    expect(told.join()).toMatch(late);
+  });
+
+  it('is deleted unasked only until there are boot documents, wherever they have gone', async () => {
+    vi.stubEnv('SLIPWAY_HOME', env.SLIPWAY_HOME);
+    await stage();
+    await expect(confirmDelete({ dir })).resolves.toBeUndefined();
+    await stageBootDocuments({ ...common(), target: 'single-node-ignition-config' });
+    rmSync(join(dir, 'single-node.ign'));
+    await expect(confirmDelete({ dir })).rejects.toMatchObject({ code: 'confirmation-needed' });
   });
 
   it("is rehearsed in the home, with the folder's added manifests", async () => {
@@ -263,7 +335,6 @@ describe('an install-config', () => {
   });
 
   it('is never rehearsed in the folder of the real cluster, even by its name', async () => {
-    providers.aws = standIn;
     const real = { dir: undefined, config: join(dir, 'install-config.yaml') };
     dir = (await stage(real)).path;
     const before = read('cluster.json');

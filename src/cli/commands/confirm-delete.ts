@@ -1,22 +1,32 @@
 import { createInterface } from 'node:readline/promises';
 import { SlipwayError } from '../../base/errors.ts';
+import type { StoredCluster } from '../../operations/stored-cluster.ts';
 import type { SelectorFlags } from '../options.ts';
 import { printable } from '../output.ts';
 import { selectedCluster } from './selected.ts';
 
-/** Shows what a delete would destroy on the user's own hosts, and asks. Any other cluster passes. */
+/** What a delete would do to machines of the user's own, if there can be any. */
+async function planFor({ record, folder }: StoredCluster): Promise<string | undefined> {
+  const { name, spec, state } = record;
+  const origin = (await import('../../spec/providers.ts')).machineOrigin(spec);
+  if (origin === 'self-booting') {
+    const { hasBootDocuments } = await import('../../operations/stages/written-documents.ts');
+    if (state === 'staged' && !(await hasBootDocuments(folder))) return undefined;
+    return `Deleting ${name} removes its CA and its kubeconfig from ${folder.path}. Machines that have booted run on, and slipway can no longer reach their API or add to them.`;
+  }
+  if (origin === 'local' || state === 'staged') return undefined;
+  return [
+    `Deleting ${name} removes Kubernetes, etcd's data, and every pod, image and local volume from:`,
+    ...[spec.controlPlane, ...spec.pools].flatMap((group) => group.hosts ?? []).map(({ ssh }) => `  ${ssh}`),
+  ].join('\n');
+}
+
+/** Shows what a delete would cost the user's own machines, and asks. Any other cluster passes. */
 export async function confirmDelete(flags: SelectorFlags): Promise<void> {
   // The delete itself reports a cluster that is missing or cannot be read.
-  const record = (await selectedCluster(flags).catch(() => undefined))?.record;
-  if (!record || record.state === 'staged') return;
-  const { machineOrigin } = await import('../../spec/providers.ts');
-  if (machineOrigin(record.spec) !== 'given') return;
-
-  const hosts = [record.spec.controlPlane, ...record.spec.pools].flatMap((group) => group.hosts ?? []);
-  const plan = [
-    `Deleting ${record.name} removes Kubernetes, etcd's data, and every pod, image and local volume from:`,
-    ...hosts.map(({ ssh }) => `  ${ssh}`),
-  ].join('\n');
+  const cluster = await selectedCluster(flags).catch(() => undefined);
+  const plan = cluster && (await planFor(cluster));
+  if (!plan) return;
   if (!process.stdin.isTTY || !process.stderr.isTTY)
     throw new SlipwayError('confirmation-needed', plan, { kind: 'usage', hint: 'Add --yes to go ahead.' });
 

@@ -29,7 +29,7 @@ export function addLifecycleCommands(program: Command): void {
     const remove = group.command('cluster').description('Delete a cluster and all that it has on this host');
     options
       .withSelector(remove)
-      .option('-y, --yes', 'do not ask before wiping hosts of your own')
+      .option('-y, --yes', 'do not ask, as is done for a cluster on machines of your own')
       .option('--force', 'give up hosts that cannot be reached');
     asOperation(remove, '5m').action(deleteCluster);
   }

@@ -19,20 +19,19 @@ export function addStageCommands(program: Command): void {
     .withConfig(graph)
     .option('--output-file <file>', 'write to this file, not to standard output')
     .action(printGraph);
-
-  options.withLeadingOptions(program);
 }
 
 async function createManifests(flags: StageFlags): Promise<void> {
   const { stageManifests } = await import('../../operations/stages/manifests.ts');
   const request = await stageOptionsIn(flags);
-  const result = await showing(flags, (common) => stageManifests({ ...common, ...request }));
+  const { bootsItself, ...result } = await showing(flags, (common) => stageManifests({ ...common, ...request }));
   const which = flags.dir && !result.rehearsal ? `--dir ${flags.dir}` : `--name ${result.name}`;
   printResult(flags, result, () =>
     [
       `The files of ${result.name} are in ${result.dir}:`,
       ...result.files.map((file) => `  ${file}`),
-      `Edit the manifests or add your own, then run: slipway create cluster ${which}`,
+      `Edit the manifests or add your own, then run: slipway create ${bootsItself ? 'ignition-configs' : 'cluster'} ${which}`,
+      ...(bootsItself ? [`Or, for machines with cloud-init: slipway create cloud-init ${which}`] : []),
     ].join('\n'),
   );
 }

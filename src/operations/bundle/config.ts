@@ -8,7 +8,7 @@ import type { ClusterSpec } from '../../spec/spec.ts';
 import { minorOf } from '../../spec/versions.ts';
 import { bundleDefaults } from '../fetch.ts';
 import { ClusterFolder } from '../folder.ts';
-import { installConfigName } from '../stages/config.ts';
+import { emitWarnings, installConfigName } from '../stages/config.ts';
 
 interface Named {
   config?: string | undefined;
@@ -31,7 +31,7 @@ export async function specForBundle(named: Named, settings: Settings, emit: Emit
     overrides: { kubernetes, ...(await bundleDefaults(settings)) },
     checkHost: false,
   });
-  for (const { code, message, path } of warnings) emit({ type: 'warning', code, message: `${path}: ${message}` });
+  emitWarnings(warnings, emit);
   // A folder's cluster has settled on a patch, which may no longer be the newest.
   const settled = record?.release.version;
   return settled && minorOf(settled) === spec.kubernetes ? { ...spec, kubernetes: settled } : spec;

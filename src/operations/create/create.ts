@@ -136,7 +136,7 @@ async function bringUp(beginning: Beginning, request: CreateRequest, context: Ru
       return install(beginning, assets, { ...request, hasAdded: added.length > 0 }, context);
 
     await cluster.update({ server: await plannedServer(cluster.record) });
-    await writeKubeconfig(cluster, assets);
+    await writeKubeconfig(cluster, assets, context.emit);
     await cluster.provider.ensurePrograms(programs.release, quietTask(context.signal));
     await bringUpSelfBooting({ cluster, assets, release: programs.release, context }, request);
     const { kubeconfig } = request;

@@ -1,12 +1,11 @@
 import type { Assets } from '../../assets/graph.ts';
-import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
 import { publicApiUrl } from '../../assets/topology.ts';
-import { writeAtomically } from '../../base/files.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
+import type { KubeconfigEntry } from '../../kube/kubeconfig.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { networkOf, publishedAt } from '../infrastructure.ts';
 import { startRelay } from '../relay.ts';
+import { writeKubeconfig } from '../stages/early-kubeconfig.ts';
 import type { Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
@@ -37,13 +36,8 @@ export function addPortsStep(
           ? publishedAt(await cluster.provider.ensurePorts(networkOf(spec, topology), task), topology)
           : { server: publicApiUrl(spec) },
       );
-      const [ca, admin] = await Promise.all([
-        assets.get(clusterCa),
-        assets.get(adminClient),
-        assets.get(superAdminClient),
-      ]);
-      const entry = { name: cluster.contextName, server: cluster.record.server ?? '', caPem: ca.certPem, ...admin };
-      await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
+      const entry = await writeKubeconfig(cluster, assets, task.emit);
+      if (!entry) throw cluster.unfinished();
       return {
         entry,
         client: await cluster.connect(task.emit),

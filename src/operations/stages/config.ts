@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { SlipwayError } from '../../base/errors.ts';
+import { type Problem, SlipwayError } from '../../base/errors.ts';
 import type { Emit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import { type Settings, settingsFrom } from '../../base/settings.ts';
@@ -10,7 +10,7 @@ import { clusterName } from '../../spec/rules.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import type { CreateOptions } from '../api.ts';
 import { bundleDefaults } from '../fetch.ts';
-import { ClusterFolder } from '../folder.ts';
+import { ClusterFolder, defaultClusterName } from '../folder.ts';
 import { nameInUse } from '../names.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 
@@ -55,7 +55,7 @@ export async function findWanted(options: StageOptions, settings: Settings, emit
         },
       },
     );
-    for (const { code, message, path } of warnings) emit({ type: 'warning', code, message: `${path}: ${message}` });
+    emitWarnings(warnings, emit);
     if (!rehearsal) return { spec, folder: ClusterFolder.at({ dir, name: spec.name }, settings) };
     const folder = ClusterFolder.named(spec.name, settings);
     const there = await folder.record.read();
@@ -95,4 +95,18 @@ export async function refuseBesideInstallConfig(options: StageOptions): Promise<
       hint: 'Add "--dir ." to use it, or name another config with -f.',
     },
   );
+}
+
+/** The same for a command that acts on a cluster, and was given neither its name nor its folder. */
+export async function refuseDefaultBesideInstallConfig(): Promise<void> {
+  if (!(await exists(installConfigName))) return;
+  throw new SlipwayError('cluster-not-named', `There is an ${installConfigName} here, but no cluster was named.`, {
+    kind: 'usage',
+    hint: `Add "--dir ." for this folder's cluster, or "--name ${defaultClusterName}" for the default one.`,
+  });
+}
+
+/** No colon follows the path, or what comes after `password:` would be hidden as a secret. */
+export function emitWarnings(warnings: Problem[], emit: Emit): void {
+  for (const { code, message, path } of warnings) emit({ type: 'warning', code, message: `${path} - ${message}` });
 }

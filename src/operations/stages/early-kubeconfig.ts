@@ -1,14 +1,14 @@
-import { rm } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import type { Assets } from '../../assets/graph.ts';
 import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
 import { apiUrl, publicApiUrl } from '../../assets/topology.ts';
-import { writeAtomically } from '../../base/files.ts';
+import type { Emit } from '../../base/events.ts';
 import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
 import { reachedAt } from '../../spec/addresses.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterRecord } from '../record.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
+import { updateKubeconfig } from './auth-folder.ts';
 
 /** Where a staged cluster's API will be, if that can be known. Where any port will do, one is chosen now. */
 export async function plannedServer(record: ClusterRecord): Promise<string | undefined> {
@@ -35,11 +35,14 @@ function freePort(): Promise<number> {
 }
 
 /** Makes the keys with which the user and slipway will reach the API, and gives the user theirs. */
-export async function writeKubeconfig(cluster: StoredCluster, assets: Assets): Promise<KubeconfigEntry | undefined> {
+export async function writeKubeconfig(
+  cluster: StoredCluster,
+  assets: Assets,
+  emit: Emit,
+): Promise<KubeconfigEntry | undefined> {
   const [ca, admin] = await Promise.all([assets.get(clusterCa), assets.get(adminClient), assets.get(superAdminClient)]);
   const { server } = cluster.record;
-  if (!server) return rm(cluster.folder.kubeconfig, { force: true }).then(() => undefined);
-  const entry = { name: cluster.contextName, server, caPem: ca.certPem, ...admin };
-  await writeAtomically(cluster.folder.kubeconfig, kubeconfigText(entry));
+  const entry = server ? { name: cluster.contextName, server, caPem: ca.certPem, ...admin } : undefined;
+  await updateKubeconfig(cluster.folder, entry ? kubeconfigText(entry) : '', emit);
   return entry;
 }

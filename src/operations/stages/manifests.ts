@@ -1,12 +1,15 @@
 import { manifestFiles } from '../../assets/added-manifests.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import { type StageOptions, withStagedCluster } from './stage.ts';
 
 export interface StagedFiles {
   name: string;
   dir: string;
   rehearsal: boolean;
+  /** Whether the next stage is the boot documents. */
+  bootsItself: boolean;
   /** Relative to `dir`. */
   files: string[];
 }
@@ -21,6 +24,7 @@ export function stageManifests(options: StageOptions): Promise<StagedFiles> {
     }
     const kubeconfig = (await exists(folder.kubeconfig)) ? ['auth/kubeconfig'] : [];
     const files = [...(await manifestFiles(folder.path)), ...kubeconfig, 'metadata.json'];
-    return { name: record.name, dir: folder.path, rehearsal: record.rehearses !== undefined, files };
+    const bootsItself = machineOrigin(record.spec) === 'self-booting';
+    return { name: record.name, dir: folder.path, rehearsal: record.rehearses !== undefined, bootsItself, files };
   });
 }

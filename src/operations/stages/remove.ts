@@ -7,6 +7,7 @@ import { exists } from '../../base/files.ts';
 import { removeOwnBundle } from '../boot-bundle.ts';
 import { ClusterFolder } from '../folder.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
+import { clearAuth } from './auth-folder.ts';
 
 /** Removes what slipway made in the cluster's folder. What the user added or edited is kept, and named. */
 export async function removeFolder({ folder, record, settings }: StoredCluster, emit: Emit): Promise<void> {
@@ -15,6 +16,7 @@ export async function removeFolder({ folder, record, settings }: StoredCluster, 
     ...new Set([
       ...(await removeUnedited(folder.pathOf('assets'), folder.path)),
       ...(await manifestFiles(folder.path)),
+      ...(await clearAuth(folder)),
     ]),
   ].sort();
   let place = await realpath(folder.path);

@@ -12,6 +12,7 @@ import { findWanted, refuseBesideInstallConfig, type StageOptions } from './conf
 import { drawUp } from './draft.ts';
 import { plannedServer, writeKubeconfig } from './early-kubeconfig.ts';
 import { assetsOf, writeFiles } from './files.ts';
+import { warnOfLateManifests } from './written-documents.ts';
 
 export type { StageOptions };
 
@@ -47,7 +48,7 @@ export async function withStagedCluster<T>(options: StageOptions, work: (stage: 
     const assets = await assetsOf(cluster, context.emit);
     const result = await assets.settling(async () => {
       if (cluster.record.state !== 'created') await writeFiles(cluster, assets, context);
-      if (draft) await writeKubeconfig(cluster, assets);
+      if (draft) await writeKubeconfig(cluster, assets, context.emit);
       if (machineOrigin(cluster.record.spec) === 'self-booting')
         await cluster.provider.ensurePrograms(programs.release, quietTask(context.signal));
       return work({ cluster, assets, release: programs.release, context });
@@ -57,6 +58,7 @@ export async function withStagedCluster<T>(options: StageOptions, work: (stage: 
       const message = `Made from an earlier config: ${outdated.join(', ')}. Before you use them, run the command that made them again.`;
       context.emit({ type: 'warning', code: 'outdated-files', message });
     }
+    await warnOfLateManifests(cluster, context.emit, outdated);
     return result;
   } finally {
     journal.close();

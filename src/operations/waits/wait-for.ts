@@ -5,6 +5,7 @@ import type { ClusterSelector, ProgressOptions } from '../api.ts';
 import { explainFailure } from '../diagnose/explain.ts';
 import { handOverStep } from '../hand-over.ts';
 import { journalledContext, unfinishedSteps } from '../journal.ts';
+import { warnOfLateManifests } from '../stages/written-documents.ts';
 import { runStep } from '../steps.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 import { type BootstrapLimits, type BootstrapResult, waitForBootstrap } from './bootstrap.ts';
@@ -28,6 +29,7 @@ export function waitForBootstrapComplete(
   options: Options & BootstrapLimits,
 ): Promise<{ name: string } & BootstrapResult> {
   return watching(options, async (watcher) => {
+    await warnOfLateManifests(watcher.cluster, watcher.context.emit);
     const result = await explained(watcher, waitForBootstrap(watcher, options));
     return { name: watcher.cluster.record.name, ...result };
   });
