@@ -38,6 +38,7 @@ test.each([
   ],
   [{ ...one, pools: [{ count: 2, hosts: ['b'] }] }, 'error invalid-count pools[0].count'],
   [{ ...one, controlPlane: { hosts: [] } }, 'error invalid-count controlPlane.hosts'],
+  [{ conventions: 'kind', controlPlane: { count: 2 } }, 'warning even-count controlPlane.count'],
   [{ ...one, ...vip, controlPlane: { hosts: ['a', 'b'] } }, 'warning even-count controlPlane.count'],
   [
     { ...three, ...api({ endpoint: 'api:443', virtualAddress: '192.0.2.9' }) },

@@ -13,7 +13,8 @@ export function* checkGroups({ spec, format, rehearsal, trusts, nameOf }: Subjec
   if (count % 2 === 0 && trusts(['controlPlane', 'count'])) {
     const advice = `With ${count} control planes, etcd survives no more failures than with ${count - 1}. Use 1, 3 or 5.`;
     // The other formats allow it, and a site may have no more machines.
-    yield format !== 'slipway' || rehearsal || isRehearsalName(spec.name) || machineOrigin(spec) !== 'local'
+    const isCopy = rehearsal || isRehearsalName(spec.name) || spec.conventions === 'kind';
+    yield format !== 'slipway' || isCopy || machineOrigin(spec) !== 'local'
       ? warningAt(['controlPlane', 'count'], 'even-count', advice)
       : errorAt(['controlPlane', 'count'], 'invalid-count', wrongControlPlaneCount(count));
   }
