@@ -8,7 +8,7 @@ const layers = {
   providers: ['base', 'spec', 'release'],
   assets: ['base', 'spec', 'release', 'agent', 'providers/provider.ts'],
   node: ['base', 'spec', 'release', 'kube', 'assets', 'providers/(provider|inline).ts'],
-  boot: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'diagnose', 'providers/(provider|survey).ts'],
+  boot: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'agent', 'diagnose', 'providers/(provider|survey).ts'],
   diagnose: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/provider.ts'],
   operations: [
     'base',

@@ -1,3 +1,4 @@
+import { poolLabel } from '../agent/contract.ts';
 import type { PlanOf } from '../assets/boot/plan.ts';
 import { controlPlaneTaint } from '../assets/kubeadm.ts';
 import { clusterCa, superAdminClient } from '../assets/pki.ts';
@@ -85,7 +86,7 @@ export async function runSingleNode(plan: PlanOf<'single-node'>, progress: Progr
     await board.set({ status: 'progressing' });
     await failingForGood(board, furnish(self, plan, client, board.task));
     // Through the API, as a kubelet may not give itself a role.
-    const labels = { [controlPlaneTaint.key]: '', 'slipway/pool': self.node.pool, ...controlPlane.labels };
+    const labels = { [controlPlaneTaint.key]: '', [poolLabel]: self.node.pool, ...controlPlane.labels };
     await describeNode(client, self.node.name, labels, board.task);
     await new Applier(client).applyAll(plan.admission, board.task);
     await progress.reach('founded');

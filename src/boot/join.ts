@@ -1,5 +1,6 @@
 import { readFile, rm } from 'node:fs/promises';
 import * as z from 'zod';
+import { poolLabel } from '../agent/contract.ts';
 import {
   bundlePath,
   type NodeSettings,
@@ -117,7 +118,7 @@ function joinConfiguration(plan: Plan, { assets, node }: ThisNode): JsonObject {
       criSocket,
       taints: listAt(nodeConfiguration(assets.inputs, node), 'nodeRegistration', 'taints'),
       // The config's own flags are in the kubelet's unit.
-      kubeletExtraArgs: [{ name: 'node-labels', value: `slipway/pool=${node.pool}` }],
+      kubeletExtraArgs: [{ name: 'node-labels', value: `${poolLabel}=${node.pool}` }],
     },
     patches: { directory: staticPodPatchesFolder },
     ...(plan.role === 'master' && { controlPlane: { localAPIEndpoint, certificateKey: plan.certificateKey } }),

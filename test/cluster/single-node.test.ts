@@ -3,7 +3,14 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
 import { startLab } from '../support/lab.ts';
 import { checkout, newUser, run } from '../support/user.ts';
-import { bootJournal, folderWithInstallConfig, layIgnition, pullPassword, virtualAddress } from './suites/boot.ts';
+import {
+  bootJournal,
+  folderWithInstallConfig,
+  followBoot,
+  layIgnition,
+  pullPassword,
+  virtualAddress,
+} from './suites/boot.ts';
 
 const lab = await startLab();
 afterAll(() => lab.stop());
@@ -34,6 +41,7 @@ describe('a single node', () => {
   it('waits for the right bundle', async () => {
     const mounts = [{ hostPath: dir, nodePath: '/media/install', readOnly: true }];
     machine = await lab.add('solo', { hostname: 'localhost', mounts });
+    followBoot(machine);
     await layIgnition(machine, readFileSync(join(dir, 'single-node.ign'), 'utf8'));
     await machine.sh('head -c 100000 /media/install/bundle.tar >/var/lib/slipway/bundle.tar');
     await expect.poll(() => bootJournal(machine), patiently).toContain('incomplete, or another bundle');

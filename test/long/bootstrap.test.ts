@@ -6,6 +6,7 @@ import {
   bootJournal,
   editManifest,
   folderWithInstallConfig,
+  followBoot,
   pullPassword,
   virtualAddress,
 } from '../cluster/suites/boot.ts';
@@ -29,9 +30,7 @@ const machines = {};
 async function boot(name, role, options) {
   const cloudInit = readFileSync(join(dir, `${role}.cloud-init.yaml`), 'utf8');
   machines[name] = await lab.add(name, { cloudInit, ...options });
-  // The flow is long, and a machine that fails may be off by the end of it.
-  const { child } = machines[name].start(['journalctl', '--follow', '--identifier=slipway-boot', '--quiet']);
-  child.stdout.on('data', (lines) => process.stderr.write(lines));
+  followBoot(machines[name]);
 }
 
 describe('machines that boot by themselves under cloud-init', { timeout: 900_000 }, () => {

@@ -45,3 +45,9 @@ export async function layIgnition(machine, text) {
 
 export const bootJournal = (machine) =>
   machine.run(['journalctl', '--unit=slipway-boot', '--output=cat', '--no-pager']);
+
+/** Shows a machine's progress as it comes: a boot is long, and a machine that fails may be off by the end of it. */
+export function followBoot(machine) {
+  const { child } = machine.start(['journalctl', '--follow', '--identifier=slipway-boot', '--quiet']);
+  child.stdout.on('data', (lines) => process.stderr.write(lines));
+}
