@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { messageOf } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
+import { readIfPresent } from '../base/files.ts';
 import { parseIfJson } from '../base/json.ts';
 import { run } from '../base/process.ts';
 import { Pending, waitFor } from '../base/wait.ts';
@@ -13,12 +14,16 @@ const memberSchema = z
   .transform(({ ID, name, peerURLs: [peer = ''], isLearner }) => ({
     id: ID,
     name,
-    address: new URL(peer).hostname.replace(/^\[|\]$/g, ''),
+    address: addressIn(peer),
     isLearner,
   }));
 const statusSchema = z.tuple([z.object({ Status: z.object({ leader: id }) })]);
 
 export type Member = z.infer<typeof memberSchema>;
+
+function addressIn(url: string): string {
+  return new URL(url).hostname.replace(/^\[|\]$/g, '');
+}
 
 async function etcdctl(addresses: string[], args: string[], task: Task): Promise<unknown> {
   const pki = '/etc/kubernetes/pki/etcd';
@@ -36,6 +41,17 @@ async function etcdctl(addresses: string[], args: string[], task: Task): Promise
 
 export async function etcdMembers(addresses: string[], task: Task): Promise<Member[]> {
   return z.object({ members: z.array(memberSchema) }).parse(await etcdctl(addresses, ['member', 'list'], task)).members;
+}
+
+/** Whether an interrupted join has made `own` a member. If it is still a learner, it gets its vote here. */
+export async function resumeMembership(own: string, task: Task): Promise<boolean> {
+  const manifest = await readIfPresent('/etc/kubernetes/manifests/etcd.yaml');
+  const peers = /--initial-cluster=(\S+)/.exec(manifest ?? '')?.[1]?.split(',') ?? [];
+  const others = peers.map((peer) => addressIn(peer.replace(/^[^=]*=/, ''))).filter((address) => address !== own);
+  if (others.length === 0) return false;
+  const self = (await etcdMembers(others, task)).find(({ address }) => address === own);
+  if (self?.isLearner) await etcdctl(others, ['member', 'promote', self.id], task);
+  return self !== undefined;
 }
 
 /**

@@ -36,6 +36,7 @@ import type { ClusterSpec, NodeGroup } from '../spec/spec.ts';
 import { hostAndPort } from '../spec/subnet.ts';
 import { startBundleServer } from './bundle-server.ts';
 import { describeNode } from './describe-node.ts';
+import { resumeMembership } from './etcd.ts';
 import type { Progress } from './progress.ts';
 import { machine, type Part, startRuntime, type ThisNode, thisNode } from './this-node.ts';
 
@@ -57,7 +58,8 @@ export async function joinCluster(plan: Plan, progress: Progress, task: Task): P
     readable(`${staticPodPatchesFolder}/kubeletconfiguration+merge.json`, JSON.stringify(await kubeletPatch(self))),
     secret(configPath, kubeadmText(assets.inputs, joinConfiguration(plan, self))),
   ];
-  const args = [configPath, textAt(nodeConfiguration(assets.inputs, node), 'patches', 'directory')];
+  const inEtcd = await resumeMembership(node.address, task);
+  const args = [configPath, String(inEtcd), textAt(nodeConfiguration(assets.inputs, node), 'patches', 'directory')];
   await runScript(machine, { script: 'join-cluster.sh', args, files, purpose: 'join the cluster' }, task);
   const own = await readFile(`${kubeletPkiFolder}/kubelet-client-current.pem`, 'utf8');
   const asNode = new KubeClient({ server: apiUrl(plan.api), caPem: plan.caPem, certPem: own, keyPem: own });
