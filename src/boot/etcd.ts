@@ -25,7 +25,7 @@ function addressIn(url: string): string {
   return new URL(url).hostname.replace(/^\[|\]$/g, '');
 }
 
-async function etcdctl(addresses: string[], args: string[], task: Task): Promise<unknown> {
+function etcdctl(addresses: string[], args: string[], task: Task): Promise<string> {
   const pki = '/etc/kubernetes/pki/etcd';
   const env = {
     ETCDCTL_ENDPOINTS: addresses.map((address) => `https://${hostAndPort(address, 2379)}`).join(','),
@@ -34,13 +34,18 @@ async function etcdctl(addresses: string[], args: string[], task: Task): Promise
     ETCDCTL_KEY: `${pki}/healthcheck-client.key`,
   };
   const purpose = `ask etcd for "${args.join(' ')}"`;
-  const output = await run([`${toolsFolder}/etcdctl`, '--write-out=json', ...args], { task, env, purpose });
+  return run([`${toolsFolder}/etcdctl`, ...args], { task, env, purpose });
+}
+
+/** For questions only: etcdctl 3.5 crashes when it has to print a promotion as JSON. */
+async function ask(addresses: string[], args: string[], task: Task): Promise<unknown> {
+  const output = await etcdctl(addresses, [...args, '--write-out=json'], task);
   // Ids have 64 bits, more than a number holds.
   return parseIfJson(output.replace(/"(ID|leader)":(\d+)/g, '"$1":"$2"'));
 }
 
 export async function etcdMembers(addresses: string[], task: Task): Promise<Member[]> {
-  return z.object({ members: z.array(memberSchema) }).parse(await etcdctl(addresses, ['member', 'list'], task)).members;
+  return z.object({ members: z.array(memberSchema) }).parse(await ask(addresses, ['member', 'list'], task)).members;
 }
 
 /** Whether an interrupted join has made `own` a member. If it is still a learner, it gets its vote here. */
@@ -63,7 +68,7 @@ export async function leaveEtcd(own: string, successors: string[], task: Task): 
     const members = await etcdMembers(successors, task);
     const self = members.find(({ address }) => address === own);
     if (!self) return true;
-    const [{ Status }] = statusSchema.parse(await etcdctl([own], ['endpoint', 'status'], task));
+    const [{ Status }] = statusSchema.parse(await ask([own], ['endpoint', 'status'], task));
     const heir = members.find(({ address }) => successors.includes(address));
     if (Status.leader === self.id && heir) await etcdctl([own], ['move-leader', heir.id], task);
     else await etcdctl(successors, ['member', 'remove', self.id], task);

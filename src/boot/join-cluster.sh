@@ -15,5 +15,5 @@ skipped=preflight
 if [ "$is_etcd_member" = true ]; then
   skipped=$skipped$(kubeadm join --help | sed -n 's|^etcd-join .*|,etcd-join|p; s|^  /etcd .*|,control-plane-join/etcd|p' | tr -d '\n')
 fi
-kubeadm join --config "$config" --skip-phases $skipped
+kubeadm join --config "$config" --skip-phases "$skipped"
 rm -f /etc/kubernetes/bootstrap-kubelet.conf
