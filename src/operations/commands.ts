@@ -4,7 +4,7 @@ import { exists } from '../base/files.ts';
 import type { Command } from '../base/process.ts';
 import type { Machine } from '../providers/provider.ts';
 import { machineOrigin } from '../spec/providers.ts';
-import { machinesOf, openMachine, plannedMachines } from './machines.ts';
+import { findNamed, machinesOf, plannedMachines, requireNamed } from './machines.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
 /** The cluster's own kubectl, and the environment that aims it at the cluster. */
@@ -36,11 +36,11 @@ export async function machineCommand(
 }
 
 async function machineNamed(cluster: StoredCluster, node: string): Promise<Machine> {
-  const planned = plannedMachines(cluster.record.spec).map(({ name }) => name);
-  const name = matchIn(planned, node, cluster);
-  if (!name) return openMachine(cluster, node, quietTask());
-  await requireRunning(cluster, [name]);
-  return cluster.provider.machine(name);
+  // Only the API knows the others, and it may be slow to answer.
+  const planned = findNamed(plannedMachines(cluster.record.spec), node, cluster);
+  if (!planned) return requireNamed(await machinesOf(cluster, quietTask()), node, cluster).open();
+  await requireRunning(cluster, [planned.name]);
+  return cluster.provider.machine(planned.name);
 }
 
 /** The machines of these nodes, or of all, if they run. */
@@ -48,8 +48,7 @@ export async function runningNodes(cluster: StoredCluster, nodes: readonly strin
   const all = (await machinesOf(cluster, quietTask())).filter(
     ({ role }) => role === 'control-plane' || role === 'worker',
   );
-  const names = all.map(({ name }) => name);
-  const wanted = nodes?.map((node) => matchIn(names, node, cluster) ?? noSuchNode(names, node, cluster));
+  const wanted = nodes?.map((node) => requireNamed(all, node, cluster).name);
   // A node that the user joined to the provider's is not slipway's to log in to, unless it is asked for.
   const isPlanned = all.some(({ cameByItself }) => !cameByItself);
   const chosen = all.filter(({ name, cameByItself }) => wanted?.includes(name) ?? !(isPlanned && cameByItself));
@@ -58,17 +57,6 @@ export async function runningNodes(cluster: StoredCluster, nodes: readonly strin
     chosen.flatMap(({ name, cameByItself }) => (cameByItself ? [] : [name])),
   );
   return Promise.all(chosen.map((machine) => machine.open()));
-}
-
-function matchIn(names: string[], node: string, { record }: StoredCluster): string | undefined {
-  return [node, `${record.name}-${node}`].find((candidate) => names.includes(candidate));
-}
-
-function noSuchNode(names: string[], node: string, { record }: StoredCluster): never {
-  throw new SlipwayError('node-not-found', `The cluster ${record.name} has no node ${node}.`, {
-    kind: 'usage',
-    hint: `It has ${names.join(', ')}.`,
-  });
 }
 
 async function requireRunning({ provider, record }: StoredCluster, names: string[]): Promise<void> {

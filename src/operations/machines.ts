@@ -60,13 +60,14 @@ export async function machinesOf(cluster: StoredCluster, task: Task): Promise<Cl
   ];
 }
 
-/** Any of them, by its name with or without the cluster's in front. */
-export async function openMachine(cluster: StoredCluster, name: string, task: Task): Promise<Machine> {
-  const all = await machinesOf(cluster, task);
-  const found = [name, `${cluster.record.name}-${name}`]
-    .map((candidate) => all.find((machine) => machine.name === candidate))
-    .find(Boolean);
-  if (found) return found.open();
+/** A machine may be named with or without the cluster's name in front. */
+export function findNamed<M extends MachinePlace>(all: M[], name: string, cluster: StoredCluster): M | undefined {
+  return all.find((one) => one.name === name) ?? all.find((one) => one.name === `${cluster.record.name}-${name}`);
+}
+
+export function requireNamed<M extends MachinePlace>(all: M[], name: string, cluster: StoredCluster): M {
+  const found = findNamed(all, name, cluster);
+  if (found) return found;
   throw new SlipwayError('node-not-found', `The cluster ${cluster.record.name} has no node ${name}.`, {
     kind: 'usage',
     hint: all.length > 0 ? `It has ${all.map((machine) => machine.name).join(', ')}.` : 'None has been seen yet.',

@@ -32,7 +32,7 @@ section absent absent tar find xargs findmnt mount
 section uid-map cat /proc/self/uid_map
 section limits grep '^Max open files' /proc/1/limits
 section cpus grep -c '^processor' /proc/cpuinfo
-section memory cat /proc/meminfo
+section memory grep '^MemTotal' /proc/meminfo
 section disk free_space /opt/slipway /var/lib/containerd
 section selinux cat /sys/fs/selinux/enforce
 section firewalls firewalls
@@ -47,7 +47,8 @@ section udp grep -h ' 07 ' /proc/net/udp /proc/net/udp6
 section running grep -hxE 'containerd|kubelet|crio' /proc/[0-9]*/comm
 section leftovers present /etc/kubernetes/kubelet.conf /etc/kubernetes/pki /etc/kubernetes/manifests/* \
   /var/lib/kubelet/config.yaml /var/lib/kubelet/pki /var/lib/kubelet/pods /var/lib/etcd/member /var/lib/containerd/io.*.bolt \
-  /opt/slipway/*
+  /etc/systemd/system/kubelet.service.d/*.conf /usr/lib/systemd/system/kubelet.service.d/*.conf \
+  /lib/systemd/system/kubelet.service.d/*.conf /opt/slipway/*
 section cni present /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist /etc/cni/net.d/*.json
 section owner cat /opt/slipway/owner
 section end true

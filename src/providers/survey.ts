@@ -1,12 +1,11 @@
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
-import { run } from '../base/process.ts';
-import { readResource } from '../base/resources.ts';
 import { installFolder } from '../release/layout.ts';
 import type { Architecture } from '../release/target.ts';
 import { machineFamilies } from '../spec/addresses.ts';
 import type { Networking } from '../spec/spec.ts';
 import { addressAt, cidrOf, type Family, familyOf, holds, parseSubnet, parseSubnets } from '../spec/subnet.ts';
+import { runInline } from './inline.ts';
 import type { Machine, MachineTraits } from './provider.ts';
 
 /** What a machine with a system of its own is like. */
@@ -26,14 +25,15 @@ export interface HostFacts {
   openFiles: number;
   cpus: number;
   memoryBytes: number;
-  swapBytes: number;
   /** For /opt/slipway, then for containerd's data. */
-  disks: { mountPoint: string; freeBytes: number }[];
+  disks: { mountPoint: string; bytes: number; freeBytes: number }[];
   /** How far its clock is ahead of this process's, at the least. */
   clockSkewSeconds: number;
   selinux: 'enforcing' | 'permissive' | undefined;
   firewall: string | undefined;
-  /** Where its real resolvers are named, if /etc/resolv.conf has only a stub on the loopback. */
+  /** /etc/resolv.conf names only resolvers on the loopback. */
+  hasStubResolver: boolean;
+  /** Where the resolvers behind that stub are named, if that is known. */
   resolvConf: string | undefined;
   /** Those that other machines could reach, the one for its default route first. */
   addresses: HostAddress[];
@@ -54,10 +54,9 @@ export interface HostAddress {
 }
 
 export async function surveyHost(machine: Machine, task: Task): Promise<HostFacts> {
-  const command = machine.wrap(['sh', '-c', await readResource('survey.sh')]);
   const asked = Date.now();
-  const purpose = `look at ${machine.name}`;
-  const report = await run(command, { task, env: machine.env, purpose, failure: 'infrastructure' });
+  const call = { script: 'survey.sh', purpose: `look at ${machine.name}`, failure: 'infrastructure' } as const;
+  const report = await runInline(machine, call, task);
   return readSurvey(report, { asked, answered: Date.now() });
 }
 
@@ -75,13 +74,12 @@ export function readSurvey(report: string, { asked, answered }: { asked: number;
     lines('os')
       .findLast((line) => line.startsWith(`${key}=`))
       ?.replace(/^\w+=["']?|["']$/g, '');
-  const memory = (key: string): number => Number(rows('memory').find(([name]) => name === `${key}:`)?.[1] ?? 0) * 1024;
   const ports = (name: string): number[] => [
     ...new Set(rows(name).map(([, local = '']) => Number.parseInt(local.slice(-4), 16))),
   ];
   const clock = Number(first('clock'));
   const resolvers = rows('resolvers').map(([, address = '']) => address);
-  const isStub = resolvers.length > 0 && resolvers.every((address) => /^(127\.|::1$)/.test(address));
+  const hasStubResolver = resolvers.length > 0 && resolvers.every((address) => /^(127\.|::1$)/.test(address));
   return {
     hostname: first('hostname'),
     identity: lines('identity').join(' '),
@@ -98,13 +96,13 @@ export function readSurvey(report: string, { asked, answered }: { asked: number;
     userNamespace: rows('uid-map').some(([, , count]) => count !== '4294967295'),
     openFiles: Math.min(1_048_576, Number(rows('limits')[0]?.[4]) || Number.POSITIVE_INFINITY),
     cpus: Number(first('cpus')),
-    memoryBytes: memory('MemTotal'),
-    swapBytes: memory('SwapTotal'),
-    disks: rows('disk').map((row) => ({ mountPoint: row.at(-1) ?? '/', freeBytes: Number(row.at(-3)) * 1024 })),
+    memoryBytes: Number(rows('memory')[0]?.[1]) * 1024,
+    disks: rows('disk').map((row) => ({ mountPoint: row.at(-1) ?? '/', bytes: Number(row.at(-5)) * 1024, freeBytes: Number(row.at(-3)) * 1024 })),
     clockSkewSeconds: clock - Math.min(Math.max(clock, Math.floor(asked / 1000)), Math.floor(answered / 1000)),
     selinux: ({ 1: 'enforcing', 0: 'permissive' } as const)[first('selinux')],
     firewall: lines('firewalls')[0],
-    resolvConf: isStub ? lines('upstream')[0] : undefined,
+    hasStubResolver,
+    resolvConf: hasStubResolver ? lines('upstream')[0] : undefined,
     addresses: readAddresses(rows),
     listening: { tcp: ports('tcp'), udp: ports('udp') },
     running: [...new Set(lines('running'))],

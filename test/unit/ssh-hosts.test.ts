@@ -25,7 +25,7 @@ const sections = {
   'uid-map': '         0          0 4294967295',
   limits: 'Max open files            1073741816           1073741816           files',
   cpus: '4',
-  memory: 'MemTotal:        8388608 kB\nSwapTotal:       0 kB',
+  memory: 'MemTotal:        8388608 kB',
   disk: '/dev/sda1 41943040 1 20971520 50% /\n/dev/sda1 41943040 1 20971520 50% /',
   trie: ['10.244.0.1', '127.0.0.1', '172.16.0.9', '192.0.2.5', '192.0.2.10']
     .map((address) => `   |-- ${address}\n      /32 host LOCAL\n   |-- 192.0.2.255\n      /32 link BROADCAST`)
@@ -127,6 +127,8 @@ describe('a second host', () => {
     [{ disk: 'a 9 1 3145728 5% /\na 9 1 3145728 5% /' }, /^error host-disk: It has 3.0 GiB free on \/, .* 4.0 GiB/],
     [{ disk: 'a 9 1 3145728 5% /\nb 9 1 1048576 5% /var' }, /^error host-disk: It has 1.0 GiB free on \/var/],
     [{ tcp: '0: 0:192B\n1: 0:280A' }, /^error host-port-in-use: .* 6443\/tcp, 10250\/tcp/],
+    [{ disk: 'a 104857600 1 10485760 90% /\na 104857600 1 10485760 90% /' }, /^error host-disk: .* 19.0 GiB.*15%/],
+    [{ resolvers: 'nameserver 127.0.0.1' }, /^warning host-resolver/],
     [{ running: 'containerd' }, /^error host-in-use: It runs containerd/],
     [{ leftovers: '/var/lib/etcd/member' }, /^error host-leftovers: .*\/var\/lib\/etcd\/member/],
     [{ cni: '/etc/cni/net.d/87-podman.conflist' }, /^error host-leftovers: .*87-podman/],

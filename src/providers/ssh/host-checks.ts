@@ -26,6 +26,8 @@ const inGibibytes = (bytes: number): string => `${(bytes / gibibyte).toFixed(1)}
 /** The first is kubeadm's. */
 const leastMemory: Record<Role, number> = { 'control-plane': 1700 * 2 ** 20, worker: 0.7 * gibibyte };
 const leastDisk = 2 * gibibyte;
+/** The kubelet's default for the disk that holds images. */
+const evictionShare = 0.15;
 const vxlanPort = 4789;
 
 /** All that speaks against a host, alone or beside the others of `all`. */
@@ -50,6 +52,11 @@ function* checkSystem(facts: HostFacts): Generator<Remark> {
   else if (!isKnown) yield warning('host-unsupported', `It runs ${name}. slipway supports ${supported}.`);
   if (!facts.architecture)
     yield error('host-architecture', `Its processor is ${facts.processor}. slipway supports x86_64 and aarch64.`);
+  if (facts.hasStubResolver && !facts.resolvConf) {
+    const message =
+      'Its /etc/resolv.conf names only the loopback, so pods cannot look up outside names. Name a resolver that they can reach.';
+    yield warning('host-resolver', message);
+  }
   if (facts.missingPrograms.length > 0)
     yield error('host-program-missing', `It lacks ${facts.missingPrograms.join(', ')}. Install that.`);
 }
@@ -87,9 +94,11 @@ function* checkRoom({ role, facts: { memoryBytes, cpus, disks } }: Candidate): G
     yield error('host-memory', message);
   }
   if (role === 'control-plane' && cpus < 2) yield warning('host-cpus', 'It has one CPU. A control plane wants two.');
-  for (const [mountPoint, freeBytes] of new Map(disks.map((disk) => [disk.mountPoint, disk.freeBytes]))) {
-    const needed = leastDisk * disks.filter((disk) => disk.mountPoint === mountPoint).length;
-    const message = `It has ${inGibibytes(freeBytes)} free on ${mountPoint}, and a node needs ${inGibibytes(needed)} there.`;
+  for (const { mountPoint, bytes, freeBytes } of new Map(disks.map((disk) => [disk.mountPoint, disk])).values()) {
+    const reserve = mountPoint === disks.at(-1)?.mountPoint ? bytes * evictionShare : 0;
+    const needed = reserve + leastDisk * disks.filter((disk) => disk.mountPoint === mountPoint).length;
+    const why = reserve > 0 ? `, as the kubelet evicts pods when under ${evictionShare * 100}% is free` : '';
+    const message = `It has ${inGibibytes(freeBytes)} free on ${mountPoint}, and a node needs ${inGibibytes(needed)} there${why}.`;
     if (freeBytes < needed) yield error('host-disk', message);
   }
 }

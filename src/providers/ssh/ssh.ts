@@ -6,12 +6,12 @@ import { quietTask, type Task } from '../../base/events.ts';
 import { linkOrCopy } from '../../base/files.ts';
 import { run } from '../../base/process.ts';
 import { findProgram } from '../../base/programs.ts';
-import { readResource } from '../../base/resources.ts';
 import { StoredFile } from '../../base/stored.ts';
 import type { Release } from '../../release/releases.ts';
 import { type Architecture, hostTarget, type Target } from '../../release/target.ts';
 import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
+import { runInline } from '../inline.ts';
 import type {
   ClusterOnHost,
   Machine,
@@ -127,8 +127,8 @@ class SshProvider implements Provider {
     if (obstacle) throw unfit(obstacle.code, obstacle.message);
     await pinHostKey(connection, task);
     const args = [this.cluster.id, facts.resolvConf ?? '/etc/resolv.conf'];
-    const claim = machine.wrap(['sh', '-c', await readResource('claim.sh'), 'claim.sh', ...args]);
-    const owner = (await run(claim, { task, env: machine.env, purpose: `claim ${targetOf(node)}` })).trim();
+    const claim = { script: 'claim.sh', args, purpose: `claim ${targetOf(node)}` };
+    const owner = (await runInline(machine, claim, task)).trim();
     if (owner !== this.cluster.id) throw unfit('host-taken', takenMessage(owner));
     return machine;
   }
