@@ -97,7 +97,11 @@ export function readSurvey(report: string, { asked, answered }: { asked: number;
     openFiles: Math.min(1_048_576, Number(rows('limits')[0]?.[4]) || Number.POSITIVE_INFINITY),
     cpus: Number(first('cpus')),
     memoryBytes: Number(rows('memory')[0]?.[1]) * 1024,
-    disks: rows('disk').map((row) => ({ mountPoint: row.at(-1) ?? '/', bytes: Number(row.at(-5)) * 1024, freeBytes: Number(row.at(-3)) * 1024 })),
+    disks: rows('disk').map((row) => ({
+      mountPoint: row.at(-1) ?? '/',
+      bytes: Number(row.at(-5)) * 1024,
+      freeBytes: Number(row.at(-3)) * 1024,
+    })),
     clockSkewSeconds: clock - Math.min(Math.max(clock, Math.floor(asked / 1000)), Math.floor(answered / 1000)),
     selinux: ({ 1: 'enforcing', 0: 'permissive' } as const)[first('selinux')],
     firewall: lines('firewalls')[0],

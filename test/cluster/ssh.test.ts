@@ -20,9 +20,9 @@ let bare;
 
 beforeAll(async () => {
   await hidden.sh(`echo 'AllowUsers tester@${gate.address}' >>/etc/ssh/sshd_config; systemctl restart ssh`);
-  await lab.operator.sh(
-    String.raw`printf 'Host hidden\n  ProxyJump gate\nHost *\n  StrictHostKeyChecking no\n' >>/root/.ssh/config`,
-  );
+  // That cipher is the cheapest, and some gigabytes are sent.
+  const input = 'Host hidden\nProxyJump gate\nHost *\nStrictHostKeyChecking no\nCiphers aes128-gcm@openssh.com\n';
+  await lab.operator.sh('cat >>/root/.ssh/config', { input });
   bare = await fingerprints();
 });
 

@@ -11,6 +11,9 @@ const staleAfterMs = 20_000;
 export function noCni(evidence: Evidence): Cause[] {
   const { cluster, failure } = evidence.facts;
   const isBrought = cluster.cni === 'none';
+  // There the agent writes the config, and its pod must first be scheduled and start.
+  const isAgents = cluster.origin !== 'local';
+  const graceMs = isAgents ? 45_000 : 5000;
   const nodes = evidence.objects('nodes') ?? [];
   const names = new Set([...evidence.machines.map(({ name }) => name), ...nodes.map(nameOf)]);
   return [...names].flatMap((name): Cause[] => {
@@ -32,7 +35,7 @@ export function noCni(evidence: Evidence): Cause[] {
     if (!lacks) return machine ? missingPlugin(machine) : [];
     // slipway's own config is written once the node has its range of pod addresses.
     const range = lastMatch(journal, /"Updating Pod CIDR"/);
-    const isOverdue = range !== undefined && said !== undefined && range.agoMs - said.agoMs >= 5000;
+    const isOverdue = range !== undefined && said !== undefined && range.agoMs - said.agoMs >= graceMs;
     if (!isBrought && !isOverdue && cluster.state !== 'created') return [];
     const cause: Cause = {
       code,
@@ -41,11 +44,13 @@ export function noCni(evidence: Evidence): Cause[] {
       evidence: [said ?? evidence.lineInJson('api/nodes.json', name, message)],
       fix: isBrought
         ? 'The config has networking.cni: none, so install a CNI of your own, or look at its pods if you have.'
-        : 'Undo any patch of containerd\'s "cni" settings. If the file was removed or damaged, empty that folder and run "systemctl restart containerd kubelet" on the machine, which writes it again.',
+        : isAgents
+          ? "Look at the node's pod of slipway-agent, which writes the file."
+          : 'Undo any patch of containerd\'s "cni" settings. If the file was removed or damaged, empty that folder and run "systemctl restart containerd kubelet" on the machine, which writes it again.',
       follows: isOverdue && !isBrought ? 'machine' : 'cluster',
       // A create does not wait for the user's CNI.
       isIntended: isBrought && cluster.state !== 'created' && failure?.code !== 'install-incomplete',
-      hopelessAfterMs: isOverdue && !isBrought ? 5000 : undefined,
+      hopelessAfterMs: isOverdue && !isBrought ? graceMs : undefined,
     };
     return [cause];
   });
