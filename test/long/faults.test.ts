@@ -173,7 +173,8 @@ describe('a create gives up', () => {
   const user = newUser();
   const cri = (setting) => ({ containerdPatches: [`[plugins."io.containerd.grpc.v1.cri"]\n${setting}\n`] });
   const blockAll = async (finished) => {
-    const nodes = ['doomed-control-plane', 'doomed-control-plane2'];
+    // One member that can be dialled is enough for all three to talk.
+    const nodes = ['', '2', '3'].map((number) => `doomed-control-plane${number}`);
     for (const node of nodes) await finished(`machine/${node}`);
     await Promise.all(nodes.map((node) => user.run(['shell', '--name', 'doomed', node, '--', 'sh', '-c', blockPeers])));
   };
