@@ -166,8 +166,9 @@ describe('install-complete', () => {
   test('exits 6 with the condition of each component that is never available', async () => {
     const { world, watcher } = await bootedCluster();
     world.nodes[3] = node('w1', '192.0.2.13', 'Unknown');
-    // The bootstrap machine stands in for no control plane.
-    world.nodes[2] = node('cp3', '192.0.2.9');
+    // Once bootstrap is complete, a machine at the bootstrap machine's address counts.
+    world.nodes[1] = node('cp2', '192.0.2.9');
+    world.nodes.splice(2, 1);
     world.pods = [...world.pods.slice(1), webPod({ status: 'False', waiting: 'ImagePullBackOff' })];
     world.workloads['deployments/web'] = webWith(0);
     const error = await waitForInstall(watcher, installed, { timeoutMs: 50_000 }).catch((thrown) => thrown);
