@@ -36,17 +36,17 @@ async function interruptAt(words) {
 }
 
 test('a create that is interrupted while it sends can be deleted', async () => {
-  await interruptAt(/sent 100 MB of system/);
+  await interruptAt(/system: sent 100 MB/);
   await user.run(['delete', 'cluster', ...select, '--yes']);
   await expect.poll(() => host.fingerprint(), patiently).toEqual(bare);
 });
 
 test('one that carries on sends only the rest, and reaches the API with no route and no name', async () => {
-  await interruptAt(/sent 100 MB of 1\./);
+  await interruptAt(/\d: sent 100 MB/);
   const { code, stderr } = await user.attempt(create);
   expect(code, stderr).toBe(0);
-  expect(stderr).toMatch(/sent 100 MB of 1\./);
-  expect(stderr).not.toContain('MB of system');
+  expect(stderr).toMatch(/\d: sent 100 MB/);
+  expect(stderr).not.toContain('system: sent');
   expect(await user.json(['status', ...select])).toMatchObject({ state: 'running', faults: [] });
 });
 

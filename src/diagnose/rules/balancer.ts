@@ -30,7 +30,8 @@ function stoppedHaproxy({ machines }: Evidence): Cause[] {
 /** An API server is ready, and no machine gets an answer through the endpoint. */
 function deadEndpoint({ machines, facts }: Evidence): Cause[] {
   const { servedBy, host, port } = facts.cluster.endpoint;
-  const ready = machines.find((machine) => machine.apiProbe?.isUp)?.apiProbe;
+  // A new server answers 403 until it has made its roles, and no balancer takes that for ready.
+  const ready = machines.find(({ apiProbe }) => apiProbe?.isUp && apiProbe.detail !== '403')?.apiProbe;
   const probes = machines.flatMap((machine) => machine.probes('endpoint'));
   const [failed] = probes;
   if (servedBy === 'node' || !ready || !failed || probes.some(({ outcome }) => outcome === 'answers')) return [];
