@@ -1,14 +1,15 @@
 #!/bin/sh
 # What is done on machines before a stock kubeadm join.
-# Usage: joiner.sh own-services | finish | upload-keys <KUBEADM_CONFIG
+# Usage: joiner.sh own-services | finish
 set -eu
 PATH=/opt/slipway/bin:$PATH
 
 case $1 in
 own-services)
-  for name in containerd kubelet; do
-    if unit=$(systemctl cat $name 2>/dev/null) && ! echo "$unit" | grep -q /opt/slipway; then echo $name; fi
-  done
+  is_own() { unit=$(systemctl cat "$1" 2>/dev/null) && ! echo "$unit" | grep -q /opt/slipway; }
+  # Fedora CoreOS ships a containerd that nothing uses.
+  if is_own containerd && { systemctl -q is-active containerd || systemctl -q is-enabled containerd; }; then echo containerd; fi
+  if is_own kubelet; then echo kubelet; fi
   ;;
 finish)
   # The machine's own plugins stay.
@@ -20,11 +21,5 @@ finish)
   sysctl -q net.ipv4.ip_forward=1
   systemctl daemon-reload
   systemctl enable kubelet
-  ;;
-upload-keys)
-  config=$(mktemp -p /run)
-  trap 'rm -f "$config"' EXIT
-  cat >"$config"
-  kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config "$config"
   ;;
 esac

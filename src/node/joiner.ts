@@ -8,13 +8,14 @@ import { runInline } from '../providers/inline.ts';
 import type { Machine } from '../providers/provider.ts';
 import { builtInImages } from '../release/images.ts';
 import type { Release } from '../release/release.ts';
+import { secret } from './entries.ts';
 import { staticPodPatches } from './files.ts';
 import { ImageStore } from './image-store.ts';
 import { installExtraImages, installRuntime } from './install.ts';
 import { kubeletService } from './kubelet-service.ts';
 import { installPrograms } from './own-system.ts';
 import { proxyVariables } from './proxy.ts';
-import { runScript, scriptEntry } from './scripts.ts';
+import { runScript } from './scripts.ts';
 import { installVirtualAddress } from './virtual-address.ts';
 
 /**
@@ -43,8 +44,6 @@ export async function prepareJoiner(
   const files = [
     ...(own.includes('kubelet') ? [] : kubeletService(inputs, node)),
     ...(node.role === 'control-plane' ? staticPodPatches(release.version) : []),
-    // No delete comes here, so its owner needs the means to undo this.
-    await scriptEntry('host-state.sh'),
   ];
   await runScript(machine, { script: 'joiner.sh', args: ['finish'], files, purpose }, task);
   if (node.role === 'control-plane') await installVirtualAddress(machine, inputs, node, task);
@@ -60,10 +59,11 @@ export async function uploadKeys(
 ): Promise<string> {
   const certificateKey = randomBytes(32).toString('hex');
   const init = { ...initConfiguration({ ...inputs.topology.controlPlanes[0], address }), certificateKey };
-  const input = kubeadmText(inputs, init, clusterConfiguration(inputs));
-  await runInline(
+  const path = '/run/slipway/upload.yaml';
+  const files = [secret(path, kubeadmText(inputs, init, clusterConfiguration(inputs)))];
+  await runScript(
     controlPlane,
-    { script: 'joiner.sh', args: ['upload-keys'], input, purpose: "upload the cluster's keys" },
+    { script: 'upload-keys.sh', args: [path], files, purpose: "upload the cluster's keys" },
     task,
   );
   return certificateKey;

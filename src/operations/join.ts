@@ -9,6 +9,7 @@ import { type KubeClient, unlessStatus } from '../kube/client.ts';
 import { uploadKeys } from '../node/joiner.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import { hostAndPort } from '../spec/subnet.ts';
+import { compareVersions } from '../spec/versions.ts';
 import type { WaitOptions } from './api.ts';
 import { prepareHost } from './join-host.ts';
 import { machinesOf } from './machines.ts';
@@ -60,8 +61,7 @@ export async function createJoinCommand(cluster: StoredCluster, options: JoinOpt
         await step('keys', "Upload the cluster's keys", (task) => shareKeys(cluster, inputs, task)),
       ],
       ...(node ? ['--apiserver-advertise-address', node.address] : []),
-      // kubeadm would pull CoreDNS and pause under names of its own, which no pod here uses.
-      ...['--patches', staticPodPatchesFolder, '--ignore-preflight-errors', 'ImagePull'],
+      ...['--patches', staticPodPatchesFolder],
     ];
     const token = newJoinToken(Math.min(options.ttlMs, options.controlPlane ? keysMs : longestMs));
     const body = joinTokenSecret(token, 'From "slipway create join-command"');
@@ -69,9 +69,11 @@ export async function createJoinCommand(cluster: StoredCluster, options: JoinOpt
       client.text('POST', '/api/v1/namespaces/kube-system/secrets', { body, signal }),
     );
     const { address, port } = inputs.topology.api;
+    const waived = needlessChecks(inputs.versions.kubernetes, options);
+    const waiver = waived.length > 0 ? ['--ignore-preflight-errors', waived.join(',')] : [];
     const discovery = ['--token', token.token, '--discovery-token-ca-cert-hash', caHash(caPem)];
     return {
-      command: ['kubeadm', 'join', hostAndPort(address, port), ...discovery, ...(asControlPlane || [])],
+      command: ['kubeadm', 'join', hostAndPort(address, port), ...discovery, ...(asControlPlane || []), ...waiver],
       expiresAt: token.expiresAt,
     };
   } finally {
@@ -100,6 +102,16 @@ function requireSense(
   const pools = spec.pools.map((each) => each.name);
   if (!pools.includes(pool))
     refuse('pool-not-found', `${name} has no pool ${pool}.`, `It has ${pools.join(', ') || 'none'}.`);
+}
+
+/** Those of kubeadm's checks that ask for what no node here uses. */
+function needlessChecks(version: string, { controlPlane }: JoinOptions): string[] {
+  const bridges = ['iptables', 'ip6tables'].map((name) => `FileContent--proc-sys-net-bridge-bridge-nf-call-${name}`);
+  return [
+    ...(compareVersions(version, '1.31') < 0 ? ['FileExisting-crictl', ...bridges] : []),
+    // It would pull CoreDNS and pause under names of its own.
+    ...(controlPlane ? ['ImagePull'] : []),
+  ];
 }
 
 async function ensureApprover(client: KubeClient, inputs: AssetInputs, task: Task): Promise<void> {

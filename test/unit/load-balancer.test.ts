@@ -181,7 +181,10 @@ describe("the relay's process", () => {
     onTestFinished(() => void api.close());
     const start = async () => {
       const cluster = { folder, record: { id: 'a', release: {} }, provider: { hostProgram: () => 'kubectl' } };
-      const inputs = { spec: { provider: 'embedded', networking: { loadBalancer: 'slipway' } }, traits: { routedFromHost: false } };
+      const inputs = {
+        spec: { provider: 'embedded', networking: { loadBalancer: 'slipway' } },
+        traits: { routedFromHost: false },
+      };
       await startRelay(cluster, inputs, { server: `https://127.0.0.1:${api.address().port}` });
       await once(api, 'connection');
       return JSON.parse(readFileSync(ticket, 'utf8')).pid;
