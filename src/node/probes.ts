@@ -16,8 +16,10 @@ export async function missingForService(
   const { spec, topology } = inputs;
   const families = familiesOf(spec.networking);
   const record = families[0] === 'ipv6' ? 'aaaa' : 'a';
+  // A query that is lost while the Service comes up costs this long. Only hosts can be far apart.
+  const patience = inputs.traits.ownSystem ? '2' : '0.3';
   const lookup = runsCoreDns(inputs)
-    ? [`kubernetes.default.svc.${spec.networking.dnsDomain}`, topology.dnsServiceAddress, record]
+    ? [`kubernetes.default.svc.${spec.networking.dnsDomain}`, topology.dnsServiceAddress, record, patience]
     : [];
   const args = [String((topology.nodes.length - 1) * families.length), ...lookup];
   return (

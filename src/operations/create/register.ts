@@ -2,34 +2,37 @@ import type { AssetInputs } from '../../assets/graph.ts';
 import { podRanges } from '../../assets/pod-network.ts';
 import type { PlacedNode, Topology } from '../../assets/topology.ts';
 import type { Task } from '../../base/events.ts';
-import type { JsonObject } from '../../base/json.ts';
 import { Pending } from '../../base/wait.ts';
-import { type KubeClient, unlessStatus } from '../../kube/client.ts';
+import { ApiError, type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { waitOnApi } from '../../kube/waits.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 
 /**
- * Gives each node its labels and its pod ranges as soon as it has registered.
- * Resolves to false if the controller manager came first and gave one another range.
+ * Gives each node its labels as soon as it has registered, and a local one its pod ranges.
+ * Resolves to false if any range is the controller manager's choice, and not the one planned.
  */
 export async function completeNodes(client: KubeClient, inputs: AssetInputs, task: Task): Promise<boolean> {
   const ranges = podRanges(inputs);
-  const patch = (node: PlacedNode, body: JsonObject): Promise<string> =>
-    waitOnApi(task, async () => {
-      const options = { body, contentType: 'application/merge-patch+json', signal: task.signal };
-      const answer = await unlessStatus([403, 404], client.text('PATCH', `/api/v1/nodes/${node.name}`, options));
-      return answer ?? new Pending(`${node.name} to register`);
-    });
-  const asPlanned = await Promise.all(
-    inputs.topology.nodes.map(async (node) => {
-      const metadata = { labels: labelsOf(node, inputs.topology) };
-      const podCIDRs = ranges.get(node.name) ?? [];
-      const spec = { podCIDR: podCIDRs[0] ?? '', podCIDRs };
-      const accepted = await unlessStatus([422], patch(node, { metadata, spec }));
-      if (!accepted) await patch(node, { metadata });
-      return Boolean(accepted);
-    }),
-  );
-  return asPlanned.every(Boolean);
+  // Once the controller manager has given one range, a planned one may be another node's already.
+  let asPlanned = machineOrigin(inputs.spec) === 'local';
+  const complete = async (node: PlacedNode): Promise<string | Pending> => {
+    const podCIDRs = ranges.get(node.name) ?? [];
+    const body = {
+      metadata: { labels: labelsOf(node, inputs.topology) },
+      ...(asPlanned && { spec: { podCIDR: podCIDRs[0] ?? '', podCIDRs } }),
+    };
+    const options = { body, contentType: 'application/merge-patch+json', signal: task.signal };
+    const patch = unlessStatus([403, 404], client.text('PATCH', `/api/v1/nodes/${node.name}`, options));
+    try {
+      return (await patch) ?? new Pending(`${node.name} to register`);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status === 422 && 'spec' in body)) throw error;
+      asPlanned = false;
+      return complete(node);
+    }
+  };
+  await Promise.all(inputs.topology.nodes.map((node) => waitOnApi(task, () => complete(node))));
+  return asPlanned;
 }
 
 /** Set through the API, as a kubelet may not give itself a role or any other label of Kubernetes' own. */
