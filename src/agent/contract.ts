@@ -10,8 +10,6 @@ export const programsPath = '/etc/slipway';
 
 export const cniFolder = '/etc/cni/net.d';
 
-export const poolLabel = 'slipway/pool';
-
 export const servingSigner = 'kubernetes.io/kubelet-serving';
 
 /** What the approver knows of the cluster's config. */

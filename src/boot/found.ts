@@ -1,4 +1,3 @@
-import { poolLabel } from '../agent/contract.ts';
 import type { PlanOf } from '../assets/boot/plan.ts';
 import { controlPlaneTaint } from '../assets/kubeadm.ts';
 import { clusterCa, superAdminClient } from '../assets/pki.ts';
@@ -11,6 +10,7 @@ import { Applier } from '../kube/apply.ts';
 import { KubeClient } from '../kube/client.ts';
 import { apiUnreadiness, waitForApi } from '../kube/waits.ts';
 import { installNode, publishJoinSettings } from '../node/install.ts';
+import { poolLabel } from '../spec/nodes.ts';
 import { AddedManifests } from './added-manifests.ts';
 import { startBundleServer } from './bundle-server.ts';
 import { describeNode } from './describe-node.ts';

@@ -1,6 +1,5 @@
 import { readFile, rm } from 'node:fs/promises';
 import * as z from 'zod';
-import { poolLabel } from '../agent/contract.ts';
 import {
   bundlePath,
   type NodeSettings,
@@ -32,7 +31,8 @@ import { staticPodPatches } from '../node/files.ts';
 import { kubeletService } from '../node/kubelet-service.ts';
 import { runScript } from '../node/scripts.ts';
 import { installVirtualAddress } from '../node/virtual-address.ts';
-import type { ClusterSpec, NodeGroup } from '../spec/spec.ts';
+import { plainGroup, poolLabel } from '../spec/nodes.ts';
+import type { ClusterSpec } from '../spec/spec.ts';
 import { hostAndPort } from '../spec/subnet.ts';
 import { startBundleServer } from './bundle-server.ts';
 import { describeNode } from './describe-node.ts';
@@ -92,16 +92,7 @@ function partOf(plan: Plan, { controlPlane, pools }: ClusterSpec): Part {
     const taints = [...(keepsWorkloadsOff ? [controlPlaneTaint] : []), ...controlPlane.taints];
     return { pool: 'control-plane', group: { ...controlPlane, taints } };
   }
-  const plain: NodeGroup = {
-    count: 0,
-    resources: {},
-    labels: {},
-    taints: [],
-    mounts: [],
-    ports: [],
-    kubeadmPatches: [],
-  };
-  return { pool: plan.pool, group: pools.find(({ name }) => name === plan.pool) ?? plain };
+  return { pool: plan.pool, group: pools.find(({ name }) => name === plan.pool) ?? plainGroup };
 }
 
 function joinConfiguration(plan: Plan, { assets, node }: ThisNode): JsonObject {

@@ -6,7 +6,8 @@ import { sshMachine } from '../providers/providers.ts';
 import { addressOf, type HostFacts, isWithin, surveyHost, traitsOf } from '../providers/survey.ts';
 import { toolsFolder } from '../release/layout.ts';
 import { familiesOf } from '../spec/addresses.ts';
-import type { ClusterSpec, NodeGroup } from '../spec/spec.ts';
+import { plainGroup, poolLabel } from '../spec/nodes.ts';
+import type { ClusterSpec } from '../spec/spec.ts';
 import { obtainRelease } from './fetch.ts';
 import { type RunContext, runStep } from './steps.ts';
 import type { StoredCluster } from './stored-cluster.ts';
@@ -16,18 +17,6 @@ interface Joiner {
   /** `control-plane`, a pool's name, or none. */
   pool: string | undefined;
 }
-
-const poolLabel = 'slipway/pool';
-
-const noGroup: NodeGroup = {
-  count: 0,
-  resources: {},
-  labels: {},
-  taints: [],
-  mounts: [],
-  ports: [],
-  kubeadmPatches: [],
-};
 
 /** Gets a machine of the user's ready, over SSH, for a `kubeadm join`. Gives the node that it will be. */
 export async function prepareHost(
@@ -80,7 +69,7 @@ function nodeOn(facts: HostFacts, spec: ClusterSpec, pool = ''): PlacedNode {
   const address = ipv6 && familiesOf(spec.networking)[0] === 'ipv6' ? ipv6 : ipv4;
   const role = pool === 'control-plane' ? 'control-plane' : 'worker';
   const group = role === 'control-plane' ? spec.controlPlane : spec.pools.find(({ name }) => name === pool);
-  return { name: facts.hostname.toLowerCase(), address, ipv4, ipv6, role, pool, index: 0, group: group ?? noGroup };
+  return { name: facts.hostname.toLowerCase(), address, ipv4, ipv6, role, pool, index: 0, group: group ?? plainGroup };
 }
 
 function obstacleOn(facts: HostFacts, node: PlacedNode, spec: ClusterSpec, architecture: string): string | undefined {

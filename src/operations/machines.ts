@@ -14,6 +14,7 @@ import { addressOf, isControlPlane, labelOf, nameOf, textAt } from '../kube/obje
 import { list } from '../kube/waits.ts';
 import type { Machine } from '../providers/provider.ts';
 import { sshMachine } from '../providers/providers.ts';
+import { poolLabel } from '../spec/nodes.ts';
 import { machineOrigin, type SshSettings } from '../spec/providers.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import type { StoredCluster } from './stored-cluster.ts';
@@ -134,7 +135,7 @@ function newcomersIn(spec: ClusterSpec, { nodes, bootstrap }: Census): MachinePl
     .filter((node) => !planned.has(nameOf(node)))
     .map((node): MachinePlace => {
       const role = isControlPlane(node) ? 'control-plane' : 'worker';
-      const pool = labelOf(node, 'slipway/pool') ?? (role === 'worker' ? '' : role);
+      const pool = labelOf(node, poolLabel) ?? (role === 'worker' ? '' : role);
       const hostKey = textAt(node, 'metadata', 'annotations', 'slipway/ssh-host-key');
       return { name: nameOf(node), role, pool, address: addressOf(node), hostKey };
     })

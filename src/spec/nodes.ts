@@ -2,6 +2,20 @@ import type { ClusterSpec, Host, NodeGroup } from './spec.ts';
 
 export type Role = 'control-plane' | 'worker';
 
+/** Every node has it. One that joins by itself sets it, to be given that pool's labels. */
+export const poolLabel = 'slipway/pool';
+
+/** For a node that joins no pool. */
+export const plainGroup: NodeGroup = {
+  count: 0,
+  resources: {},
+  labels: {},
+  taints: [],
+  mounts: [],
+  ports: [],
+  kubeadmPatches: [],
+};
+
 export interface NodeSpec {
   name: string;
   role: Role;

@@ -1,8 +1,9 @@
 import { messageOf } from '../../base/errors.ts';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
 import { isControlPlane, labelOf, nameOf, textAt } from '../../kube/objects.ts';
+import { poolLabel } from '../../spec/nodes.ts';
 import { addressAt, overlap, parseSubnet } from '../../spec/subnet.ts';
-import { type ApproverSettings, poolLabel, servingSigner } from '../contract.ts';
+import { type ApproverSettings, servingSigner } from '../contract.ts';
 import { asRange } from '../peers.ts';
 import { type RequestedNames, readRequest } from './request.ts';
 

@@ -5,6 +5,7 @@ import type { Task } from '../../base/events.ts';
 import { Pending } from '../../base/wait.ts';
 import { ApiError, type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { waitOnApi } from '../../kube/waits.ts';
+import { poolLabel } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 
 /**
@@ -43,7 +44,7 @@ function labelsOf(node: PlacedNode, topology: Topology): Record<string, string> 
       'node-role.kubernetes.io/control-plane': '',
       ...(hasWorkers && { 'node.kubernetes.io/exclude-from-external-load-balancers': '' }),
     }),
-    'slipway/pool': node.pool,
+    [poolLabel]: node.pool,
     ...node.group.labels,
   };
 }
