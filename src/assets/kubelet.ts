@@ -17,9 +17,8 @@ import type { PlacedNode } from './topology.ts';
 
 export const kubeletPkiFolder = '/var/lib/kubelet/pki';
 
-const onSharedHost = {
-  cgroupDriver: 'cgroupfs',
-  // The disk is the host's: its being nearly full is no reason to evict pods or drop images that no registry has.
+/** A container's disk is its host's: its being nearly full is no reason to evict pods or drop images. */
+const onSharedDisk = {
   imageGCHighThresholdPercent: 100,
   evictionHard: { 'nodefs.available': '0%', 'nodefs.inodesFree': '0%', 'imagefs.available': '0%' },
 };
@@ -44,10 +43,10 @@ function sharedConfiguration({ spec, topology, traits, versions }: AssetInputs):
     rotateCertificates: true,
     maxOpenFiles: traits.openFiles,
     failSwapOn: false,
-    ...(traits.ownSystem ? onOwnSystem : onSharedHost),
+    ...(traits.ownSystem ? onOwnSystem : { cgroupDriver: 'cgroupfs' }),
     featureGates: { ...(traits.userNamespace && { KubeletInUserNamespace: true }), ...spec.featureGates },
-    // No local node may lower a score, with or without a user namespace.
-    ...((traits.userNamespace || !traits.ownSystem) && { oomScoreAdj: 0 }),
+    // Nor may a container lower a score, with or without a user namespace.
+    ...((traits.userNamespace || !traits.ownSystem) && { ...onSharedDisk, oomScoreAdj: 0 }),
     ...(traits.cgroupVersion === 1 && compareVersions(versions.kubernetes, '1.35') >= 0 && { failCgroupV1: false }),
   };
 }

@@ -12,7 +12,7 @@ export function loginFailure(target: string, said: string, pinFile: string | und
   const unknown = /host key is known for (\S+)/.exec(said)?.[1];
   if (changed) {
     const offered = /SHA256:[\w+/]+/.exec(said)?.[0] ?? 'another';
-    const file = /Offending \S+ key in (.+):\d+/.exec(said)?.[1];
+    const file = unescaped(/Offending \S+ key in (.+):\d+/.exec(said)?.[1] ?? '');
     const remedy = `run "ssh-keygen -R '${changed}'${file ? ` -f '${file}'` : ''}"`;
     return sshError(
       'ssh-host-key',
@@ -66,4 +66,16 @@ export function clientMissing(): SlipwayError {
     kind: 'infrastructure',
     hint: "Install OpenSSH's client.",
   });
+}
+
+/** ssh writes the bytes of a path that are not ASCII in octal. */
+function unescaped(path: string): string {
+  return path.replace(/(\\[0-7]{3})+/g, (escapes) =>
+    Buffer.from(
+      escapes
+        .split('\\')
+        .slice(1)
+        .map((octal) => Number.parseInt(octal, 8)),
+    ).toString(),
+  );
 }

@@ -26,7 +26,7 @@ const inGibibytes = (bytes: number): string => `${(bytes / gibibyte).toFixed(1)}
 /** The first is kubeadm's. */
 const leastMemory: Record<Role, number> = { 'control-plane': 1700 * 2 ** 20, worker: 0.7 * gibibyte };
 const leastDisk = 2 * gibibyte;
-/** The kubelet's default for the disk that holds images. */
+/** The kubelet's default for the disk that holds images. In a container, it is turned off. */
 const evictionShare = 0.15;
 const vxlanPort = 4789;
 
@@ -88,14 +88,14 @@ function* checkClock({ clockSkewSeconds: skew }: HostFacts): Generator<Remark> {
   if (Math.abs(skew) >= 5) yield (Math.abs(skew) >= 60 ? error : warning)('host-clock', message);
 }
 
-function* checkRoom({ role, facts: { memoryBytes, cpus, disks } }: Candidate): Generator<Remark> {
+function* checkRoom({ role, facts: { memoryBytes, cpus, disks, userNamespace } }: Candidate): Generator<Remark> {
   if (memoryBytes < leastMemory[role]) {
     const message = `It has ${inGibibytes(memoryBytes)} of memory, and a ${role} node needs ${inGibibytes(leastMemory[role])}.`;
     yield error('host-memory', message);
   }
   if (role === 'control-plane' && cpus < 2) yield warning('host-cpus', 'It has one CPU. A control plane wants two.');
   for (const { mountPoint, bytes, freeBytes } of new Map(disks.map((disk) => [disk.mountPoint, disk])).values()) {
-    const reserve = mountPoint === disks.at(-1)?.mountPoint ? bytes * evictionShare : 0;
+    const reserve = !userNamespace && mountPoint === disks.at(-1)?.mountPoint ? bytes * evictionShare : 0;
     const needed = reserve + leastDisk * disks.filter((disk) => disk.mountPoint === mountPoint).length;
     const why = reserve > 0 ? `, as the kubelet evicts pods when under ${evictionShare * 100}% is free` : '';
     const message = `It has ${inGibibytes(freeBytes)} free on ${mountPoint}, and a node needs ${inGibibytes(needed)} there${why}.`;
