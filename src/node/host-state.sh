@@ -26,6 +26,7 @@ remember() {
   find $configs ! -type d 2>/dev/null | tar -cPf $before.partial/configs.tar -T -
   sysctl -e $sysctls >$before.partial/sysctls 2>/dev/null || true
   sysctl -a -r '\.accept_ra$' >>$before.partial/sysctls 2>/dev/null || true
+  ls /sys/class/net >$before.partial/links
   nft list tables >$before.partial/tables
   if systemctl --quiet is-active containerd kubelet; then touch $before.partial/own-runtime; fi
   mv $before.partial $before
@@ -55,8 +56,6 @@ unmount() {
     findmnt --raw --noheadings --output TARGET |
       grep -e "^$(readlink -m /var/lib/kubelet)/" -e ^/run/containerd/ -e ^/run/netns/cni- || true
   }
-  # Closing sockets keep a pod's network, and so its link to the host, for minutes.
-  for pod in /run/netns/cni-*; do ip -netns "${pod##*/}" link delete eth0 2>/dev/null || true; done
   pod_mounts | sort -r | while read -r target; do umount --lazy "$(printf '%b' "$target")" 2>/dev/null || true; done
   [ -z "$(pod_mounts)" ] || { echo "These are still mounted: $(pod_mounts)" >&2; exit 1; }
   grep -qx /run/netns $before/paths || [ -n "$(find /run/netns -mindepth 1 ! -name 'cni-*' 2>/dev/null)" ] ||
@@ -67,6 +66,10 @@ restore_network() {
   if [ -e /sys/class/net/kube-ipvs0 ]; then
     for proxy in /opt/slipway/[0-9]*/bin/kube-proxy; do "$proxy" --cleanup 2>/dev/null || true; done
   fi
+  # Closing sockets keep a pod's network, and so its link to the host, for minutes. These are the names that ptp gives.
+  for link in $(ip -oneline link show type veth nomaster | sed -n 's/^[0-9]*: \(veth[0-9a-f]\{8\}\)@.*/\1/p'); do
+    grep -qxF "$link" $before/links || ip link delete "$link" 2>/dev/null || true
+  done
   ip link delete slipway.vx 2>/dev/null || true
   for family in -4 -6; do ip $family route flush table all proto 213 2>/dev/null || true; done
   for tool in iptables ip6tables; do
