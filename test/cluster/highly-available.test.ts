@@ -169,6 +169,7 @@ test('a stock kubeadm join works, and the agent routes to the node that it makes
   await cluster.shell('batch', 'kubeadm reset --force');
   await cluster.kubectl(['delete', 'node/ha-batch', 'pod/client', '--force']);
   await cluster.shell('batch', `${join} --node-name joined --ignore-preflight-errors SystemVerification,Swap`);
+  await cluster.kubectl(['wait', 'node/joined', '--for=create']);
   await cluster.kubectl(['wait', 'node/joined', '--for=condition=Ready', '--timeout=90s']);
   const { podCIDR } = (await cluster.get('node/joined')).spec;
   await expect.poll(() => cluster.shell('web', 'ip route'), patiently).toContain(`${podCIDR} via 10.213.0.21`);

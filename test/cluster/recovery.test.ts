@@ -137,7 +137,8 @@ describe('a cluster with no CNI or proxy', () => {
   });
 
   test('can be deleted after its folder is gone', async () => {
-    await run(['rm', '-rf', dir]);
+    // The node writes to its disk meanwhile.
+    await expect.poll(() => run(['rm', '-rf', dir]), quickly).toBe('');
     expect(await stateOf('bare')).toBe('unreadable');
     expect(await user.json(['delete', 'cluster', '--name', 'bare'])).toEqual({ deleted: true });
     expect(processesOf(cluster)).toEqual([]);
