@@ -24,6 +24,7 @@ export function joinSuite({ lab, user, cluster, peer, pool, labels = {} }) {
       bare = await machine.fingerprint();
       const flags = ['--name', cluster().name, '--prepare', 'joiner', '--pool', pool, '--ttl', '10m'];
       await joinFrom(machine, (await user.run(['create', 'join-command', ...flags])).trim().split(' '));
+      await cluster().kubectl(['wait', 'node/joiner', '--for=create']);
       await cluster().kubectl(['wait', 'node/joiner', '--for=condition=Ready', '--timeout=120s']);
       await Promise.all([
         cluster().startPod('on-joiner', page('joiner'), { nodeName: 'joiner' }),
