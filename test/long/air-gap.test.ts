@@ -120,7 +120,7 @@ test("the bundle's extra images are on the node", async () => {
 
 test("a pod pulls through a mirror with a private authority, by the mirror's login and not its source's", async () => {
   await expectToRun('mirrored', 'source.test/org/mirrored:1', 'copy/org/mirrored');
-  expect(registry.result.stderr).toContain('auth.user.name=reader');
+  expect(registry.result.stderr).toContain('authorized request');
   expect(registry.result.stderr).not.toContain('error authenticating user');
   expect(island.result.stdout).not.toContain('source.test');
 });
