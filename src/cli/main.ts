@@ -2,8 +2,10 @@ import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { errnoOf, exitCodes, SlipwayError } from '../base/errors.ts';
 import { addAccessCommands } from './commands/access.ts';
+import { addApplyCommands } from './commands/apply.ts';
 import { addBootCommands } from './commands/boot.ts';
 import { addBundleCommands } from './commands/bundle.ts';
+import { addCertificateCommands } from './commands/certificates.ts';
 import { addCompletionCommands } from './commands/completion.ts';
 import { addConfigCommands } from './commands/config.ts';
 import { addDiagnoseCommands } from './commands/diagnose.ts';
@@ -12,7 +14,10 @@ import { addInstallConfigCommands } from './commands/install-config.ts';
 import { addJoinCommands } from './commands/join.ts';
 import { addLifecycleCommands } from './commands/lifecycle.ts';
 import { addLoadCommands } from './commands/load.ts';
+import { addPowerCommands } from './commands/power.ts';
+import { addSnapshotCommands } from './commands/snapshot.ts';
 import { addStageCommands } from './commands/stages.ts';
+import { addUpgradeCommands } from './commands/upgrade.ts';
 import { addWaitCommands } from './commands/waits.ts';
 import { addInstallerHabits } from './installer-habits.ts';
 import { defineKind, runKind } from './kind/program.ts';
@@ -45,6 +50,11 @@ async function runSlipway(): Promise<void> {
     addStageCommands,
     addBootCommands,
     addJoinCommands,
+    addUpgradeCommands,
+    addPowerCommands,
+    addSnapshotCommands,
+    addApplyCommands,
+    addCertificateCommands,
     addWaitCommands,
     addDiagnoseCommands,
     addInspectCommands,

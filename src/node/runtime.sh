@@ -10,6 +10,9 @@ if [ -e needs-ipvs ] && [ ! -e /proc/net/ip_vs ] && ! modprobe ip_vs 2>/dev/null
     "Run 'modprobe ip_vs' on the host, or use the iptables or nftables mode." >&2
   exit 1
 fi
+for shared in /opt/slipway/shared/*[0-9]; do
+  [ ! -d "$shared" ] || ln -sfn "$shared" "/opt/slipway/${shared##*/}"
+done
 plugins=/opt/slipway/bin/cni
 [ -d $plugins ] || plugins=/usr/lib/cni
 mkdir -p /opt/cni/bin

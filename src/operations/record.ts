@@ -13,6 +13,26 @@ export const identitySchema = z.object({
 });
 export type ClusterIdentity = z.infer<typeof identitySchema>;
 
+const releaseSchema = z.object({ version: z.string(), source: z.string(), packages: z.array(packageSchema) });
+
+/** The parts that do not run the version of `release`, by node. */
+const behindSchema = z.object({
+  controlPlanes: z.record(z.string(), z.string()),
+  kubelets: z.record(z.string(), z.string()),
+  addons: z.string().optional(),
+});
+
+const upgradeSchema = z.object({
+  to: z.string(),
+  state: z.enum(['unfinished', 'finished', 'rolling-back']),
+  /** The name of the etcd snapshot that was taken before it. */
+  snapshot: z.string(),
+  before: z.object({ kubernetes: z.string(), release: releaseSchema, behind: behindSchema.optional() }),
+  /** The control plane that may be stopped. */
+  switching: z.string().optional(),
+});
+export type UpgradeRecord = z.infer<typeof upgradeSchema>;
+
 export const recordFormat = 1;
 
 /** `cluster.json` */
@@ -40,6 +60,11 @@ export const recordSchema = identitySchema.extend({
   askedSpec: storedSpec.optional(),
   /** For a rehearsal, the real cluster's folder, whose added manifests it gets. */
   rehearses: z.string().optional(),
-  release: z.object({ version: z.string(), source: z.string(), packages: z.array(packageSchema) }),
+  release: releaseSchema,
+  behind: behindSchema.optional(),
+  /** Those that can be rolled back, the latest last. */
+  upgrades: z.array(upgradeSchema).optional(),
+  /** Counts the operations that have changed the cluster. The cluster keeps it too, which shows up a stale folder. */
+  revision: z.int().optional(),
 });
 export type ClusterRecord = z.infer<typeof recordSchema>;

@@ -20,6 +20,9 @@ export function programsFolder(version: string): string {
   return `${installFolder}/${version}`;
 }
 
+/** Where a provider may show a machine every version's programs, so that none has to be sent. */
+export const sharedProgramsFolder = `${installFolder}/shared`;
+
 export function programImage(component: string, version: string): string {
   return `${imageRepository}/${component}:v${version}`;
 }

@@ -1,4 +1,4 @@
-import { mkdir, rename } from 'node:fs/promises';
+import { chmod, mkdir, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
@@ -7,7 +7,7 @@ import { exists, removeTree } from '../../base/files.ts';
 import { attempt, run } from '../../base/process.ts';
 import type { Settings } from '../../base/settings.ts';
 import { StoredFile } from '../../base/stored.ts';
-import { programsFolder } from '../../release/layout.ts';
+import { sharedProgramsFolder } from '../../release/layout.ts';
 import type { Release } from '../../release/releases.ts';
 import { hostTarget, type Target } from '../../release/target.ts';
 import { type BoundPort, bindPorts, closePorts, requireIpv6 } from '../host-network.ts';
@@ -24,8 +24,6 @@ import { type RunningSandbox, Sandbox } from './sandbox.ts';
 const stateSchema = z.object({
   /** The machines' disks are owned from this id up, so it is chosen once. */
   rootId: z.number(),
-  /** The version whose programs the machines have. */
-  version: z.string(),
   ports: z.array(
     z.object({
       protocol: z.enum(['TCP', 'UDP', 'SCTP']),
@@ -101,9 +99,11 @@ export class EmbeddedProvider implements Provider {
       linkTree(release.nodeImage.root, this.image, task),
       linkTree(release.kubernetes.root, this.programs(release.version), task),
     ]);
+    // Machines see it, whatever the umask was.
+    await chmod(dirname(this.programs(release.version)), 0o755);
     if (!(await this.stateFile.read())) {
       const rootId = this.confinement.userNamespace ? await chooseRootId() : 0;
-      await this.stateFile.write({ rootId, version: release.version, ports: [] });
+      await this.stateFile.write({ rootId, ports: [] });
     }
     if (await canHoldDisks(this.folder)) return;
     const message = `The nodes' disks are kept in memory, as ${this.folder} is on an overlay. Set SLIPWAY_HOME to keep them on disk.`;
@@ -134,8 +134,8 @@ export class EmbeddedProvider implements Provider {
   }
 
   async ensureMachine(machine: MachineSpec, network: NetworkSpec, task: Task): Promise<Machine> {
-    const { rootId, version } = await this.state();
-    const programs = { hostPath: this.programs(version), nodePath: programsFolder(version), readOnly: true };
+    const { rootId } = await this.state();
+    const programs = { hostPath: join(this.folder, 'kubernetes'), nodePath: sharedProgramsFolder, readOnly: true };
     const withPrograms = {
       ...machine,
       mounts: [programs, ...(await moduleMounts(this.confinement, true)), ...machine.mounts],
