@@ -51,9 +51,43 @@ export interface Provider {
   dial?(host: string, port: number): Duplex;
   /** What the provider itself knows of the cluster, such as an engine's view or a console, as text by file name. */
   evidence?(task: Task): Promise<Record<string, string>>;
+  /** Removes a machine with its disk, if it is there. A given host is only forgotten, so clear it first. */
+  removeMachine?(name: string, task: Task): Promise<void>;
+  /** Reboots a given host, and resolves when it has booted anew. */
+  rebootMachine?(name: string, task: Task): Promise<Machine>;
+  /** Present where the machines are slipway's own, on this host or its engine. */
+  readonly local?: LocalMachines;
   /** Fails if `destroy` could not even begin, as when an engine is down. */
   requireReachable?(task: Task): Promise<void>;
   destroy(task: Task): Promise<void>;
+}
+
+/** What can be done to machines that slipway made. Each is safe to kill and to call again. */
+export interface LocalMachines {
+  /** Ends a machine's processes at once. What they wrote stays, and `ensureMachine` starts it again. */
+  stop(name: string, task: Task): Promise<void>;
+  /** Stops every machine and gives the host's ports back. `ensureNetwork` and `ensurePorts` undo the latter. */
+  stopAll(task: Task): Promise<void>;
+  /** Starts a machine anew on its disk, with these mounts and limits and the ports that were last published. */
+  reshape(machine: MachineSpec, network: NetworkSpec, task: Task): Promise<Machine>;
+  /** Like `ensurePorts`, for ports that have changed. Those that stay keep their host ports, as does the API's. */
+  republish(network: NetworkSpec, task: Task): Promise<Republished>;
+  /** Copies every disk, as of one moment, into a new folder. Machines that run are frozen meanwhile. */
+  saveDisks(folder: string, task: Task): Promise<void>;
+  /**
+   * Leaves the cluster stopped, with these machines only, each on its saved disk. `ensurePrograms` comes first, for
+   * the release that was the newest when they were saved.
+   */
+  restoreDisks(folder: string, machines: readonly MachineSpec[], network: NetworkSpec, task: Task): Promise<void>;
+}
+
+export interface Republished {
+  ports: PortSpec[];
+  /**
+   * The machines whose ports change only when they are reshaped, as an engine's do. One that gives up a host port
+   * must be reshaped or removed before the one that gets it is made or reshaped.
+   */
+  toReshape: string[];
 }
 
 /** Something with systemd that runs a command as root; files travel as an archive on standard input. */
