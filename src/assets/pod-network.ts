@@ -5,8 +5,13 @@ import { cidrOf, parseSubnet, parseSubnets, pieceOf } from '../spec/subnet.ts';
 import type { AssetInputs } from './graph.ts';
 import type { PlacedNode } from './topology.ts';
 
-/** The pod ranges of each first node, by name. Chosen ahead, they let nodes be ready before the controllers run. */
-export function podRanges({ spec, topology }: AssetInputs): Map<string, string[]> {
+/**
+ * Each node's pod ranges, by name. The first nodes' are chosen ahead, which lets them be ready before the controllers
+ * run. A later node's are the controller manager's choice, and unknown until it has registered.
+ */
+export function podRanges({ spec, topology }: Pick<AssetInputs, 'spec' | 'topology'>): Map<string, string[]> {
+  const { placement } = spec;
+  if (placement) return new Map(topology.nodes.map(({ name }) => [name, placement[name]?.podRanges ?? []]));
   const rangesAt = (index: number): string[] =>
     parseSubnets(spec.networking.podSubnet).map((subnet) =>
       cidrOf(pieceOf(subnet, nodeRangeSize(spec, subnet.family).prefix, index)),

@@ -53,12 +53,24 @@ function namedEndpoint({ apiServer }: Networking): Topology['api'] | undefined {
   return { name: named?.host ?? address, port: named?.port ?? apiPort, address, ipv4: address, ipv6: undefined };
 }
 
+/** Where each node lies in the node subnet: where it was placed, or else at the first free place for its role. */
+export function offsetsOf(spec: ClusterSpec): Map<string, number> {
+  const placed = new Map(Object.entries(spec.placement ?? {}).map(([name, { offset }]) => [name, offset]));
+  const taken = new Set(placed.values());
+  const next: Record<NodeSpec['role'], number> = { ...nodeSubnetOffsets };
+  const takeFree = (role: NodeSpec['role']): number => {
+    while (taken.has(next[role])) next[role]++;
+    return next[role]++;
+  };
+  return new Map(nodesOf(spec).map(({ name, role }) => [name, placed.get(name) ?? takeFree(role)]));
+}
+
 export function topologyOf(spec: ClusterSpec): Topology {
   const { networking } = spec;
-  const next: Record<NodeSpec['role'], number> = { ...nodeSubnetOffsets };
+  const offsets = offsetsOf(spec);
   const isLocal = machineOrigin(spec) === 'local';
   const nodes = nodesOf(spec).map((node) => {
-    const [given, offset] = [isLocal ? undefined : node.host?.address, next[node.role]++];
+    const [given, offset] = [isLocal ? undefined : node.host?.address, offsets.get(node.name) ?? 0];
     return { ...node, ...(given ? placeOf(networking, given.split(',')) : placeAt(networking, offset)) };
   });
   const [first, ...others] = nodes.filter(({ role }) => role === 'control-plane');

@@ -42,6 +42,16 @@ export interface ClusterSpec {
   sshKeys?: string[] | undefined;
   /** Where the first machine that boots by itself finds the bundle. */
   bundleUrl?: string | undefined;
+  /** By node name, once a local cluster has been changed. No config has this; the record's `askedSpec` is without. */
+  placement?: Record<string, Placement> | undefined;
+}
+
+/** What a node keeps, whichever others come and go. */
+export interface Placement {
+  /** Of its address in the node subnet. */
+  offset: number;
+  /** None until its Node has been seen. */
+  podRanges: string[];
 }
 
 export type Component = 'apiServer' | 'controllerManager' | 'scheduler' | 'etcd' | 'kubelet' | 'kubeProxy';

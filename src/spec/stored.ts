@@ -85,4 +85,5 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
   mirrors: z.array(z.object({ source: z.string(), mirrors: z.array(z.string()) })).optional(),
   sshKeys: z.array(z.string()).optional(),
   bundleUrl: optionalText,
+  placement: z.record(z.string(), z.object({ offset: z.int(), podRanges: z.array(z.string()) })).optional(),
 });
