@@ -15,6 +15,8 @@ const entries = {
   provider: 'provider',
   assets: 'assets',
   auth: 'auth',
+  snapshots: 'snapshots',
+  reports: 'reports',
   log: 'slipway.log',
   journal: 'journal.jsonl',
   record: 'cluster.json',
