@@ -18,6 +18,8 @@ export interface Facts {
   /** The digest of its file, if there is one. */
   file: string | undefined;
   expired: boolean;
+  /** A `random` asset is wanted anew. */
+  anew?: boolean;
   /** The user was shown what `from` makes, beside their edit, and has taken that copy away. */
   merged: boolean;
 }
@@ -25,13 +27,14 @@ export interface Facts {
 /** `make` writes over nothing but slipway's own text; `replace` first puts the file aside. */
 export type Decision = 'keep' | 'make' | 'replace' | 'stay-deleted' | 'conflict' | 'lost';
 
-export function decide({ nature, optional, shared, last, from, file, expired, merged }: Facts): Decision {
+export function decide({ nature, optional, shared, last, from, file, expired, anew, merged }: Facts): Decision {
   if (file === undefined) {
     if (last && nature === 'lasting') return 'lost';
     return last && optional ? 'stay-deleted' : 'make';
   }
   const changed = last !== undefined && last.from !== from;
   if (nature === 'lasting') return 'keep';
+  if (nature === 'random' && anew) return file === last?.made ? 'make' : 'replace';
   if (nature === 'random') return changed || expired ? 'replace' : 'keep';
   if (file === from) return 'keep';
   if (file === last?.made) return 'make';

@@ -57,6 +57,12 @@ export class Assets {
     return asset.read(await text, this.store?.fileOf(asset) ?? asset.path);
   }
 
+  /** Makes an asset anew though its file would still do. */
+  async renew<T>(asset: Asset<T>): Promise<T> {
+    this.texts.set(asset.path, this.track(this.obtain(asset, true)));
+    return this.get(asset);
+  }
+
   /** Resolves once nothing is being made, all is recorded and told, and no thread is left. */
   async settle(): Promise<void> {
     while (this.underWay.size > 0) await Promise.allSettled(this.underWay);
@@ -77,7 +83,7 @@ export class Assets {
     }
   }
 
-  private async obtain<T>(asset: Asset<T>): Promise<string> {
+  private async obtain<T>(asset: Asset<T>, anew = false): Promise<string> {
     const asked = new Set<string>();
     this.needs.set(asset.path, asked);
     const inputs = new Proxy(this.inputs, {
@@ -93,6 +99,7 @@ export class Assets {
     const file = store.fileOf(asset);
     return store.obtain(asset, {
       make,
+      anew,
       madeFrom: asset.madeFrom && (async () => asset.madeFrom?.(inputs, view)),
       hasExpired: (text) => (asset.expiresAt?.(asset.read(text, file), file) ?? Infinity) <= Date.now(),
     });

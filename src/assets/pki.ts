@@ -16,7 +16,7 @@ export function readKeyPair(text: string, file: string): KeyPair {
   return { certPem: block('CERTIFICATE'), keyPem: block('PRIVATE KEY') };
 }
 
-function expiryOf({ certPem }: KeyPair, file: string): number {
+export function expiryOf({ certPem }: KeyPair, file: string): number {
   try {
     return Date.parse(new X509Certificate(certPem).validTo);
   } catch (cause) {
@@ -25,8 +25,13 @@ function expiryOf({ certPem }: KeyPair, file: string): number {
   }
 }
 
-function authority(name: string, commonName: string): Asset<KeyPair> {
+export interface Authority extends Asset<KeyPair> {
+  commonName: string;
+}
+
+function authority(name: string, commonName: string): Authority {
   return {
+    commonName,
     path: `pki/${name}.pem`,
     lasting: true,
     read: readKeyPair,
@@ -64,6 +69,7 @@ function client(path: string, issuer: Asset<KeyPair>, commonName: string, organi
 export const clusterCa = authority('ca', 'kubernetes');
 export const frontProxyCa = authority('front-proxy-ca', 'front-proxy-ca');
 export const etcdCa = authority('etcd-ca', 'etcd-ca');
+export const authorities = [clusterCa, frontProxyCa, etcdCa];
 
 export const adminGroup = 'kubeadm:cluster-admins';
 /** The user's. Its rights come from a binding, so they can be taken away. */

@@ -38,9 +38,11 @@ export interface Recipe {
   /** For an asset that is made differently each time. */
   madeFrom: (() => Promise<unknown>) | undefined;
   hasExpired(text: string): boolean;
+  /** It is to be made whether or not it is due. */
+  anew?: boolean;
 }
 
-type Outcome = 'remade' | 'renewed' | 'replaced' | 'edited' | 'deleted';
+type Outcome = 'remade' | 'renewed' | 'replaced' | 'superseded' | 'edited' | 'deleted';
 
 /** The assets' files, and what becomes of each as inputs change and the user edits. */
 export class AssetStore {
@@ -77,12 +79,13 @@ export class AssetStore {
     const fresh = lasting || recipe.madeFrom ? undefined : await recipe.make();
     const from = digestOf(fresh ?? JSON.stringify([await recipe.madeFrom?.()]));
     const [last, found] = [assets[path], text === undefined ? undefined : digestOf(text)];
-    const expired = text !== undefined && recipe.hasExpired(text);
+    const { anew = false } = recipe;
+    const expired = text !== undefined && !anew && recipe.hasExpired(text);
     const decision = decide({
       nature: lasting ? 'lasting' : recipe.madeFrom ? 'random' : 'pure',
       shared: inFolder,
       merged: offers[path] === from && !(await exists(file + offerSuffix)),
-      ...{ optional, last, from, file: found, expired },
+      ...{ optional, last, from, file: found, expired, anew },
     });
     if (decision === 'lost') throw lost(file);
     if (decision === 'conflict') {
@@ -104,7 +107,8 @@ export class AssetStore {
     if (decision === 'replace') await writeAtomically(join(this.aside, path), text ?? '');
     await writeAtomically(file, made);
     assets[path] = { from, made: digestOf(made), ...config };
-    if (text !== undefined) this.note(decision === 'make' ? 'remade' : expired ? 'renewed' : 'replaced', file);
+    if (anew && decision === 'replace') this.note('superseded', file);
+    if (text !== undefined && !anew) this.note(decision === 'make' ? 'remade' : expired ? 'renewed' : 'replaced', file);
     return made;
   }
 
@@ -137,6 +141,7 @@ export class AssetStore {
     const sentences: Record<Outcome, (files: string) => string> = {
       renewed: (files) => `Renewed what had expired: ${files}. ${aside}`,
       replaced: (files) => `Replaced, as they no longer fit the config or their issuer: ${files}. ${aside}`,
+      superseded: (files) => `Renewed, though slipway had no record of making them: ${files}. ${aside}`,
       remade: (files) => `Made again, as what they are made from has changed: ${files}`,
       edited: (files) => `Using your version of ${files}`,
       deleted: (files) => `Leaving out what you deleted: ${files}`,

@@ -26,26 +26,51 @@ export async function makeAuthority(commonName: string): Promise<KeyPair> {
     ...issuance(3650),
     name: [{ CN: [commonName] }],
     keys,
-    extensions: [
-      new x509.BasicConstraintsExtension(true, undefined, true),
-      new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.digitalSignature, true),
-      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
-    ],
+    extensions: await authorityExtensions(keys.publicKey),
   });
   return pairOf(certificate, keys);
+}
+
+/** The same authority and key, in a certificate that another has signed. */
+export async function crossSign(successor: KeyPair, authority: KeyPair): Promise<KeyPair> {
+  const { subjectName, publicKey } = new x509.X509Certificate(successor.certPem);
+  const issuer = new x509.X509Certificate(authority.certPem);
+  const certificate = await x509.X509CertificateGenerator.create({
+    ...issuance(365),
+    subject: subjectName,
+    issuer: issuer.subjectName,
+    publicKey,
+    signingKey: await signingKeyOf(authority),
+    extensions: [
+      ...(await authorityExtensions(publicKey)),
+      await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
+    ],
+  });
+  return { certPem: `${certificate.toString('pem')}\n`, keyPem: successor.keyPem };
+}
+
+async function authorityExtensions(key: x509.PublicKeyType): Promise<x509.Extension[]> {
+  return [
+    new x509.BasicConstraintsExtension(true, undefined, true),
+    new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.digitalSignature, true),
+    await x509.SubjectKeyIdentifierExtension.create(key),
+  ];
+}
+
+function signingKeyOf({ keyPem }: KeyPair): Promise<webcrypto.CryptoKey> {
+  return webcrypto.subtle.importKey('pkcs8', x509.PemConverter.decodeFirst(keyPem), algorithm, false, ['sign']);
 }
 
 export async function issue(request: CertificateRequest, authority: KeyPair): Promise<KeyPair> {
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign']);
   const issuer = new x509.X509Certificate(authority.certPem);
-  const issuerKey = x509.PemConverter.decodeFirst(authority.keyPem);
   const names = [...new Set(request.names)].map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }) as const);
   const certificate = await x509.X509CertificateGenerator.create({
     ...issuance(365),
     subject: [...(request.organization ? [{ O: [request.organization] }] : []), { CN: [request.commonName] }],
     issuer: issuer.subjectName,
     publicKey: keys.publicKey,
-    signingKey: await webcrypto.subtle.importKey('pkcs8', issuerKey, algorithm, false, ['sign']),
+    signingKey: await signingKeyOf(authority),
     extensions: [
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),

@@ -44,11 +44,26 @@ export class KubeconfigDocument {
     return this.#find('contexts', name) !== undefined;
   }
 
-  /** Whether the cluster called `name` is the one with this CA, and not a namesake. */
+  /** Whether the cluster called `name` is the one with this CA, and not a namesake. While a CA is replaced, each side has two. */
   hasCluster(name: string, caPem: string): boolean {
     const data = this.#find('clusters', name)?.getIn(['cluster', 'certificate-authority-data']);
     if (typeof data !== 'string') return false;
-    return Buffer.from(data, 'base64').toString().replace(/\s/g, '') === caPem.replace(/\s/g, '');
+    const ours = authoritiesIn(caPem);
+    return authoritiesIn(Buffer.from(data, 'base64').toString()).some((authority) => ours.includes(authority));
+  }
+
+  /** Gives the entry's cluster and user its keys, and changes nothing else. */
+  renew({ name, caPem, certPem, keyPem }: KubeconfigEntry): void {
+    if (!this.hasCluster(name, caPem)) return;
+    const replace = (section: Section, path: string[], pem: string): void => {
+      const item = this.#find(section, name);
+      // The user may have come to sign in another way.
+      if (item?.hasIn(path)) item.setIn(path, Buffer.from(pem).toString('base64'));
+    };
+    replace('clusters', ['cluster', 'certificate-authority-data'], caPem);
+    replace('users', ['user', 'client-certificate-data'], certPem);
+    replace('users', ['user', 'client-key-data'], keyPem);
+    this.#changed = true;
   }
 
   /** Adds the entry, in place of any of that name, and makes its context current. */
@@ -137,6 +152,10 @@ export class KubeconfigDocument {
       hint: 'Repair the file, or set KUBECONFIG to another one.',
     });
   }
+}
+
+function authoritiesIn(bundle: string): string[] {
+  return bundle.replace(/\s/g, '').split(/(?<=-----ENDCERTIFICATE-----)/);
 }
 
 /** Reads YAML scalars as text, so that a token such as `0123` or `1e5` is written back as it was. */

@@ -12,6 +12,13 @@ export interface UserKubeconfigOptions extends LockOptions {
   env: Readonly<Record<string, string | undefined>>;
 }
 
+interface SearchOptions extends UserKubeconfigOptions {
+  /** Files to look in besides those that kubectl reads. */
+  paths?: readonly string[];
+}
+
+type Edit = (document: KubeconfigDocument) => void;
+
 /**
  * Adds the entry to the user's kubeconfig, makes its context current, and returns the file's absolute path.
  * Without `path` that is the first file that kubectl finds, so no other's current-context can outrank it.
@@ -32,32 +39,17 @@ export async function mergeKubeconfig(
  */
 export async function removeFromKubeconfig(
   { name, caPem }: Pick<KubeconfigEntry, 'name' | 'caPem'>,
-  options: UserKubeconfigOptions & { paths?: readonly string[] },
+  options: SearchOptions,
 ): Promise<void> {
   const chain = filesKubectlReads(options.env);
   const failures: SlipwayError[] = [];
   const removedFrom = new Set<string>();
   const withNamesake = new Set<string>();
 
-  /** Locks only a file that needs the edit, so that a read-only or locked bystander is no obstacle. */
-  async function editIfNeeded(file: string, edit: (document: KubeconfigDocument) => void): Promise<void> {
-    try {
-      if (!(await unlessMissing(stat(file)))?.isFile()) return;
-      const text = await readFile(file, 'utf8');
-      // kubectl empties the file before it writes it.
-      let needed = text === '' && (await exists(lockFileOf(file)));
-      if (text.includes(name)) {
-        const trial = new KubeconfigDocument(text, file);
-        edit(trial);
-        needed = trial.toString() !== text;
-      }
-      if (needed) await editKubeconfig(file, options, edit);
-    } catch (error) {
-      failures.push(kubeconfigFailure(file, error));
-    }
-  }
+  const editIfNeeded = (file: string, edit: Edit): Promise<unknown> =>
+    editIfChanged(file, name, options, edit).catch((error: unknown) => failures.push(kubeconfigFailure(file, error)));
 
-  for (const file of new Set([...(options.paths ?? []).map((path) => resolve(path)), ...chain])) {
+  for (const file of filesToSearch(options)) {
     await editIfNeeded(file, (document) => {
       if (document.hasCluster(name, caPem)) {
         document.remove(name);
@@ -75,6 +67,42 @@ export async function removeFromKubeconfig(
     }
   }
   if (failures[0]) throw failures[0];
+}
+
+/** Puts the entry's keys wherever the cluster is known already. Gives the files that changed, and why any could not. */
+export async function renewInKubeconfig(
+  entry: KubeconfigEntry,
+  options: SearchOptions,
+): Promise<{ renewed: string[]; failures: SlipwayError[] }> {
+  const renewed: string[] = [];
+  const failures: SlipwayError[] = [];
+  for (const file of filesToSearch(options)) {
+    try {
+      if (await editIfChanged(file, entry.name, options, (document) => document.renew(entry))) renewed.push(file);
+    } catch (error) {
+      failures.push(kubeconfigFailure(file, error));
+    }
+  }
+  return { renewed, failures };
+}
+
+/** Locks only a file that needs the edit, so that a read-only or locked bystander is no obstacle. */
+async function editIfChanged(file: string, name: string, options: LockOptions, edit: Edit): Promise<boolean> {
+  if (!(await unlessMissing(stat(file)))?.isFile()) return false;
+  const text = await readFile(file, 'utf8');
+  // kubectl empties the file before it writes it.
+  let needed = text === '' && (await exists(lockFileOf(file)));
+  if (text.includes(name)) {
+    const trial = new KubeconfigDocument(text, file);
+    edit(trial);
+    needed = trial.toString() !== text;
+  }
+  if (needed) await editKubeconfig(file, options, edit);
+  return needed;
+}
+
+function filesToSearch({ paths = [], env }: SearchOptions): Set<string> {
+  return new Set([...paths.map((path) => resolve(path)), ...filesKubectlReads(env)]);
 }
 
 function filesKubectlReads(env: UserKubeconfigOptions['env']): [string, ...string[]] {

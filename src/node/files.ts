@@ -5,6 +5,7 @@ import { kubeadmConfig, loopbackCertificatePath, staticPodPatchesFolder } from '
 import { kubeletConfig, kubeletPkiFolder } from '../assets/kubelet.ts';
 import * as pki from '../assets/pki.ts';
 import { apiUrl, type PlacedNode } from '../assets/topology.ts';
+import { bridgeOf, trusted } from '../assets/trust.ts';
 import type { KeyPair } from '../assets/x509.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
 import { toYaml } from '../base/yaml.ts';
@@ -17,6 +18,7 @@ import { serviceUnit } from './units.ts';
 
 const home = '/etc/kubernetes';
 const rootKubeconfig = '/root/.kube/config';
+export const signerPatchPath = `${staticPodPatchesFolder}/kube-controller-manager-signer+json.json`;
 
 /** A node's part of Kubernetes, where kubeadm would have put it. */
 export async function nodeFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
@@ -32,8 +34,12 @@ export async function balancerFiles(assets: Assets): Promise<ArchiveEntry[]> {
   const config = '/etc/haproxy/haproxy.cfg';
   return [
     readable(config, await assets.get(haproxyConfig)),
-    readable(balancerCaPath, (await assets.get(pki.clusterCa)).certPem),
-    serviceUnit('haproxy', { command: ['/usr/sbin/haproxy', '-db', '-f', config] }),
+    readable(balancerCaPath, await trusted(assets, pki.clusterCa)),
+    // With a master process, a reload loses no connection.
+    serviceUnit('haproxy', {
+      command: ['/usr/sbin/haproxy', '-W', '-db', '-f', config],
+      settings: ['ExecReload=/bin/sh -c "kill -USR2 $MAINPID"'],
+    }),
   ];
 }
 
@@ -48,37 +54,42 @@ async function dnsRelayFiles(assets: Assets): Promise<ArchiveEntry[]> {
 }
 
 async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
+  const [keys, config] = await Promise.all([kubeletKeys(assets, node), assets.get(kubeletConfig(node))]);
+  return [...keys, readable(kubeletConfigPath, config), ...kubeletService(assets.inputs, node)];
+}
+
+export async function kubeletKeys(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
   const certificates = pki.kubeletCertificates(node);
-  const [ca, client, server, config] = await Promise.all([
-    assets.get(pki.clusterCa),
+  const [caPem, bridge, client, server] = await Promise.all([
+    trusted(assets, pki.clusterCa),
+    bridgeOf(assets, pki.clusterCa),
     assets.get(certificates.client),
     assets.get(certificates.server),
-    assets.get(kubeletConfig(node)),
   ]);
   // The kubelet renews its certificate by moving this link.
   const current = `${kubeletPkiFolder}/kubelet-client-current.pem`;
   const kubeconfig = kubeconfigFor(
-    { name: 'default', server: apiUrl(assets.inputs.topology.api), caPem: ca.certPem },
+    { name: 'default', server: apiUrl(assets.inputs.topology.api), caPem },
     { 'client-certificate': current, 'client-key': current },
   );
   return [
-    readable(`${home}/pki/ca.crt`, ca.certPem),
+    readable(`${home}/pki/ca.crt`, caPem),
     secret(`${home}/kubelet.conf`, kubeconfig),
-    readable(kubeletConfigPath, config),
     secret(`${kubeletPkiFolder}/kubelet-client-first.pem`, client.certPem + client.keyPem),
     { path: current, linkTo: 'kubelet-client-first.pem' },
-    readable(`${kubeletPkiFolder}/kubelet.crt`, server.certPem),
+    readable(`${kubeletPkiFolder}/kubelet.crt`, server.certPem + bridge),
     secret(`${kubeletPkiFolder}/kubelet.key`, server.keyPem),
-    ...kubeletService(assets.inputs, node),
   ];
 }
 
 async function controlPlaneKeys(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
   const pairs = Object.entries(pki.controlPlaneCertificates(node)).map(async ([name, asset]) => {
     const { certPem, keyPem } = await assets.get(asset);
-    return [readable(`${home}/pki/${name}.crt`, certPem), secret(`${home}/pki/${name}.key`, keyPem)];
+    const bridge = name === 'apiserver' ? await bridgeOf(assets, pki.clusterCa) : '';
+    const certificates = asset.lasting ? await trusted(assets, asset) : certPem + bridge;
+    return [readable(`${home}/pki/${name}.crt`, certificates), secret(`${home}/pki/${name}.key`, keyPem)];
   });
-  const [signing, ...files] = await Promise.all([assets.get(pki.serviceAccountKey), ...pairs]);
+  const [signing, ...files] = await Promise.all([assets.get(pki.serviceAccountKey), signerFiles(assets), ...pairs]);
   return [
     ...files.flat(),
     secret(`${home}/pki/sa.key`, signing.keyPem),
@@ -86,14 +97,21 @@ async function controlPlaneKeys(assets: Assets, node: PlacedNode): Promise<Archi
   ];
 }
 
+/** The controller manager signs only from a file with one certificate, and ca.crt has two while the CA is replaced. */
+async function signerFiles(assets: Assets): Promise<ArchiveEntry[]> {
+  const [{ certPem }, all] = await Promise.all([assets.get(pki.clusterCa), trusted(assets, pki.clusterCa)]);
+  const flag = 'cluster-signing-cert-file';
+  if (all === certPem || flag in (assets.inputs.spec.flags.controllerManager ?? {})) return [];
+  const path = `${home}/pki/signer.crt`;
+  const patch = [{ op: 'add', path: '/spec/containers/0/command/-', value: `--${flag}=${path}` }];
+  return [readable(path, certPem), readable(signerPatchPath, JSON.stringify(patch))];
+}
+
 async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
   const { spec, topology, versions, traits } = assets.inputs;
   const kubeconfig = async (name: string, api: { address: string }, client: Asset<KeyPair>): Promise<ArchiveEntry> => {
-    const [ca, pair] = await Promise.all([assets.get(pki.clusterCa), assets.get(client)]);
-    return secret(
-      `${home}/${name}.conf`,
-      kubeconfigText({ name: spec.name, server: apiUrl(api), caPem: ca.certPem, ...pair }),
-    );
+    const [caPem, pair] = await Promise.all([trusted(assets, pki.clusterCa), assets.get(client)]);
+    return secret(`${home}/${name}.conf`, kubeconfigText({ name: spec.name, server: apiUrl(api), caPem, ...pair }));
   };
   const hasOwnKubeconfig =
     traits.ownSystem || node.group.mounts.some(({ nodePath }) => covers(nodePath, rootKubeconfig));

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { adminClient, clusterCa, readKeyPair, superAdminClient } from '../assets/pki.ts';
+import { trustedIn } from '../assets/trust.ts';
 import { SlipwayError } from '../base/errors.ts';
 import type { Emit } from '../base/events.ts';
 import { readIfPresent } from '../base/files.ts';
@@ -37,7 +38,7 @@ export function openProvider(
 
 /** A cluster as its folder describes it, with the ways to reach it. */
 export class StoredCluster {
-  readonly provider: Provider;
+  provider: Provider;
 
   constructor(
     readonly folder: ClusterFolder,
@@ -71,6 +72,11 @@ export class StoredCluster {
 
   async update(changes: Partial<ClusterRecord>): Promise<void> {
     this.record = { ...this.record, ...changes };
+    if (changes.spec) {
+      rememberSecretsIn(changes.spec, [this.record.name]);
+      // A provider reads the spec once.
+      this.provider = openProvider(this.record, changes.spec, this.folder, this.settings);
+    }
     await this.folder.record.write(this.record);
   }
 
@@ -90,8 +96,9 @@ export class StoredCluster {
     return { name: this.contextName, server, caPem, ...admin };
   }
 
+  /** While the CA is being replaced, both: the one that signs is first. */
   async caPem(): Promise<string | undefined> {
-    return (await this.keyPair(clusterCa.path))?.certPem;
+    return (await trustedIn(join(this.folder.pathOf('assets'), clusterCa.path))) || undefined;
   }
 
   /** The caller closes it. `emit` hears of any detour that it takes. */

@@ -2,6 +2,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import type { Assets } from '../../assets/graph.ts';
 import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
 import { apiUrl, publicApiUrl } from '../../assets/topology.ts';
+import { trusted } from '../../assets/trust.ts';
 import type { Emit } from '../../base/events.ts';
 import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
 import { reachedAt } from '../../spec/addresses.ts';
@@ -40,9 +41,13 @@ export async function writeKubeconfig(
   assets: Assets,
   emit: Emit,
 ): Promise<KubeconfigEntry | undefined> {
-  const [ca, admin] = await Promise.all([assets.get(clusterCa), assets.get(adminClient), assets.get(superAdminClient)]);
+  const [caPem, admin] = await Promise.all([
+    trusted(assets, clusterCa),
+    assets.get(adminClient),
+    assets.get(superAdminClient),
+  ]);
   const { server } = cluster.record;
-  const entry = server ? { name: cluster.contextName, server, caPem: ca.certPem, ...admin } : undefined;
+  const entry = server ? { name: cluster.contextName, server, caPem, ...admin } : undefined;
   await updateKubeconfig(cluster.folder, entry ? kubeconfigText(entry) : '', emit);
   return entry;
 }
