@@ -3,11 +3,15 @@ import { messageOf } from '../base/errors.ts';
 import { quietTask } from '../base/events.ts';
 import type { Json } from '../base/json.ts';
 import { settingsFrom } from '../base/settings.ts';
+import { ApiError, type KubeClient } from '../kube/client.ts';
 import { conditionOf, isReady, nameOf, podState, textAt } from '../kube/objects.ts';
 import { apiUnreadiness, list } from '../kube/waits.ts';
 import { nodesOf } from '../spec/nodes.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterStatus, ClusterSummary, EnvironmentOptions, NodeInfo } from './api.ts';
+import type { Lifecycle } from './certificates/api.ts';
+import { describeExpiry, earliestExpiry, rotateCommand } from './certificates/expiry.ts';
+import { lifecycleOf } from './certificates/lifecycle.ts';
 import { ClusterFolder } from './folder.ts';
 import { unfinishedSteps } from './journal.ts';
 import { type Census, newcomersOf, plannedMachines, tryCensus } from './machines.ts';
@@ -88,18 +92,37 @@ function isReporting(node: Json): boolean {
   return ['True', 'False'].includes(textAt(conditionOf(node, 'Ready'), 'status'));
 }
 
-export async function clusterStatus(cluster: StoredCluster): Promise<ClusterStatus> {
-  const observed = await observe(cluster);
+export type FullStatus = Omit<ClusterStatus, 'nodes'> &
+  Lifecycle & { nodes: (NodeInfo & { ready: boolean; kubelet: string })[] };
+
+export async function clusterStatus(cluster: StoredCluster): Promise<FullStatus> {
+  const { record } = cluster;
+  const [observed, lifecycle] = await Promise.all([observe(cluster), lifecycleOf(cluster)]);
   const { summary, nodes, census } = observed;
   const ready = new Set(census?.nodes.filter(isReady).map(nameOf));
   const faults = summary.state === 'staged' ? [stagedFault(cluster)] : await faultsOf(cluster, observed, ready);
+  const { certificates } = lifecycle;
+  if (certificates?.expired && record.state === 'created')
+    faults.unshift(describeExpiry(cluster, certificates).join(' '));
+  else if (summary.state === 'stopped' && machineOrigin(record.spec) === 'local')
+    faults.push(`"slipway start --name ${record.name}" starts it.`);
+  const kubeletOf = (name: string): string => {
+    const node = census?.nodes.find((each) => nameOf(each) === name);
+    const reported = textAt(node, 'status', 'nodeInfo', 'kubeletVersion').replace(/^v/, '');
+    return reported || (record.behind?.kubelets[name] ?? record.release.version);
+  };
   return {
     ...summary,
     healthy: faults.length === 0,
     faults,
+    ...lifecycle,
     server: cluster.record.server ?? null,
     ports: cluster.record.ports,
-    nodes: nodes.map((node) => ({ ...node, ready: node.running && ready.has(node.name) })),
+    nodes: nodes.map((node) => ({
+      ...node,
+      ready: node.running && ready.has(node.name),
+      kubelet: kubeletOf(node.name),
+    })),
   };
 }
 
@@ -131,11 +154,15 @@ async function faultsOf(cluster: StoredCluster, observed: Observed, ready: Set<s
 }
 
 async function askApi(cluster: StoredCluster): Promise<string[]> {
+  // Otherwise an earlier fault names it.
+  const cure = (await earliestExpiry(cluster))?.expired ? '' : ` ${rotateCommand(cluster, false)} renews it.`;
   try {
     const client = await cluster.connect();
     try {
       const signal = AbortSignal.timeout(3 * apiTimeoutMs);
       const lack = await apiUnreadiness(client, signal, apiTimeoutMs);
+      if (lack && (await showsExpiredCertificate(client)))
+        return [`The API server shows an expired certificate.${cure}`];
       if (lack) return [`The API server is down (${lack}).`];
       const pods = await list(client, '/api/v1/namespaces/kube-system/pods', signal);
       return pods.filter(isFailing).map((pod) => `The pod ${nameOf(pod)} is not ready (${podState(pod)}).`);
@@ -145,6 +172,14 @@ async function askApi(cluster: StoredCluster): Promise<string[]> {
   } catch (error) {
     return [`The API could not be asked: ${messageOf(error)}`];
   }
+}
+
+/** A machine's copy may be older than the folder's. */
+function showsExpiredCertificate(client: KubeClient): Promise<boolean> {
+  return client.text('GET', '/livez/ping', { timeoutMs: 1000 }).then(
+    () => false,
+    (error: unknown) => error instanceof ApiError && error.errno === 'CERT_HAS_EXPIRED',
+  );
 }
 
 /** A pod has a minute to become ready, unless it is already backing off. */

@@ -2,10 +2,11 @@ import type { Command } from 'commander';
 import { exitCodes } from '../../base/errors.ts';
 import { readIfPresent } from '../../base/files.ts';
 import type { ClusterStatus } from '../../operations/api.ts';
+import type { FullStatus } from '../../operations/status.ts';
 import { hostAndPort } from '../../spec/subnet.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
-import { printResult, table } from '../output.ts';
+import { printable, printResult, table } from '../output.ts';
 import { selectedCluster } from './selected.ts';
 
 type Flags = options.OutputFlags & options.SelectorFlags;
@@ -86,38 +87,32 @@ async function status(flags: Flags): Promise<void> {
   if (!result.healthy) process.exitCode = exitCodes.unstable;
 }
 
-function statusText({
-  name,
-  state,
-  healthy,
-  kubernetes,
-  provider,
-  server,
-  dir,
-  ports,
-  nodes,
-  faults,
-}: ClusterStatus): string {
+function statusText(status: FullStatus): string {
+  const { name, state, healthy, kubernetes, provider, server, dir, ports, nodes, faults, warnings } = status;
   const rows = nodes.map((node) => [
     node.name,
     node.role,
     node.address,
     ifKnown(state, node.running),
     ifKnown(state, node.ready),
+    printable(node.kubelet),
   ]);
   return [
     `Cluster ${name} is ${state === 'running' ? (healthy ? 'healthy' : 'unhealthy') : state}.`,
     ...faults.map((fault) => `  ${fault}`),
+    ...warnings.map((warning) => `  Warning: ${warning}`),
     '',
     `Kubernetes  ${kubernetes} (${provider})`,
+    ...status.behind.map(({ part, node, version }) => `Behind      ${version}: ${part}${node ? ` on ${node}` : ''}`),
     `API         ${server ?? 'not published yet'}`,
     ...ports.map(
       (port) =>
         `Port        ${hostAndPort(port.address, port.hostPort)}/${port.protocol} to ${port.node}:${port.nodePort}`,
     ),
+    ...(status.certificates ? [`Expiry      ${status.certificates.expiresAt} (${status.certificates.file})`] : []),
     `Folder      ${dir}`,
     '',
-    table(['NODE', 'ROLE', 'ADDRESS', 'RUNNING', 'READY'], rows),
+    table(['NODE', 'ROLE', 'ADDRESS', 'RUNNING', 'READY', 'KUBELET'], rows),
   ].join('\n');
 }
 

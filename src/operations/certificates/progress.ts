@@ -1,0 +1,23 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { StoredFile } from '../../base/stored.ts';
+import type { ClusterFolder } from '../folder.ts';
+import type { RotationPhase } from './api.ts';
+
+export interface Progress {
+  /** The one that is under way. It is written before the phase begins, so a second run does all of it again. */
+  phase: RotationPhase;
+  /** From this time on, by the API's clock, a container that starts knows the new CA. */
+  publishedAt?: string | undefined;
+}
+
+const schema = z.object({
+  phase: z.enum(['renewing', 'trusting', 'issuing', 'paused', 'dropping', 'replacing']),
+  publishedAt: z.string().optional(),
+});
+
+/** It lies with the keys that it describes, and exists only while a rotation is unfinished. */
+export function progressFile(folder: ClusterFolder): StoredFile<Progress> {
+  const hint = 'Remove it, and run "slipway rotate-certs --ca".';
+  return new StoredFile(join(folder.pathOf('assets'), 'pki', 'rotation.json'), 1, schema, hint);
+}
