@@ -1,11 +1,11 @@
 import type { AssetInputs } from '../assets/graph.ts';
 import { runsCoreDns } from '../assets/manifests.ts';
-import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { attempt } from '../base/process.ts';
+import { runInline } from '../providers/inline.ts';
 import type { Machine } from '../providers/provider.ts';
 import { familiesOf } from '../spec/addresses.ts';
-import { runScript, scriptsFolder } from './scripts.ts';
+import { runScript } from './scripts.ts';
 
 /** What a node still lacks before its pods can use the cluster's network, seen from the node itself. */
 export async function missingForService(
@@ -28,13 +28,10 @@ export async function missingForService(
   );
 }
 
-/** Gives the machine if its disk still holds what was installed. */
-export async function requireInstalled(machine: Machine, task: Task): Promise<Machine> {
-  if ((await attempt(machine.wrap(['test', '-d', scriptsFolder]), { task, env: machine.env })).exitCode === 0)
-    return machine;
-  throw new SlipwayError('disk-lost', `${machine.name} has lost its disk, as happens to one that is kept in memory.`, {
-    hint: 'Delete the cluster and create it again.',
-  });
+/** Starts a node's services, and gives its boot time by its own clock. Nothing if its disk holds no installation. */
+export async function wake(machine: Machine, task: Task): Promise<number | undefined> {
+  const seconds = await runInline(machine, { script: 'wake.sh', purpose: `probe ${machine.name}` }, task);
+  return seconds.trim() ? Number(seconds) * 1000 : undefined;
 }
 
 /** `kernelAccess` can drop slipway's own user namespace, but not one that the host or the engine is in. */

@@ -67,6 +67,6 @@ async function requireRunning({ provider, record }: StoredCluster, names: string
   if (!stopped) return;
   throw new SlipwayError('node-stopped', `${stopped} is not running.`, {
     kind: 'infrastructure',
-    hint: `"slipway create cluster --name ${record.name}" starts what has stopped.`,
+    hint: `"slipway start --name ${record.name}" starts what has stopped.`,
   });
 }

@@ -1,8 +1,10 @@
 import { createSocket, type Socket } from 'node:dgram';
 import { once } from 'node:events';
 import { createServer, isIPv6, type Server } from 'node:net';
+import * as z from 'zod';
 import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
 import { readIfPresent } from '../base/files.ts';
+import { protocols } from '../spec/spec.ts';
 import type { PortSpec } from './provider.ts';
 
 export interface BoundPort {
@@ -11,14 +13,52 @@ export interface BoundPort {
   socket: Server | Socket;
 }
 
+export const portsSchema = z.array(
+  z.object({
+    protocol: z.enum(protocols),
+    hostAddress: z.string(),
+    hostPort: z.number(),
+    machineAddress: z.string(),
+    machineIpv6Address: z.string().optional(),
+    machinePort: z.number(),
+  }),
+);
+
+/**
+ * Gives each port that asks for any host port the one that it had, unless another now asks for that by number.
+ * The first is the API's, which stays the same port whichever machine it leads to.
+ */
+export function withEarlierHostPorts(ports: readonly PortSpec[], earlier: readonly PortSpec[]): PortSpec[] {
+  const left = new Set(earlier.filter((old) => !ports.some((port) => isSameHostPort(port, old))));
+  return ports.map((port, index) => {
+    if (port.hostPort !== 0) return port;
+    const isSame = (old: PortSpec): boolean =>
+      old === earlier[0] || index === 0
+        ? old === earlier[index]
+        : old.protocol === port.protocol &&
+          old.machineAddress === port.machineAddress &&
+          old.machinePort === port.machinePort;
+    const old = [...left].find(isSame);
+    if (old) left.delete(old);
+    return { ...port, hostPort: old?.hostPort ?? 0 };
+  });
+}
+
+type HostPort = Pick<PortSpec, 'protocol' | 'hostPort'>;
+
+export function isSameHostPort(a: HostPort, b: HostPort): boolean {
+  return a.protocol === b.protocol && a.hostPort === b.hostPort;
+}
+
 /** Binds all the ports on the host, or none. One that asks for any port gets `earlier`'s again if that is free. */
 export async function bindPorts(ports: readonly PortSpec[], earlier: readonly PortSpec[]): Promise<BoundPort[]> {
   const bound: BoundPort[] = [];
+  const preferred = withEarlierHostPorts(ports, earlier);
   try {
     // Fixed ports go first, so that a free choice cannot take one.
-    for (const [index, port] of [...ports.entries()].sort(([, a], [, b]) => b.hostPort - a.hostPort)) {
-      const previous = port.hostPort === 0 ? earlier[index] : undefined;
-      bound[index] = await (previous ? bind(previous).catch(() => bind(port)) : bind(port));
+    for (const [index, port] of [...preferred.entries()].sort(([, a], [, b]) => b.hostPort - a.hostPort)) {
+      const takesAny = ports[index]?.hostPort === 0;
+      bound[index] = await (takesAny ? bind(port).catch(() => bind({ ...port, hostPort: 0 })) : bind(port));
     }
     return bound;
   } catch (error) {

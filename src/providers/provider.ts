@@ -153,6 +153,8 @@ export interface MachineSpec {
 
 export interface Observation {
   runningMachines: string[];
+  /** Those that do not run but still have their disk. Only local machines can be known to. */
+  stoppedMachines?: string[];
   portsPublished: boolean;
 }
 

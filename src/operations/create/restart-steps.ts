@@ -1,18 +1,37 @@
 import type { Assets } from '../../assets/graph.ts';
+import type { Topology } from '../../assets/topology.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { someOf } from '../../base/wait.ts';
 import { waitForApi } from '../../kube/waits.ts';
-import { requireInstalled } from '../../node/probes.ts';
-import { balancerMachine, machineOf, networkOf } from '../infrastructure.ts';
+import { wake } from '../../node/probes.ts';
+import type { Machine } from '../../providers/provider.ts';
+import { balancerMachine, machineNames, machineOf, networkOf } from '../infrastructure.ts';
+import { releaseDeadLeaders, waitForFreshState } from '../power/revive.ts';
+import type { ClusterRecord } from '../record.ts';
 import type { Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { type Access, addPortsStep } from './ports-step.ts';
 import { waitUntilServing } from './serving.ts';
+
+/** Machines by name. */
+export interface Restarted {
+  running: string[];
+  lost: string[];
+}
+
+interface Booted {
+  machine: Machine;
+  bootTime: number;
+}
 
 /** Starts what has stopped of a finished cluster. It installs and applies nothing, so the user's changes stand. */
 export function addRestartSteps(
   steps: Steps,
   cluster: StoredCluster,
   assets: Assets,
-): { ports: Step<Access>; last: Step<unknown>[] } {
+  { serve = true } = {},
+): { ports: Step<Access>; last: [Step<Restarted>] } {
   const { provider } = cluster;
   const { spec, topology } = assets.inputs;
   const networkSpec = networkOf(spec, topology);
@@ -20,29 +39,88 @@ export function addRestartSteps(
     id: 'network',
     title: 'Make the network',
     failure: 'infrastructure',
-    run: (task) => provider.ensureNetwork(networkSpec, task),
+    async run(task): Promise<string[]> {
+      await provider.ensureNetwork(networkSpec, task);
+      if (!provider.local) return machineNames(topology);
+      const { runningMachines, stoppedMachines = [] } = await provider.observe(task);
+      return [...runningMachines, ...stoppedMachines];
+    },
   });
   const ports = addPortsStep(steps, cluster, assets, [network]);
   const machines = [...topology.nodes.map(machineOf), ...balancerMachine(topology)].map((wanted) =>
     steps.add({
       id: `machine/${wanted.name}`,
       title: `Start ${wanted.name}`,
-      needs: [network],
+      // An engine's ports are looked at while no machine is taking them.
+      needs: [ports],
       failure: 'infrastructure',
-      run: async (task) => requireInstalled(await provider.ensureMachine(wanted, networkSpec, task), task),
+      async run(task): Promise<Booted[]> {
+        if (!network.value.includes(wanted.name)) return [];
+        const machine = await provider.ensureMachine(wanted, networkSpec, task);
+        const bootTime = await wake(machine, task);
+        return bootTime === undefined ? [] : [{ machine, bootTime }];
+      },
     }),
   );
   const serving = steps.add({
     id: 'serve',
-    title: 'Wait for the cluster to serve',
-    needs: [ports, ...machines],
+    title: serve ? 'Wait for the cluster to serve' : 'Count the machines',
+    needs: machines,
     failure: 'unstable',
-    async run(task): Promise<void> {
-      const nodes = machines.slice(0, topology.nodes.length).map(({ value }) => value);
-      await waitForApi(ports.value.client, 'ready', task);
-      await waitUntilServing(ports.value.client, nodes, assets.inputs, task);
+    async run(task): Promise<Restarted> {
+      const booted = machines.flatMap(({ value }) => value);
+      const running = booted.map(({ machine }) => machine.name);
+      const lost = machineNames(topology).filter((name) => !running.includes(name));
+      if (serve) {
+        reportLost(lost, topology, task);
+        const nodes = booted.filter(({ machine }) => machine.name !== topology.balancer?.name);
+        await waitForService(cluster.record, ports.value, nodes, assets, task);
+      }
       await ports.value.startRelay();
+      return { running, lost };
     },
   });
   return { ports, last: [serving] };
+}
+
+async function waitForService(
+  record: ClusterRecord,
+  { client }: Access,
+  nodes: Booted[],
+  { inputs }: Assets,
+  task: Task,
+): Promise<void> {
+  const upgrade = record.upgrades?.at(-1);
+  const isMidway = upgrade !== undefined && upgrade.state !== 'finished';
+  if (isMidway) {
+    const verb = upgrade.state === 'unfinished' ? `upgrade --to ${upgrade.to}` : 'rollback';
+    const message = `The cluster may not serve until "slipway ${verb} --name ${record.name}" has finished its work.`;
+    task.emit({ type: 'warning', code: 'upgrade-unfinished', message });
+    if (upgrade.switching && inputs.topology.controlPlanes.length < 3) return;
+  }
+  const boots = new Map(nodes.map(({ machine, bootTime }) => [machine.name, bootTime]));
+  await releaseDeadLeaders(client, boots, task);
+  await waitForApi(client, 'ready', task);
+  // The nodes that would run its DNS may be drained.
+  if (isMidway) return;
+  await waitForFreshState(client, boots, task);
+  const machines = nodes.map(({ machine }) => machine);
+  await waitUntilServing(client, machines, inputs, task);
+}
+
+/** Fails if the API cannot do without them. */
+function reportLost(lost: string[], { controlPlanes, balancer }: Topology, task: Task): void {
+  if (lost.length === 0) return;
+  const message = `${someOf(lost)} ${lost.length > 1 ? 'have been removed, or lost their disks' : 'has been removed, or lost its disk'}.`;
+  const hasQuorum = controlPlanes.filter(({ name }) => !lost.includes(name)).length > controlPlanes.length / 2;
+  if (hasQuorum && !lost.includes(balancer?.name ?? '')) {
+    task.emit({ type: 'warning', code: 'disk-lost', message: `${message} "slipway apply" makes what is missing.` });
+    return;
+  }
+  throw new SlipwayError('disk-lost', message, {
+    kind: 'infrastructure',
+    hint: hasQuorum
+      ? '"slipway apply" makes what is missing.'
+      : 'Restore a snapshot with "slipway snapshot restore", or delete the cluster and create it again.',
+  });
 }

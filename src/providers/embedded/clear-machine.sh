@@ -1,5 +1,5 @@
 #!/bin/sh
-# Takes down what is left of a machine that stopped or never started. Its disk stays.
+# Kills a machine, or takes down what is left of one that stopped or never started. Its disk stays.
 # Usage: clear-machine.sh NAME
 set -eu
 cd "/run/machines/$1"

@@ -1,39 +1,48 @@
-import { chmod, mkdir, rename } from 'node:fs/promises';
+import { chmod } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { exists, removeTree } from '../../base/files.ts';
-import { attempt, run } from '../../base/process.ts';
+import { listIfPresent } from '../../base/files.ts';
 import type { Settings } from '../../base/settings.ts';
 import { StoredFile } from '../../base/stored.ts';
 import { sharedProgramsFolder } from '../../release/layout.ts';
 import type { Release } from '../../release/releases.ts';
 import { hostTarget, type Target } from '../../release/target.ts';
-import { type BoundPort, bindPorts, closePorts, requireIpv6 } from '../host-network.ts';
+import {
+  type BoundPort,
+  bindPorts,
+  closePorts,
+  isSameHostPort,
+  portsSchema,
+  requireIpv6,
+  withEarlierHostPorts,
+} from '../host-network.ts';
 import { chooseRootId } from '../ids.ts';
 import { type Confinement, moduleMounts } from '../kernel.ts';
-import type { Machine, MachineSpec, MachineTraits, NetworkSpec, Observation, PortSpec, Provider } from '../provider.ts';
+import type {
+  LocalMachines,
+  Machine,
+  MachineSpec,
+  MachineTraits,
+  NetworkSpec,
+  Observation,
+  PortSpec,
+  Provider,
+} from '../provider.ts';
 import { Cgroups } from './cgroups.ts';
+import { removeDisks, restoreDisks, saveDisks } from './disks.ts';
 import { checkHost, machineTraits } from './host.ts';
+import { linkTree } from './link-tree.ts';
 import { canHoldDisks, Machines } from './machines.ts';
 import { ensureBridge, ensureUplink } from './network.ts';
-import { startForwarder } from './ports.ts';
+import { areSamePorts, startForwarder } from './ports.ts';
 import { type RunningSandbox, Sandbox } from './sandbox.ts';
 
 const stateSchema = z.object({
   /** The machines' disks are owned from this id up, so it is chosen once. */
   rootId: z.number(),
-  ports: z.array(
-    z.object({
-      protocol: z.enum(['TCP', 'UDP', 'SCTP']),
-      hostAddress: z.string(),
-      hostPort: z.number(),
-      machineAddress: z.string(),
-      machineIpv6Address: z.string().optional(),
-      machinePort: z.number(),
-    }),
-  ),
+  ports: portsSchema,
 });
 type State = z.infer<typeof stateSchema>;
 
@@ -43,6 +52,28 @@ export class EmbeddedProvider implements Provider {
   private readonly image: string;
   private readonly confinement: Confinement;
   private reserved: BoundPort[] | undefined;
+
+  readonly local: LocalMachines = {
+    stop: async (name, task) => (await this.machinesIfAny())?.stop(name, task),
+    stopAll: (task) => this.stopAll(task),
+    reshape: async (machine, network, task) => {
+      await this.local.stop(machine.name, task);
+      return this.ensureMachine(machine, network, task);
+    },
+    republish: async (network, task) => ({ ports: await this.ensurePorts(network, task), toReshape: [] }),
+    saveDisks: async (folder, task) =>
+      saveDisks({ folder: this.folder, ...(await this.state()) }, folder, await this.machinesIfAny(), task),
+    restoreDisks: async (folder, machines, _, task) => {
+      const names = machines.map(({ name }) => name);
+      await restoreDisks(
+        { folder: this.folder, ...(await this.state()) },
+        folder,
+        names,
+        () => this.stopAll(task),
+        task,
+      );
+    },
+  };
 
   constructor(
     /** Unique on the host. */
@@ -87,9 +118,12 @@ export class EmbeddedProvider implements Provider {
 
   async observe(task: Task): Promise<Observation> {
     const sandbox = await this.sandbox();
-    const running = await sandbox.find();
+    const machines = await this.machinesIfAny();
+    const runningMachines = (await machines?.listRunning(task)) ?? [];
+    const disks = (await machines?.listDisks(this.folder)) ?? (await listIfPresent(join(this.folder, 'disks')));
     return {
-      runningMachines: running ? await new Machines(sandbox, running).listRunning(task) : [],
+      runningMachines,
+      stoppedMachines: disks.filter((name) => !runningMachines.includes(name)),
       portsPublished: (await sandbox.processesOf('ports')).length > 0,
     };
   }
@@ -121,7 +155,14 @@ export class EmbeddedProvider implements Provider {
   async ensurePorts(network: NetworkSpec, task: Task): Promise<PortSpec[]> {
     const [sandbox, running] = await this.runningSandbox();
     const state = await this.state();
-    if (!this.reserved && (await sandbox.processesOf('ports')).length > 0) return state.ports;
+    if (!this.reserved && (await sandbox.processesOf('ports')).length > 0) {
+      const wanted = withEarlierHostPorts(network.ports, state.ports);
+      if (areSamePorts(wanted, state.ports)) return state.ports;
+      // A new port that is taken must not cost the cluster those that it has.
+      const added = wanted.filter((port) => !state.ports.some((old) => isSameHostPort(old, port)));
+      closePorts(await bindPorts(added, []));
+      await sandbox.stopService('ports', task);
+    }
     const bound = this.reserved ?? (await this.bind(network));
     const ports = bound.map(({ port }) => port);
     try {
@@ -164,10 +205,32 @@ export class EmbeddedProvider implements Provider {
     return running ? { ...files, ...(await new Machines(sandbox, running).evidence(task)) } : files;
   }
 
+  async removeMachine(name: string, task: Task): Promise<void> {
+    const machines = await this.machinesIfAny();
+    await machines?.stop(name, task);
+    await (machines
+      ? machines.removeDisk(name, this.folder, task)
+      : removeDisks(join(this.folder, 'disks', name), task));
+  }
+
   async destroy(task: Task): Promise<void> {
     await (await this.sandbox()).stop(task);
-    // rm copes with trees deeper than a path can name, which a pod can make.
-    await run(['rm', '-rf', '--one-file-system', '--', this.folder], { task, purpose: "remove the nodes' disks" });
+    await removeDisks(this.folder, task);
+  }
+
+  private async stopAll(task: Task): Promise<void> {
+    const sandbox = await this.sandbox();
+    const machines = await this.machinesIfAny();
+    if (!machines || (await canHoldDisks(this.folder))) return sandbox.stop(task);
+    // Disks that are kept in memory would end with the sandbox.
+    await Promise.all((await machines.listKnown()).map((name) => machines.stop(name, task)));
+    await sandbox.stopService('ports', task);
+  }
+
+  private async machinesIfAny(): Promise<Machines | undefined> {
+    const sandbox = await this.sandbox();
+    const running = await sandbox.find();
+    return running && new Machines(sandbox, running);
   }
 
   private async bind(network: NetworkSpec): Promise<BoundPort[]> {
@@ -195,21 +258,7 @@ export class EmbeddedProvider implements Provider {
     if (running) return [sandbox, running];
     throw new SlipwayError('cluster-stopped', "The cluster's machines are not running.", {
       kind: 'infrastructure',
-      hint: 'Run "slipway create cluster" with its name to start them again.',
+      hint: 'Run "slipway start" with its name to start them again.',
     });
   }
-}
-
-/** Hard links take no room, and keep the cluster's programs when the cache is cleared. */
-async function linkTree(source: string, target: string, task: Task): Promise<void> {
-  if (await exists(target)) return;
-  const partial = `${target}.partial`;
-  await mkdir(dirname(target), { recursive: true });
-  await removeTree(partial);
-  if ((await attempt(['cp', '-al', '--', source, partial], { task: { ...task, debug: () => {} } })).exitCode !== 0) {
-    task.progress('copying, as the cache is on another file system');
-    await removeTree(partial);
-    await run(['cp', '-a', '--reflink=auto', '--', source, partial], { task, purpose: "copy the nodes' programs" });
-  }
-  await rename(partial, target);
 }

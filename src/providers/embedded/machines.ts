@@ -1,11 +1,11 @@
 import { mkdir, statfs, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Task } from '../../base/events.ts';
+import { type Task, uninterrupted } from '../../base/events.ts';
 import { exists, listIfPresent } from '../../base/files.ts';
 import { attempt } from '../../base/process.ts';
 import { resourcePath } from '../../base/resources.ts';
-import { Pending, waitFor } from '../../base/wait.ts';
+import { finishAll, Pending, waitFor } from '../../base/wait.ts';
 import type { Mount } from '../../spec/spec.ts';
 import { shiftedIds } from '../ids.ts';
 import type { Confinement } from '../kernel.ts';
@@ -31,17 +31,40 @@ export class Machines {
   ) {}
 
   /** A machine is started only once it is complete, so one that runs needs nothing more. */
-  async listRunning(task: Task): Promise<string[]> {
-    if (!(await exists(this.running.reach('/run/runc')))) return [];
-    const list = await this.running.run(['runc', 'list', '--format', 'json'], { task, purpose: 'list the machines' });
-    return (containerList.parse(JSON.parse(list)) ?? [])
-      .filter(({ status }) => status === 'running')
-      .map(({ id }) => id);
+  listRunning(task: Task): Promise<string[]> {
+    return this.list('running', task);
+  }
+
+  /** Those that have been started in this sandbox, whatever became of them. */
+  listKnown(): Promise<string[]> {
+    return listIfPresent(this.running.reach('/run/machines'));
+  }
+
+  /** Kills a machine and takes down all of it but its disk. */
+  async stop(name: string, task: Task): Promise<void> {
+    if (!(await this.listKnown()).includes(name)) return;
+    const script = await this.running.pathOf(resourcePath('clear-machine.sh'));
+    await this.running.run(['sh', script, name], { task, purpose: `stop ${name}` });
+    const cgroup = `${this.sandbox.group}/${name}`;
+    await waitFor(
+      task,
+      async () => (await this.sandbox.cgroups.tryRemove(cgroup)) || new Pending(`${name} to end`),
+      20,
+    );
+  }
+
+  async whileFrozen(work: () => Promise<void>, task: Task): Promise<void> {
+    try {
+      await this.toEach(await this.listRunning(task), 'pause', task);
+      await work();
+    } finally {
+      await this.toEach(await this.list('paused', uninterrupted(task)), 'resume', uninterrupted(task));
+    }
   }
 
   /** What runc and the sandbox's network show, and each machine's console. */
   async evidence(task: Task): Promise<Record<string, string>> {
-    const names = await listIfPresent(this.running.reach('/run/machines'));
+    const names = await this.listKnown();
     const commands = [
       ['machines.txt', 'runc', 'list'],
       ['network.txt', 'sh', '-c', 'ip address; ip route; nft list ruleset'],
@@ -77,8 +100,10 @@ export class Machines {
     const bundle = `/run/machines/${name}`;
     const cgroup = `${this.sandbox.group}/${name}`;
     if (await exists(this.running.reach(bundle))) {
+      // A save of the disks that was killed has left it frozen.
+      if ((await this.list('paused', task)).includes(name)) await this.toEach([name], 'resume', task);
       if ((await this.listRunning(task)).includes(name)) return this.handle(name);
-      await this.clearRemains(name, cgroup, task);
+      await this.stop(name, task);
     }
 
     for (const mount of machine.mounts) await this.warnOfUnmet(mount, task);
@@ -94,10 +119,9 @@ export class Machines {
     const files = { 'config.json': JSON.stringify(config), ...networkFiles(machine, network) };
     for (const [path, text] of Object.entries(files)) await writeFile(this.running.reach(`${bundle}/${path}`), text);
 
-    const diskRoot = (await canHoldDisks(disks.folder)) ? await this.running.pathOf(disks.folder) : '/run';
     const octets = address.split('.').map((octet) => Number(octet).toString(16).padStart(2, '0'));
     const args = [
-      ...[name, join(diskRoot, 'disks', name), String(rootId), String(shiftedIds)],
+      ...[name, await this.diskOf(name, disks.folder), String(rootId), String(shiftedIds)],
       // The same MAC address after a restart keeps the other machines' ARP entries true.
       ...[`veth${octets.join('')}`, ['02', '53', ...octets].join(':')],
     ];
@@ -106,6 +130,20 @@ export class Machines {
     const script = await this.running.pathOf(resourcePath('machine.sh'));
     await this.running.run(['sh', script, ...args], { task, purpose: `start ${name}` });
     return this.handle(name);
+  }
+
+  async listDisks(folder: string): Promise<string[]> {
+    return listIfPresent((await canHoldDisks(folder)) ? join(folder, 'disks') : this.running.reach('/run/disks'));
+  }
+
+  async removeDisk(name: string, folder: string, task: Task): Promise<void> {
+    const disk = await this.diskOf(name, folder);
+    await this.running.run(['rm', '-rf', '--one-file-system', '--', disk], { task, purpose: `remove ${name}'s disk` });
+  }
+
+  /** As the sandbox sees it. */
+  private async diskOf(name: string, folder: string): Promise<string> {
+    return join((await canHoldDisks(folder)) ? await this.running.pathOf(folder) : '/run', 'disks', name);
   }
 
   private async warnOfUnmet({ hostPath, propagation, selinuxRelabel }: Mount, task: Task): Promise<void> {
@@ -124,9 +162,17 @@ export class Machines {
     }
   }
 
-  private async clearRemains(name: string, cgroup: string, task: Task): Promise<void> {
-    const script = await this.running.pathOf(resourcePath('clear-machine.sh'));
-    await this.running.run(['sh', script, name], { task, purpose: `clear what is left of ${name}` });
-    await waitFor(task, async () => (await this.sandbox.cgroups.tryRemove(cgroup)) || new Pending(`${name} to end`));
+  private async list(wanted: 'running' | 'paused', task: Task): Promise<string[]> {
+    if (!(await exists(this.running.reach('/run/runc')))) return [];
+    const list = await this.running.run(['runc', 'list', '--format', 'json'], { task, purpose: 'list the machines' });
+    return (containerList.parse(JSON.parse(list)) ?? []).filter(({ status }) => status === wanted).map(({ id }) => id);
+  }
+
+  private toEach(names: string[], verb: 'pause' | 'resume', task: Task): Promise<void> {
+    return finishAll(
+      names.map(
+        async (name) => void (await this.running.run(['runc', verb, name], { task, purpose: `${verb} ${name}` })),
+      ),
+    );
   }
 }

@@ -4,7 +4,13 @@ import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { resourcePath } from '../../base/resources.ts';
 import type { BoundPort } from '../host-network.ts';
+import type { PortSpec } from '../provider.ts';
 import type { RunningSandbox, Sandbox } from './sandbox.ts';
+
+export function areSamePorts(a: readonly PortSpec[], b: readonly PortSpec[]): boolean {
+  const fields = ['protocol', 'hostAddress', 'hostPort', 'machineAddress', 'machineIpv6Address', 'machinePort'];
+  return JSON.stringify(a, fields) === JSON.stringify(b, fields);
+}
 
 /** A socket stays in the network where it was bound, so a process in the sandbox can serve the host's ports. */
 export async function startForwarder(

@@ -1,0 +1,76 @@
+import { mkdir, rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { listIfPresent, unlessMissing } from '../../base/files.ts';
+import { run } from '../../base/process.ts';
+import { finishAll } from '../../base/wait.ts';
+import { SavedDisks } from '../saved-disks.ts';
+import { canHoldDisks, type Machines } from './machines.ts';
+
+/** The provider's folder, and the id from which the files of its disks are owned. */
+interface Home {
+  folder: string;
+  rootId: number;
+}
+
+export async function saveDisks(home: Home, folder: string, running: Machines | undefined, task: Task): Promise<void> {
+  const saved = new SavedDisks(folder);
+  await requireOnDisk(home.folder);
+  await saved.create();
+  const disks = join(home.folder, 'disks');
+  const names = await listIfPresent(disks);
+  const copy = (): Promise<void> => copyDisks(names, disks, join(folder, 'disks'), task);
+  await (running ? running.whileFrozen(copy, task) : copy());
+  await run(['sync', '--file-system', '--', folder], { task, purpose: 'write the disks out' });
+  await saved.finish({ fitting: fittingOf(home), machines: names.map((name) => ({ name })) });
+}
+
+/** The machines are stopped, and their disks given up, only once all the copies are there. */
+export async function restoreDisks(
+  home: Home,
+  folder: string,
+  names: readonly string[],
+  stopMachines: () => Promise<void>,
+  task: Task,
+): Promise<void> {
+  await requireOnDisk(home.folder);
+  await new SavedDisks(folder).require(names, fittingOf(home));
+  const disks = join(home.folder, 'disks');
+  const [next, old] = [`${disks}.next`, `${disks}.old`];
+  await copyDisks(names, join(folder, 'disks'), next, task);
+  await stopMachines();
+  await removeDisks(old, task);
+  await unlessMissing(rename(disks, old));
+  await rename(next, disks);
+  await removeDisks(old, task);
+}
+
+/** rm copes with trees deeper than a path can name, which a pod can make. */
+export async function removeDisks(folder: string, task: Task): Promise<void> {
+  await run(['rm', '-rf', '--one-file-system', '--', folder], { task, purpose: "remove the nodes' disks" });
+}
+
+async function copyDisks(names: readonly string[], from: string, to: string, task: Task): Promise<void> {
+  await removeDisks(to, task);
+  await mkdir(to);
+  // Unless they are named, cp passes over attributes that it cannot copy, and overlays keep their meaning in them.
+  const flags = ['--archive', '--preserve=xattr', '--reflink=auto', '--one-file-system'];
+  await finishAll(
+    names.map(async (name) => {
+      await run(['cp', ...flags, '--', join(from, name), to], { task, purpose: `copy the disk of ${name}` });
+    }),
+  );
+}
+
+function fittingOf({ rootId }: Home): string {
+  return `embedded machines with ids from ${rootId}`;
+}
+
+async function requireOnDisk(folder: string): Promise<void> {
+  if (await canHoldDisks(folder)) return;
+  throw new SlipwayError('disks-in-memory', `The nodes' disks are kept in memory, as ${folder} is on an overlay.`, {
+    kind: 'infrastructure',
+    hint: 'Only disks in a folder can be saved and restored. Create the cluster with SLIPWAY_HOME on another file system.',
+  });
+}
