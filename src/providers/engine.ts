@@ -38,6 +38,10 @@ export interface Engine {
 export interface Container {
   name: string;
   running: boolean;
+  paused: boolean;
+  image: string;
+  /** The name of the one on /var. */
+  volume: string | undefined;
   labels: Record<string, string>;
   ports: { protocol: Protocol; containerPort: number; hostAddress: string; hostPort: number }[];
 }

@@ -74,10 +74,7 @@ export interface LocalMachines {
   republish(network: NetworkSpec, task: Task): Promise<Republished>;
   /** Copies every disk, as of one moment, into a new folder. Machines that run are frozen meanwhile. */
   saveDisks(folder: string, task: Task): Promise<void>;
-  /**
-   * Leaves the cluster stopped, with these machines only, each on its saved disk. `ensurePrograms` comes first, for
-   * the release that was the newest when they were saved.
-   */
+  /** Leaves the cluster stopped, with these machines only, each on its saved disk. They need not exist. */
   restoreDisks(folder: string, machines: readonly MachineSpec[], network: NetworkSpec, task: Task): Promise<void>;
 }
 
@@ -85,7 +82,8 @@ export interface Republished {
   ports: PortSpec[];
   /**
    * The machines whose ports change only when they are reshaped, as an engine's do. One that gives up a host port
-   * must be reshaped or removed before the one that gets it is made or reshaped.
+   * must be reshaped or removed before the one that gets it is made or reshaped. Machines that are to
+   * be removed are among them.
    */
   toReshape: string[];
 }

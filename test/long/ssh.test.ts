@@ -75,10 +75,15 @@ describe('three control planes and two workers, from a bundle', () => {
   test("host keys are pinned, so the user's known hosts no longer decide", async () => {
     const pins = join(cluster.dir, 'provider/known-hosts');
     expect(readdirSync(pins)).toHaveLength(5);
-    const pin = readFileSync(join(pins, 'far'));
-    writeFileSync(join(pins, 'far'), readFileSync(join(pins, 'site-worker')));
+    const pinOf = (node) =>
+      join(
+        pins,
+        readdirSync(pins).find((file) => file.startsWith(`${node}_`)),
+      );
+    const pin = readFileSync(pinOf('far'));
+    writeFileSync(pinOf('far'), readFileSync(pinOf('site-worker')));
     const { code, stderr } = await user.attempt(['shell', '--name', 'site', 'far', '--', 'true']);
-    writeFileSync(join(pins, 'far'), pin);
+    writeFileSync(pinOf('far'), pin);
     expect(code).toBe(4);
     expect(stderr).toMatch(/ssh-host-key.*has changed.*remove .*known-hosts\/far/s);
   });

@@ -6,6 +6,17 @@ set -eu
 way_out=$1 resolver=$2
 shift 2
 
+# The root of the container that had this volume before, from disk.sh. It goes beneath the user's mounts, never into them.
+packed=/var/.slipway-root
+if [ -e $packed/changes.tar ]; then
+  mkdir /run/root
+  mount --bind / /run/root
+  (cd /run/root && xargs --no-run-if-empty --delimiter '\n' rm -rf -- <$packed/deleted)
+  tar --extract --file $packed/changes.tar --directory /run/root --numeric-owner --xattrs --xattrs-include='*'
+  umount /run/root
+  rm $packed/changes.tar
+  rm -r $packed
+fi
 [ -s /etc/machine-id ] || tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
 mount -o remount,bind,suid,dev,exec /var || true
 mount --bind /proc/sys/net /proc/sys/net

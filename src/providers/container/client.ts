@@ -68,9 +68,9 @@ export class EngineClient implements Engine {
     };
   }
 
-  async remove(containers: readonly string[], task: Task): Promise<void> {
+  async remove(containers: readonly string[], task: Task, { keepVolumes = false } = {}): Promise<void> {
     if (containers.length === 0) return;
-    const args = ['rm', '--force', '--volumes', ...this.dialect.removeFlags, ...containers];
+    const args = ['rm', '--force', ...(keepVolumes ? [] : ['--volumes']), ...this.dialect.removeFlags, ...containers];
     await this.run(args, { task, purpose: `remove ${containers.join(', ')}` });
   }
 

@@ -19,6 +19,8 @@ export interface ContainerPlan {
   /** The machine's own, each with its host port. */
   ports: PortSpec[];
   image: string;
+  /** The volume of a container that it replaces. */
+  volume?: string | undefined;
   info: EngineInfo;
   users: UserMapping;
 }
@@ -31,7 +33,8 @@ export async function createArguments(plan: ContainerPlan): Promise<string[]> {
   const modules = await moduleMounts(confinement, info.local);
   return [
     ...[`--name=${machine.name}`, `--hostname=${machine.name}`, '--pull=never', '--tty', '--stop-signal=SIGRTMIN+3'],
-    ...['--env=container=slipway', '--tmpfs=/run:exec', '--tmpfs=/tmp:exec', '--volume=/var'],
+    ...['--env=container=slipway', '--tmpfs=/run:exec', '--tmpfs=/tmp:exec'],
+    plan.volume ? `--volume=${plan.volume}:/var` : '--volume=/var',
     '--volume=/sys:/run/engine-sysfs:ro',
     ...Object.entries(labelsOf(plan)).map(([key, value]) => `--label=${key}=${value}`),
     ...rightsOf(plan, confinement),

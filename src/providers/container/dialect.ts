@@ -46,6 +46,8 @@ export interface Dialect {
   info: z.ZodType<EngineInfo>;
   network: z.ZodType<EngineNetwork>;
   createFlags(info: EngineInfo): string[];
+  /** The flag of `update` that says whether a container starts with the engine, where `stop` and `start` do not. */
+  restartUpdate(info: EngineInfo, comesBack: boolean): string | undefined;
   removeFlags: string[];
   saveFlags: string[];
 }

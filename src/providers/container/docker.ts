@@ -77,6 +77,7 @@ export const docker: Dialect = {
     // Else the client adds those of its config.json, through which no node reaches its API.
     ...proxyNames.map((name) => `--env=${name}=`),
   ],
+  restartUpdate: () => undefined,
   removeFlags: [],
   saveFlags: [],
 };

@@ -39,15 +39,19 @@ export const containerSchema = z
   .object({
     Name: z.string(),
     State: z.object({ Status: z.string() }),
-    Config: z.object({ Labels: z.record(z.string(), z.string()).nullish() }),
+    Config: z.object({ Labels: z.record(z.string(), z.string()).nullish(), Image: z.string().optional() }),
+    Mounts: z.array(z.object({ Destination: z.string().optional(), Name: z.string().optional() })).nullish(),
     NetworkSettings: z.object({ Ports: z.union([portList, portsByName]).nullish() }),
     HostConfig: z.object({ PortBindings: portsByName.nullish() }).optional(),
   })
-  .transform(({ Name, State, Config, NetworkSettings, HostConfig }): Container => {
+  .transform(({ Name, State, Config, Mounts, NetworkSettings, HostConfig }): Container => {
     const published = NetworkSettings.Ports ?? [];
     return {
       name: Name.replace(/^\//, ''),
       running: State.Status === 'running',
+      paused: State.Status === 'paused',
+      image: Config.Image ?? '',
+      volume: Mounts?.find(({ Destination }) => Destination === '/var')?.Name,
       labels: Config.Labels ?? {},
       // A stopped container has only the ports that it asked for.
       ports: published.length > 0 ? published : (HostConfig?.PortBindings ?? []),

@@ -67,6 +67,10 @@ export const podman: Dialect = {
     '--systemd=false',
     ...['--http-proxy=false', '--pids-limit=-1', '--security-opt=unmask=/sys/fs/cgroup'],
   ],
+  restartUpdate({ version }, comesBack): string | undefined {
+    const [release = ''] = version.split('-');
+    return compareVersions(release, '5.1') >= 0 ? `--restart=${comesBack ? 'always' : 'no'}` : undefined;
+  },
   removeFlags: ['--time=0'],
   saveFlags: ['--quiet', '--multi-image-archive'],
 };

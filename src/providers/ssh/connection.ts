@@ -61,8 +61,8 @@ async function whileWanted<T>(login: Promise<T>, signal: AbortSignal | undefined
   }
 }
 
-export function disconnect(settings: Settings, target: string): void {
-  connections
+export async function disconnect(settings: Settings, target: string): Promise<void> {
+  await connections
     .get(settings)
     ?.get(target)
     ?.then(

@@ -1,11 +1,14 @@
+import { createHash } from 'node:crypto';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Task } from '../../base/events.ts';
+import { listIfPresent } from '../../base/files.ts';
 import type { Settings } from '../../base/settings.ts';
 import type { NodeSpec } from '../../spec/nodes.ts';
 import type { SshSettings } from '../../spec/providers.ts';
 import type { ClusterOnHost, Machine } from '../provider.ts';
 import { type HostFacts, surveyHost } from '../survey.ts';
-import { type Connection, connect } from './connection.ts';
+import { type Connection, connect, disconnect } from './connection.ts';
 import { sshError } from './failures.ts';
 
 /** A host that hangs, as on a dead mount, must not keep the others' problems from being told. */
@@ -23,21 +26,36 @@ export function targetOf({ host, name }: NodeSpec): string {
 export class Hosts {
   readonly surveyed: Map<string, HostFacts | undefined>;
   private readonly ssh: SshSettings;
+  private readonly pins: string;
 
   constructor(private readonly cluster: ClusterOnHost) {
     const { settings, spec } = cluster;
     this.ssh = (typeof spec?.provider === 'object' && spec.provider.ssh) || {};
+    this.pins = join(cluster.folder, 'known-hosts');
     this.surveyed = surveys.get(settings) ?? new Map();
     surveys.set(settings, this.surveyed);
   }
 
   connect(node: NodeSpec, signal?: AbortSignal): Promise<Connection> {
-    const pinFile = join(this.cluster.folder, 'known-hosts', node.name);
+    // A node's name may pass to another host, which is looked at while the first is still the cluster's.
+    const host = createHash('sha256').update(targetOf(node)).digest('hex').slice(0, 8);
+    const pinFile = join(this.pins, `${node.name}_${host}`);
     return connect({ target: targetOf(node), ssh: this.ssh, pinFile }, this.cluster.settings, signal);
   }
 
   async machine(node: NodeSpec, signal?: AbortSignal): Promise<Machine> {
     return (await this.connect(node, signal)).machine(node.name);
+  }
+
+  /** Drops the connection to a host, and what it was seen to be like. */
+  leave(node: NodeSpec): Promise<void> {
+    this.surveyed.delete(targetOf(node));
+    return disconnect(this.cluster.settings, targetOf(node));
+  }
+
+  async unpin(name: string): Promise<void> {
+    const files = (await listIfPresent(this.pins)).filter((file) => file.startsWith(`${name}_`));
+    for (const file of files) await rm(join(this.pins, file), { force: true });
   }
 
   /** Asks a host only once. */

@@ -28,6 +28,7 @@ import { clientMissing } from './failures.ts';
 import { checkVacancy, takenMessage } from './host-checks.ts';
 import { Hosts, targetOf } from './hosts.ts';
 import { pinHostKey } from './pins.ts';
+import { reboot } from './reboot.ts';
 import { settleHosts } from './settle.ts';
 import { tunnel } from './tunnel.ts';
 
@@ -153,9 +154,19 @@ class SshProvider implements Provider {
     );
   }
 
+  async removeMachine(name: string): Promise<void> {
+    const node = this.nodes.find((one) => one.name === name);
+    if (node) await this.hosts.leave(node);
+    await this.hosts.unpin(name);
+  }
+
+  rebootMachine(name: string, task: Task): Promise<Machine> {
+    return reboot(this.hosts, this.node(name), task);
+  }
+
   /** The hosts have been cleared by now, which takes knowing what a node is. */
   async destroy(task: Task): Promise<void> {
-    for (const node of this.nodes) disconnect(this.cluster.settings, targetOf(node));
+    for (const node of this.nodes) void disconnect(this.cluster.settings, targetOf(node));
     if (this.cluster.spec) return;
     const message = `The folder of ${this.cluster.name} was gone, and with it the list of its hosts. They are as they were left.`;
     task.emit({ type: 'warning', code: 'machines-left', message });
