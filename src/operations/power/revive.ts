@@ -1,8 +1,7 @@
-import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
 import { Pending, someOf } from '../../base/wait.ts';
-import { ApiError, type KubeClient, unlessStatus } from '../../kube/client.ts';
+import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
 
@@ -45,14 +44,7 @@ export async function releaseDeadLeaders(client: KubeClient, boots: BootTimes, t
     const options = { body: { metadata, spec: { holderIdentity: '' } }, contentType: 'application/merge-patch+json' };
     await unlessStatus([409], client.text('PATCH', leasePath(name), { ...options, signal }));
   };
-  await Promise.all(leaders.map((name) => waitOnApi(task, () => release(name).catch(refuseExpired))));
-}
-
-function refuseExpired(error: unknown): never {
-  if (!(error instanceof ApiError) || error.errno !== 'CERT_HAS_EXPIRED') throw error;
-  throw new SlipwayError('certificates-expired', "The machines run, but the cluster's certificates have expired.", {
-    hint: '"slipway rotate-certs" renews them.',
-  });
+  await Promise.all(leaders.map((name) => waitOnApi(task, () => release(name))));
 }
 
 /** Resolves once the cluster has living leaders, and no pod's status is from before its node booted. */

@@ -1,5 +1,6 @@
 import { quietTask } from '../../base/events.ts';
 import type { WaitOptions } from '../api.ts';
+import { requireUnexpired } from '../certificates/expiry.ts';
 import { addRestartSteps, type Restarted } from '../create/restart-steps.ts';
 import { handOverStep } from '../hand-over.ts';
 import { assetsOf } from '../stages/files.ts';
@@ -10,6 +11,7 @@ import { holdLocal } from './hold.ts';
 
 export function startCluster(cluster: StoredCluster, options: WaitOptions = {}): Promise<StartResult> {
   return holdLocal(cluster, 'start', options, async (_, context) => {
+    await requireUnexpired(cluster);
     await cluster.provider.checkHost();
     const { runningMachines } = await cluster.provider.observe(quietTask(context.signal));
     const { running, lost } = await startMachines({ cluster, context });

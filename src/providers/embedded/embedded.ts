@@ -214,7 +214,7 @@ export class EmbeddedProvider implements Provider {
   }
 
   async destroy(task: Task): Promise<void> {
-    await (await this.sandbox()).stop(task);
+    await (await this.sandbox()).remove(task);
     await removeDisks(this.folder, task);
   }
 

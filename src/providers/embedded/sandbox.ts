@@ -68,7 +68,6 @@ export class Sandbox {
 
   /** Ends every process of the cluster and removes its cgroups. */
   async stop(task: Task): Promise<void> {
-    const first = await this.find();
     await waitFor(
       task,
       async () => {
@@ -80,6 +79,12 @@ export class Sandbox {
       },
       20,
     );
+  }
+
+  /** Like `stop`, but sees its namespaces gone too. */
+  async remove(task: Task): Promise<void> {
+    const first = await this.find();
+    await this.stop(task);
     // Its pid namespace lasts until the host's init has reaped it, which some do late and some never.
     for (let tries = 0; first && tries < 100 && (await exists(`/proc/${first.pid}`)); tries++) await sleep(20);
   }
