@@ -24,7 +24,11 @@ export interface RequestOptions {
   signal?: AbortSignal | undefined;
   /** How long the server may be silent. */
   timeoutMs?: number;
+  /** Connects anew for this request alone, and waits behind no other. */
+  ownConnection?: boolean;
 }
+
+export const mergePatch = 'application/merge-patch+json';
 
 /** The API refused a request, or, with status 0, did not answer it. */
 export class ApiError extends SlipwayError {
@@ -63,16 +67,13 @@ export async function unlessStatus<T>(statuses: number[], work: Promise<T>): Pro
 /** A small Kubernetes client. It goes straight to the server, whatever proxy the environment names. */
 export class KubeClient {
   private readonly agent: Agent;
+  private readonly unpooled: Agent;
 
   constructor(private readonly connection: Connection) {
-    this.agent = new Agent({
-      keepAlive: true,
-      maxSockets: 16,
-      ca: connection.caPem,
-      cert: connection.certPem,
-      key: connection.keyPem,
-    });
-    if (connection.route) sendAlong(connection.route, this.agent);
+    const keys = { ca: connection.caPem, cert: connection.certPem, key: connection.keyPem };
+    this.agent = new Agent({ ...keys, keepAlive: true, maxSockets: 16 });
+    this.unpooled = new Agent(keys);
+    if (connection.route) for (const agent of [this.agent, this.unpooled]) sendAlong(connection.route, agent);
   }
 
   async json(method: string, path: string, options: RequestOptions = {}): Promise<Json> {
@@ -98,7 +99,8 @@ export class KubeClient {
     let refusal: string;
     let timer: NodeJS.Timeout | undefined;
     try {
-      const sent = request(server + path, { method, headers, signal, agent: this.agent, timeout: timeoutMs });
+      const agent = options.ownConnection ? this.unpooled : this.agent;
+      const sent = request(server + path, { method, headers, signal, agent, timeout: timeoutMs });
       const giveUp = (): void => {
         const silence = new Error(`no answer for ${timeoutMs / 1000} s`);
         sent.destroy(silence).emit('error', silence);
@@ -128,6 +130,7 @@ export class KubeClient {
 
   close(): void {
     this.agent.destroy();
+    this.unpooled.destroy();
     this.connection.route?.close();
   }
 

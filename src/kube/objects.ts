@@ -41,3 +41,24 @@ export function podState(pod: Json | undefined): string {
   );
   return waiting.find(Boolean) || textAt(conditionOf(pod, 'PodScheduled'), 'message') || textAt(pod, 'status', 'phase');
 }
+
+export function uidOf(object: Json | undefined): string {
+  return textAt(object, 'metadata', 'uid');
+}
+
+/** `namespace/name` */
+export function fullNameOf(object: Json | undefined): string {
+  return `${textAt(object, 'metadata', 'namespace')}/${nameOf(object)}`;
+}
+
+export function isTerminating(object: Json | undefined): boolean {
+  return textAt(object, 'metadata', 'deletionTimestamp') !== '';
+}
+
+export function hasFinished(pod: Json | undefined): boolean {
+  return ['Succeeded', 'Failed'].includes(textAt(pod, 'status', 'phase'));
+}
+
+export function isCordoned(node: Json | undefined): boolean {
+  return valueAt(node, 'spec', 'unschedulable') === true;
+}

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
-import { selects } from './selector.ts';
+import { selects } from '../../kube/selector.ts';
 
 export interface Objects {
   policies: Json[];

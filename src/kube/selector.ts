@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, listAt, valueAt } from '../../base/json.ts';
-import { textAt } from '../../kube/objects.ts';
+import { isJsonObject, type Json, listAt, valueAt } from '../base/json.ts';
+import { textAt } from './objects.ts';
 
 /** Whether a label selector takes an object. An empty or absent one takes all. */
 export function selects(selector: Json | undefined, object: Json): boolean {

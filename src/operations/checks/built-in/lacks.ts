@@ -1,0 +1,24 @@
+import { nameOf, textAt } from '../../../kube/objects.ts';
+import type { Workbench } from '../workbench.ts';
+
+export async function lacksHosts(bench: Workbench): Promise<string | undefined> {
+  return (await bench.hosts()).length === 0 ? 'No node takes pods, as when there is no pod network.' : undefined;
+}
+
+export async function lacksProxy(bench: Workbench): Promise<string | undefined> {
+  const sets = await bench.list('/apis/apps/v1/namespaces/kube-system/daemonsets');
+  return sets.some((set) => nameOf(set) === 'kube-proxy') ? lacksHosts(bench) : 'The cluster has no kube-proxy.';
+}
+
+export async function lacksDns(bench: Workbench): Promise<string | undefined> {
+  const pods = await bench.list('/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app%3Dkube-dns');
+  return pods.length > 0 ? lacksProxy(bench) : 'The cluster has no DNS server.';
+}
+
+export async function lacksStorage(bench: Workbench): Promise<string | undefined> {
+  const classes = await bench.list('/apis/storage.k8s.io/v1/storageclasses');
+  const marks = classes.map((one) =>
+    textAt(one, 'metadata', 'annotations', 'storageclass.kubernetes.io/is-default-class'),
+  );
+  return marks.includes('true') ? lacksHosts(bench) : 'The cluster has no default storage class.';
+}

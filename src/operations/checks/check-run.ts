@@ -1,0 +1,92 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { messageOf } from '../../base/errors.ts';
+import type { Emit, Task } from '../../base/events.ts';
+import { redact } from '../../base/redactor.ts';
+import { type KubeClient, unlessStatus } from '../../kube/client.ts';
+import { waitForNamespace, waitOnApi } from '../../kube/waits.ts';
+import { type RunContext, runStep } from '../steps.ts';
+import type { WorkloadResult } from './api.ts';
+import { type Check, type Site, Workbench } from './workbench.ts';
+
+/** One check, its namespace, and how it has fared. Its first failure stands. */
+export class CheckRun {
+  readonly namespace: string;
+  private outcome: WorkloadResult['outcome'] = 'unfinished';
+  private message = 'It was not verified.';
+  private measures: Record<string, number> = {};
+  private hasNamespace = false;
+  private readonly started = performance.now();
+  private ended: number | undefined;
+
+  constructor(
+    readonly check: Check,
+    private readonly site: Site,
+  ) {
+    this.namespace = `slipway-check-${check.name}-${randomBytes(3).toString('hex')}`;
+  }
+
+  get isOpen(): boolean {
+    return this.outcome === 'unfinished';
+  }
+
+  get result(): WorkloadResult {
+    const { outcome, measures } = this;
+    const message = redact(this.message).replace(/\s*\n\s*/g, ' ');
+    const durationMs = Math.round((this.ended ?? performance.now()) - this.started);
+    return { name: this.check.name, outcome, message, measures, durationMs };
+  }
+
+  conclude(outcome: 'passed' | 'failed' | 'skipped', message = this.message): void {
+    if (!this.isOpen) return;
+    [this.outcome, this.message, this.ended] = [outcome, message, performance.now()];
+  }
+
+  /** Does a part of the check as a step. Its failure is the check's, and is not thrown; an interrupt is neither. */
+  async attempt(
+    context: RunContext,
+    title: string,
+    work: (bench: Workbench) => Promise<void> | undefined,
+  ): Promise<void> {
+    const run = async (task: Task): Promise<void> => {
+      // A user's check need not heed its signal.
+      await Promise.race([work(this.benchFor(task)), once(task.signal, 'abort')]);
+      task.signal.throwIfAborted();
+    };
+    await runStep(context, { id: `check/${this.check.name}`, title, failure: 'unstable', run }).catch((error) => {
+      if (!context.signal?.aborted) this.conclude('failed', messageOf(error));
+    });
+  }
+
+  benchFor(task: Task): Workbench {
+    return new Workbench(this.site, this.namespace, task, (message, measures = {}) => {
+      if (this.isOpen) this.message = String(message);
+      this.measures = { ...this.measures, ...measures };
+    });
+  }
+
+  async makeNamespace(labels: Record<string, string>, task: Task): Promise<void> {
+    const options = { body: { metadata: { name: this.namespace, labels } }, signal: task.signal };
+    this.hasNamespace = true;
+    await waitOnApi(task, () => unlessStatus([409], this.site.client.text('POST', '/api/v1/namespaces', options)));
+    await waitForNamespace(this.site.client, this.namespace, task);
+    this.message = 'It was set up.';
+  }
+
+  async removeNamespace(emit: Emit): Promise<void> {
+    if (this.hasNamespace) await removeNamespace(this.site.client, this.namespace, emit);
+  }
+}
+
+/** Does not wait for it to be gone, and only warns of a failure. */
+export async function removeNamespace(client: KubeClient, namespace: string, emit: Emit): Promise<void> {
+  const path = `/api/v1/namespaces/${namespace}`;
+  try {
+    await unlessStatus([404, 409], client.text('DELETE', path, { timeoutMs: 5000 }));
+    // The namespace's controller would take five seconds to get to them.
+    await client.text('DELETE', `${path}/pods`, { timeoutMs: 5000 });
+  } catch (error) {
+    const message = `The namespace ${namespace} may be left: ${messageOf(error)}`;
+    emit({ type: 'warning', code: 'not-cleaned-up', message });
+  }
+}

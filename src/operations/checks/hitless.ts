@@ -1,0 +1,25 @@
+import { type Json, listAt, valueAt } from '../../base/json.ts';
+import { hasFinished, isTerminating, textAt, uidOf } from '../../kube/objects.ts';
+import { placeOf } from './workbench.ts';
+
+function restartsOf(pod: Json | undefined): number {
+  const statuses = [...listAt(pod, 'status', 'initContainerStatuses'), ...listAt(pod, 'status', 'containerStatuses')];
+  return statuses.reduce<number>((sum, status) => sum + Number(valueAt(status, 'restartCount') ?? 0), 0);
+}
+
+/** What has befallen a check's pods since `before`, if anything that a control-plane phase must not do. */
+export function harmDone(before: readonly Json[], now: readonly Json[]): string | undefined {
+  const [earlier, later] = [before, now].map((pods) => new Map(pods.map((pod) => [uidOf(pod), pod])));
+  const harmTo = (pod: Json): string | undefined => {
+    const [was, is] = [earlier?.get(uidOf(pod)), later?.get(uidOf(pod))];
+    if (was && (hasFinished(was) || isTerminating(was))) return undefined;
+    if (!is || (was && isTerminating(is))) return 'was deleted';
+    if (textAt(is, 'status', 'phase') === 'Failed') return 'failed';
+    return restartsOf(is) > restartsOf(was) ? 'restarted' : undefined;
+  };
+  for (const pod of [...before, ...now]) {
+    const harm = harmTo(pod);
+    if (harm) return `The pod ${placeOf(pod)} ${harm} while the control plane was being changed.`;
+  }
+  return undefined;
+}
