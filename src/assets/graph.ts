@@ -9,8 +9,8 @@ import { CertificateMaker } from './x509-client.ts';
 export interface AssetInputs {
   spec: ClusterSpec;
   topology: Topology;
-  /** The exact versions that the nodes have. */
-  versions: { kubernetes: string; etcd: string };
+  /** The exact versions that the nodes have. `etcdFrom` is the Kubernetes whose programs hold that etcd, if another. */
+  versions: { kubernetes: string; etcd: string; etcdFrom?: string };
   traits: MachineTraits;
 }
 

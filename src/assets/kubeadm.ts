@@ -41,6 +41,19 @@ function foundingEtcdFlags({ topology: { controlPlanes }, traits }: AssetInputs)
 /** At the default of 20 requests a second, making the controllers' own service accounts takes five seconds. */
 const controllerRate: Flags = { 'kube-api-qps': '200', 'kube-api-burst': '400' };
 
+/**
+ * Told to stop, an API server leaves the `kubernetes` Service and fails its readiness, but serves on until every
+ * balancer has noticed. Ours takes 1.5 s. Open watches, which would then hold it for a minute, are ended.
+ */
+function gracefulEnd({ spec }: AssetInputs): Flags {
+  const { endpoint, virtualAddress } = spec.networking.apiServer;
+  const isBehindUsersBalancer = endpoint !== undefined && virtualAddress === undefined;
+  return {
+    'shutdown-watch-termination-grace-period': '1s',
+    ...(spec.controlPlane.count > 1 && { 'shutdown-delay-duration': isBehindUsersBalancer ? '20s' : '3s' }),
+  };
+}
+
 /** As the cluster publishes it, or, with `founder`, as one of the control planes that it begins with needs it. */
 export function clusterConfiguration(inputs: AssetInputs, { founder = false } = {}): JsonObject {
   const { spec, topology, versions, traits } = inputs;
@@ -72,6 +85,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
       extraArgs: argsOf({
         ...common,
         'kubelet-certificate-authority': '/etc/kubernetes/pki/ca.crt',
+        ...gracefulEnd(inputs),
         ...spec.flags.apiServer,
       }),
     },

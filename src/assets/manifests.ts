@@ -11,6 +11,7 @@ import { clusterRoleBinding, configMap, readableByNodes } from './addons/objects
 import type { Asset, AssetInputs, Assets } from './graph.ts';
 import { isAddonSkipped } from './kubeadm.ts';
 import { adminGroup, clusterCa } from './pki.ts';
+import { trusted } from './trust.ts';
 
 type Manifest = Asset<JsonObject[]>;
 
@@ -45,7 +46,7 @@ const identity = manifest('cluster', ({ spec }) => [
 const rootCa: Manifest = {
   path: 'root-ca.yaml',
   read: parseManifests,
-  make: async (_, assets) => toYaml(configMap('kube-root-ca.crt', { 'ca.crt': (await assets.get(clusterCa)).certPem })),
+  make: async (_, assets) => toYaml(configMap('kube-root-ca.crt', { 'ca.crt': await trusted(assets, clusterCa) })),
 };
 
 const proxyManifest = manifest('kube-proxy', (inputs) => (runsKubeProxy(inputs) ? kubeProxy(inputs) : []));

@@ -23,6 +23,26 @@ export async function waitFor<T>(task: Task, probe: () => Promise<T | Pending>, 
   }
 }
 
+/** Gives `work` only so long. The error for its overrunning is made from the last that it said of its progress. */
+export async function within<T>(
+  task: Task,
+  limitMs: number,
+  work: (task: Task) => Promise<T>,
+  overrun: (state: string) => Error,
+): Promise<T> {
+  const limit = AbortSignal.timeout(limitMs);
+  let state = 'still running';
+  const progress = (message: string): void => {
+    state = message;
+    task.progress(message);
+  };
+  try {
+    return await work({ ...task, progress, signal: AbortSignal.any([task.signal, limit]) });
+  } catch (error) {
+    throw limit.aborted && !task.signal.aborted ? overrun(state) : error;
+  }
+}
+
 /** `a, b, c and 4 more` */
 export function someOf(names: readonly string[]): string {
   return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');

@@ -27,9 +27,9 @@ import { KubeClient, unlessStatus } from '../kube/client.ts';
 import { textAt } from '../kube/objects.ts';
 import { waitOnApi } from '../kube/waits.ts';
 import { readable, secret } from '../node/entries.ts';
-import { staticPodPatches } from '../node/files.ts';
 import { kubeletService } from '../node/kubelet-service.ts';
 import { runScript } from '../node/scripts.ts';
+import { staticPodPatches } from '../node/static-pod-patches.ts';
 import { installVirtualAddress } from '../node/virtual-address.ts';
 import { plainGroup, poolLabel } from '../spec/nodes.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
@@ -54,7 +54,7 @@ export async function joinCluster(plan: Plan, progress: Progress, task: Task): P
   task.progress(`joining as a ${plan.role === 'master' ? 'control plane' : `worker of the pool ${node.pool}`}`);
   const files = [
     ...kubeletService(assets.inputs, node),
-    ...staticPodPatches(settings.versions.kubernetes),
+    ...staticPodPatches(settings.versions),
     readable(`${staticPodPatchesFolder}/kubeletconfiguration+merge.json`, JSON.stringify(await kubeletPatch(self))),
     secret(configPath, kubeadmText(assets.inputs, joinConfiguration(plan, self))),
   ];

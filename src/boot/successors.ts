@@ -4,10 +4,10 @@ import { Pending } from '../base/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { isReady, nameOf } from '../kube/objects.ts';
 import { apiUnreadiness, list } from '../kube/waits.ts';
+import { Etcd, type EtcdMember } from '../node/etcd.ts';
 import { servesBundle } from './bundle-server.ts';
-import { etcdMembers, type Member } from './etcd.ts';
 import { clientAt } from './found.ts';
-import type { ThisNode } from './this-node.ts';
+import { machine, type ThisNode } from './this-node.ts';
 
 /** The addresses of the control planes, once as many as the config asks for could do without the bootstrap machine. */
 export async function standingControlPlanes(
@@ -17,7 +17,7 @@ export async function standingControlPlanes(
 ): Promise<string[] | Pending> {
   const { count } = self.assets.inputs.spec.controlPlane;
   const own = self.node.address;
-  const members = (await etcdMembers([own], task)).filter(({ address }) => address !== own);
+  const members = (await new Etcd(machine, [own]).members(task)).filter(({ address }) => address !== own);
   const nodes = await list(client, '/api/v1/nodes', task.signal);
   const lacks = await Promise.all(members.map((member) => lackOf(member, nodes, self, task)));
   const standing = members.filter((_, index) => lacks[index] === undefined);
@@ -28,7 +28,7 @@ export async function standingControlPlanes(
   return new Pending([`the control planes: ${standing.length} of ${count} stand`, ...reasons.sort()].join('; '));
 }
 
-async function lackOf(member: Member, nodes: Json[], self: ThisNode, task: Task): Promise<string | undefined> {
+async function lackOf(member: EtcdMember, nodes: Json[], self: ThisNode, task: Task): Promise<string | undefined> {
   if (member.isLearner) return 'has no vote in etcd yet';
   const node = nodes.find((candidate) => nameOf(candidate) === member.name);
   if (!node) return 'has not registered';

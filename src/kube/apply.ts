@@ -26,6 +26,12 @@ export class Applier {
     return applied;
   }
 
+  /** The object of that kind and name as the server has it. */
+  async find(object: JsonObject, signal: AbortSignal): Promise<Json | undefined> {
+    const path = await this.pathOf(object, signal);
+    return path === undefined ? undefined : unlessStatus([404], this.client.json('GET', path, { signal }));
+  }
+
   private async tryApply(object: JsonObject, signal: AbortSignal): Promise<Json | Pending> {
     const label = `${textAt(object, 'kind')} ${nameOf(object)}`;
     try {

@@ -8,26 +8,33 @@ import { apiUrl, type PlacedNode } from '../assets/topology.ts';
 import { bridgeOf, trusted } from '../assets/trust.ts';
 import type { KeyPair } from '../assets/x509.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
-import { toYaml } from '../base/yaml.ts';
 import { kubeconfigFor, kubeconfigText } from '../kube/kubeconfig.ts';
-import { programMounts, programsFolder } from '../release/layout.ts';
+import { programsFolder } from '../release/layout.ts';
 import { covers } from '../spec/node-paths.ts';
 import { readable, secret } from './entries.ts';
 import { kubeletConfigPath, kubeletService } from './kubelet-service.ts';
+import { staticPodPatches } from './static-pod-patches.ts';
 import { serviceUnit } from './units.ts';
 
 const home = '/etc/kubernetes';
 const rootKubeconfig = '/root/.kube/config';
+/** The kubelet renews its certificate by moving this link. */
+const currentKubeletClient = `${kubeletPkiFolder}/kubelet-client-current.pem`;
 export const signerPatchPath = `${staticPodPatchesFolder}/kube-controller-manager-signer+json.json`;
 
 /** A node's part of Kubernetes, where kubeadm would have put it. */
 export async function nodeFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
   const parts = await Promise.all([
-    kubeletFiles(assets, node),
-    ...(node.role === 'control-plane' ? [controlPlaneKeys(assets, node), controlPlaneConfigs(assets, node)] : []),
-    ...(node.role === 'control-plane' && needsDnsRelay(assets.inputs) ? [dnsRelayFiles(assets)] : []),
+    kubeletCredentials(assets, node),
+    kubeletSettings(assets, node),
+    node.role === 'control-plane' ? controlPlaneFiles(assets, node) : [],
   ]);
   return parts.flat();
+}
+
+/** All that the static pods are rendered from, and read. */
+export async function controlPlaneFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
+  return (await Promise.all([controlPlaneKeys(assets, node), controlPlaneConfigs(assets, node)])).flat();
 }
 
 export async function balancerFiles(assets: Assets): Promise<ArchiveEntry[]> {
@@ -53,30 +60,40 @@ async function dnsRelayFiles(assets: Assets): Promise<ArchiveEntry[]> {
   ];
 }
 
-async function kubeletFiles(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
-  const [keys, config] = await Promise.all([kubeletKeys(assets, node), assets.get(kubeletConfig(node))]);
-  return [...keys, readable(kubeletConfigPath, config), ...kubeletService(assets.inputs, node)];
+/** The kubelet's unit and configs, and those of the services that start with it. */
+export async function kubeletSettings(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
+  const [trust, config] = await Promise.all([kubeletTrust(assets), assets.get(kubeletConfig(node))]);
+  return [
+    ...trust,
+    readable(kubeletConfigPath, config),
+    ...kubeletService(assets.inputs, node),
+    ...(node.role === 'control-plane' && needsDnsRelay(assets.inputs) ? await dnsRelayFiles(assets) : []),
+  ];
 }
 
 export async function kubeletKeys(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
+  return (await Promise.all([kubeletTrust(assets), kubeletCredentials(assets, node)])).flat();
+}
+
+async function kubeletTrust(assets: Assets): Promise<ArchiveEntry[]> {
+  const caPem = await trusted(assets, pki.clusterCa);
+  const kubeconfig = kubeconfigFor(
+    { name: 'default', server: apiUrl(assets.inputs.topology.api), caPem },
+    { 'client-certificate': currentKubeletClient, 'client-key': currentKubeletClient },
+  );
+  return [readable(`${home}/pki/ca.crt`, caPem), secret(`${home}/kubelet.conf`, kubeconfig)];
+}
+
+async function kubeletCredentials(assets: Assets, node: PlacedNode): Promise<ArchiveEntry[]> {
   const certificates = pki.kubeletCertificates(node);
-  const [caPem, bridge, client, server] = await Promise.all([
-    trusted(assets, pki.clusterCa),
+  const [bridge, client, server] = await Promise.all([
     bridgeOf(assets, pki.clusterCa),
     assets.get(certificates.client),
     assets.get(certificates.server),
   ]);
-  // The kubelet renews its certificate by moving this link.
-  const current = `${kubeletPkiFolder}/kubelet-client-current.pem`;
-  const kubeconfig = kubeconfigFor(
-    { name: 'default', server: apiUrl(assets.inputs.topology.api), caPem },
-    { 'client-certificate': current, 'client-key': current },
-  );
   return [
-    readable(`${home}/pki/ca.crt`, caPem),
-    secret(`${home}/kubelet.conf`, kubeconfig),
     secret(`${kubeletPkiFolder}/kubelet-client-first.pem`, client.certPem + client.keyPem),
-    { path: current, linkTo: 'kubelet-client-first.pem' },
+    { path: currentKubeletClient, linkTo: 'kubelet-client-first.pem' },
     readable(`${kubeletPkiFolder}/kubelet.crt`, server.certPem + bridge),
     secret(`${kubeletPkiFolder}/kubelet.key`, server.keyPem),
   ];
@@ -125,17 +142,6 @@ async function controlPlaneConfigs(assets: Assets, node: PlacedNode): Promise<Ar
       .get(pki.loopbackCertificate(node))
       .then((pair) => secret(loopbackCertificatePath, pair.certPem + pair.keyPem)),
     ...(hasOwnKubeconfig ? [] : [{ path: rootKubeconfig, linkTo: `${home}/admin.conf` }]),
-    ...staticPodPatches(versions.kubernetes),
+    ...staticPodPatches(versions),
   ]);
-}
-
-/** With these, the static pods that kubeadm renders mount the node's programs. */
-export function staticPodPatches(version: string): ArchiveEntry[] {
-  const { volumes, volumeMounts } = programMounts(version);
-  return ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].map((name) =>
-    readable(
-      `${staticPodPatchesFolder}/${name}-programs.yaml`,
-      toYaml({ spec: { volumes, containers: [{ name, volumeMounts }] } }),
-    ),
-  );
 }

@@ -9,13 +9,13 @@ import type { Machine } from '../providers/provider.ts';
 import { builtInImages } from '../release/images.ts';
 import type { Release } from '../release/release.ts';
 import { secret } from './entries.ts';
-import { staticPodPatches } from './files.ts';
 import { ImageStore } from './image-store.ts';
 import { installExtraImages, installRuntime } from './install.ts';
 import { kubeletService } from './kubelet-service.ts';
 import { installPrograms } from './own-system.ts';
 import { proxyVariables } from './proxy.ts';
 import { runScript } from './scripts.ts';
+import { staticPodPatches } from './static-pod-patches.ts';
 import { installVirtualAddress } from './virtual-address.ts';
 
 /**
@@ -43,7 +43,7 @@ export async function prepareJoiner(
   await installExtraImages(machine, release, task);
   const files = [
     ...(own.includes('kubelet') ? [] : kubeletService(inputs, node)),
-    ...(node.role === 'control-plane' ? staticPodPatches(release.version) : []),
+    ...(node.role === 'control-plane' ? staticPodPatches(inputs.versions) : []),
   ];
   await runScript(machine, { script: 'joiner.sh', args: ['finish'], files, purpose }, task);
   if (node.role === 'control-plane') await installVirtualAddress(machine, inputs, node, task);

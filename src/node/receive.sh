@@ -11,7 +11,9 @@ shift
 case $action in
 missing)
   while [ $# -gt 0 ]; do
-    if [ ! -d "$1" ] || [ "$(cat "received/$1" 2>/dev/null)" != "$2" ]; then echo "$1"; fi
+    [ ! -d "shared/$1" ] || ln -sfn "$PWD/shared/$1" "$1"
+    # With no mark, it came with the machine.
+    if [ ! -d "$1" ] || [ "$(cat "received/$1" 2>/dev/null || echo "$2")" != "$2" ]; then echo "$1"; fi
     shift 2
   done
   ;;
@@ -22,9 +24,12 @@ unpack)
   ;;
 # A call of its own, as tar also succeeds on a stream that was cut between two files.
 keep)
-  # The adapted programs are made from these.
-  rm -rf "received/$1" "$1" ./bin
+  echo incomplete >"received/$1"
+  # The adapted programs are made from the system's.
+  [ "$1" != system ] || rm -rf ./bin
+  rm -rf "$1"
   mv "$1.partial" "$1"
+  if [ "$1" != system ] && selinuxenabled 2>/dev/null; then chcon -R -t bin_t "$1/bin"; fi
   # Or a power cut could leave the mark and lose the files.
   sync -f .
   echo "$2" >"received/$1"

@@ -20,10 +20,16 @@ export async function runtimeFiles(
       ? [await scriptEntry('keep-adverts.sh')]
       : [{ path: `${systemFolder}/usr`, linkTo: '/usr' }, readable(cniTemplatePath, await assets.get(cniTemplate))]),
     ...podNetworkFiles(assets, node),
+    secret(proxyEnvPath, environmentFile(proxy)),
+    ...(await containerdFiles(assets)),
+  ];
+}
+
+export async function containerdFiles(assets: Assets): Promise<ArchiveEntry[]> {
+  return [
     secret('/etc/containerd/config.toml', await assets.get(containerdConfig)),
     ...mirrorFiles(assets.inputs.spec).map(({ path, content }) => secret(path, content)),
     ...registryAccessFiles(assets.inputs.spec),
-    secret(proxyEnvPath, environmentFile(proxy)),
     serviceUnit('containerd', {
       // A release that brings a containerd of its own has it in its programs' folder.
       command: [

@@ -24,13 +24,7 @@ if [ -e routes ] && [ -z "$(ip route show table all proto 213)" ]; then
   nft -f rules.nft
 fi
 config=/etc/containerd/config.toml
-can_hold_overlays() (
-  mkdir -p /var/lib/slipway/trial && cd /var/lib/slipway/trial && mkdir -p lower upper work root
-  layers=lowerdir=lower,upperdir=upper,workdir=work
-  { mount -t overlay overlay -o $layers root || mount -t overlay overlay -o $layers,userxattr root; } && umount root
-)
-# Older ZFS and eCryptfs cannot. Plain copies are slower, but work anywhere.
-can_hold_overlays 2>/dev/null || sed -i 's/^snapshotter = "overlayfs"$/snapshotter = "native"/' $config
+choose_snapshotter
 start_service containerd
 ctr --namespace k8s.io images import --snapshotter "$(sed -n 's/^snapshotter = "\(..*\)"$/\1/p' $config | head -n 1)" images.tar
 rm images.tar

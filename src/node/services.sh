@@ -8,3 +8,14 @@ start_service() {
   [ ! -d /opt/slipway/bin ] || systemctl daemon-reload
   systemctl start "$1" || { journalctl --unit "$1" --lines 5 --output cat --no-pager >&2; exit 1; }
 }
+
+can_hold_overlays() (
+  mkdir -p /var/lib/slipway/trial && cd /var/lib/slipway/trial && mkdir -p lower upper work root
+  layers=lowerdir=lower,upperdir=upper,workdir=work
+  { mount -t overlay overlay -o $layers root || mount -t overlay overlay -o $layers,userxattr root; } && umount root
+)
+
+# Older ZFS and eCryptfs cannot hold overlays. Plain copies are slower, but work anywhere.
+choose_snapshotter() {
+  can_hold_overlays 2>/dev/null || sed -i 's/^snapshotter = "overlayfs"$/snapshotter = "native"/' /etc/containerd/config.toml
+}

@@ -2,6 +2,7 @@
 import type { Problem } from '../base/errors.ts';
 import type { SlipwayEvent } from '../base/events.ts';
 import type { ClusterConfig } from '../spec/config.ts';
+import type { Lifecycle } from './certificates/api.ts';
 
 export interface EnvironmentOptions {
   /** Laid over `process.env`: SLIPWAY_HOME, SLIPWAY_CACHE, SLIPWAY_OFFLINE, KUBECONFIG, proxies. */
@@ -123,13 +124,13 @@ export interface PublishedPort {
   protocol: 'TCP' | 'UDP' | 'SCTP';
 }
 
-export interface ClusterStatus extends ClusterSummary {
+export interface ClusterStatus extends ClusterSummary, Lifecycle {
   healthy: boolean;
   /** What is wrong, a sentence each. */
   faults: string[];
   server: string | null;
   ports: PublishedPort[];
-  nodes: (NodeInfo & { ready: boolean })[];
+  nodes: (NodeInfo & { ready: boolean; kubelet: string })[];
 }
 
 export interface CheckResult {

@@ -3,6 +3,7 @@ import { packageSchema } from '../release/cache.ts';
 import { providerNames } from '../spec/providers.ts';
 import { protocols } from '../spec/spec.ts';
 import { storedSpec } from '../spec/stored.ts';
+import { owedChange } from './apply/change.ts';
 
 /** Enough to find what a cluster has on the host. */
 export const identitySchema = z.object({
@@ -22,12 +23,22 @@ const behindSchema = z.object({
   addons: z.string().optional(),
 });
 
+/** `from` is the version of Kubernetes whose programs go with it. */
+const etcdSchema = z.object({ version: z.string(), from: z.string() });
+
 const upgradeSchema = z.object({
   to: z.string(),
   state: z.enum(['unfinished', 'finished', 'rolling-back']),
   /** The name of the etcd snapshot that was taken before it. */
   snapshot: z.string(),
-  before: z.object({ kubernetes: z.string(), release: releaseSchema, behind: behindSchema.optional() }),
+  before: z.object({
+    kubernetes: z.string(),
+    release: releaseSchema,
+    behind: behindSchema.optional(),
+    etcd: etcdSchema,
+  }),
+  /** It has made its pause after the first node. */
+  paused: z.boolean().optional(),
   /** The control plane that may be stopped. */
   switching: z.string().optional(),
 });
@@ -62,8 +73,12 @@ export const recordSchema = identitySchema.extend({
   rehearses: z.string().optional(),
   release: releaseSchema,
   behind: behindSchema.optional(),
+  /** Until the first upgrade, it is that of `release`. */
+  etcd: etcdSchema.optional(),
   /** Those that can be rolled back, the latest last. */
   upgrades: z.array(upgradeSchema).optional(),
+  /** What an apply that has written its spec has yet to do. */
+  owed: z.array(owedChange).optional(),
   /** Counts the operations that have changed the cluster. The cluster keeps it too, which shows up a stale folder. */
   revision: z.int().optional(),
 });

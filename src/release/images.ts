@@ -27,6 +27,13 @@ export async function builtInImages(release: Release): Promise<Buffer> {
   return packImages([await pause(release), await busybox(release), await programs(release)], release.architecture);
 }
 
+/** Those that depend on the version. */
+export function builtInImageNames({ version, kubernetes, nodeImage }: Release): string[] {
+  const { etcd } = componentVersions([...kubernetes.packages, ...nodeImage.packages]);
+  const components = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy', 'coredns', 'agent'];
+  return [...components.map((name) => programImage(name, version)), `${imageRepository}/etcd:${etcd}`];
+}
+
 async function pause(release: Release): Promise<Image> {
   const content = await readFile(join(release.nodeImage.root, imageFiles.pause));
   return {
@@ -55,12 +62,9 @@ async function busybox(release: Release): Promise<Image> {
 
 /** Holds no program. Its pods mount the node's programs, so no node unpacks or stores them a second time. */
 async function programs(release: Release): Promise<Image> {
-  const { version, kubernetes, nodeImage } = release;
-  const { etcd } = componentVersions([...kubernetes.packages, ...nodeImage.packages]);
   const afterApi = await readResource('after-api.sh');
-  const components = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy', 'coredns', 'agent'];
   return {
-    names: [...components.map((name) => programImage(name, version)), `${imageRepository}/etcd:${etcd}`],
+    names: builtInImageNames(release),
     files: [
       ...accounts,
       ...['bin', 'sbin', 'lib', 'lib64'].map((path) => ({ path, linkTo: `usr/${path}` })),
@@ -72,7 +76,7 @@ async function programs(release: Release): Promise<Image> {
       })),
     ],
     // At the default of 100, collecting garbage takes a quarter of the control plane's start.
-    config: { Env: ['GOGC=200', `PATH=/after-api:${programsFolder(version)}/bin:/usr/sbin:/usr/bin`] },
+    config: { Env: ['GOGC=200', `PATH=/after-api:${programsFolder(release.version)}/bin:/usr/sbin:/usr/bin`] },
   };
 }
 

@@ -61,7 +61,11 @@ const forBoth = (layersOf) => Object.fromEntries(architectures.map((one) => [one
 const distroless = { 'etc/passwd': 'root', coredns: 'overwritten' };
 const etcdLayers = (architecture) => [
   distroless,
-  { 'usr/local/bin/etcd-3': `etcd ${architecture}`, './usr/local/bin/etcdctl': 'etcdctl' },
+  {
+    'usr/local/bin/etcd-3': `etcd ${architecture}`,
+    './usr/local/bin/etcdctl': 'etcdctl',
+    'usr/local/bin/etcdutl': 'etcdutl',
+  },
   { 'usr/local/bin/etcd': { linkTo: 'etcd-3' } },
 ];
 

@@ -61,6 +61,10 @@ export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
       ...(acrossLinks && { cni: { path: cniFolder, type: 'DirectoryOrCreate' } }),
     },
   });
+  const config = configMap(name, {
+    'agent.mjs': await readResource('agent.mjs'),
+    ...(balancerMode(inputs) === 'relayed' && { 'dialer.mjs': await readResource('dialer.mjs') }),
+  });
   return [
     ...accountWithRole(name, 'slipway:agent', [
       watching('', 'persistentvolumeclaims'),
@@ -70,11 +74,8 @@ export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
       ...(routes ? toRoute : []),
       ...(balances ? toBalance : []),
     ]),
-    configMap(name, {
-      'agent.mjs': await readResource('agent.mjs'),
-      ...(balancerMode(inputs) === 'relayed' && { 'dialer.mjs': await readResource('dialer.mjs') }),
-    }),
-    onEveryNode(name, pod),
+    config,
+    onEveryNode(name, pod, config),
     {
       apiVersion: 'storage.k8s.io/v1',
       kind: 'StorageClass',

@@ -25,11 +25,11 @@ export function kubeProxy(inputs: AssetInputs): JsonObject[] {
     },
     hostPaths: { 'xtables-lock': { path: '/run/xtables.lock', type: 'FileOrCreate' } },
   });
-  return [
-    ...accountWithRole(name, 'system:node-proxier'),
-    configMap(name, { 'config.conf': toYaml(configuration(inputs)), 'kubeconfig.conf': toYaml(kubeconfig(inputs)) }),
-    onEveryNode(name, pod),
-  ];
+  const config = configMap(name, {
+    'config.conf': toYaml(configuration(inputs)),
+    'kubeconfig.conf': toYaml(kubeconfig(inputs)),
+  });
+  return [...accountWithRole(name, 'system:node-proxier'), config, onEveryNode(name, pod, config)];
 }
 
 function configuration({ spec }: AssetInputs): JsonObject {

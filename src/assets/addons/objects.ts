@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { JsonObject } from '../../base/json.ts';
 import { programImage, programMounts } from '../../release/layout.ts';
 import type { AssetInputs } from '../graph.ts';
@@ -84,8 +85,9 @@ export function programPod(inputs: AssetInputs, program: Program): JsonObject {
   };
 }
 
-/** Runs on every node, in the node's network, before the node is ready. */
-export function onEveryNode(name: string, pod: JsonObject): JsonObject {
+/** Runs on every node, in the node's network, before the node is ready. Its pods are replaced when `config` changes. */
+export function onEveryNode(name: string, pod: JsonObject, config: JsonObject): JsonObject {
+  const digest = createHash('sha256').update(JSON.stringify(config)).digest('hex').slice(0, 16);
   const labels = { 'k8s-app': name };
   const spec = {
     ...pod,
@@ -97,6 +99,11 @@ export function onEveryNode(name: string, pod: JsonObject): JsonObject {
     apiVersion: 'apps/v1',
     kind: 'DaemonSet',
     metadata: { name, namespace, labels },
-    spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+    spec: {
+      selector: { matchLabels: labels },
+      // A node's rules and routes stay while its pod is replaced.
+      updateStrategy: { rollingUpdate: { maxUnavailable: '50%' } },
+      template: { metadata: { labels, annotations: { 'slipway/config': digest } }, spec },
+    },
   };
 }

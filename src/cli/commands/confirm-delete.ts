@@ -1,8 +1,6 @@
-import { createInterface } from 'node:readline/promises';
-import { SlipwayError } from '../../base/errors.ts';
 import type { StoredCluster } from '../../operations/stored-cluster.ts';
+import { confirm } from '../confirm.ts';
 import type { SelectorFlags } from '../options.ts';
-import { printable } from '../output.ts';
 import { selectedCluster } from './selected.ts';
 
 /** What a delete would do to machines of the user's own, if there can be any. */
@@ -26,17 +24,5 @@ export async function confirmDelete(flags: SelectorFlags): Promise<void> {
   // The delete itself reports a cluster that is missing or cannot be read.
   const cluster = await selectedCluster(flags).catch(() => undefined);
   const plan = cluster && (await planFor(cluster));
-  if (!plan) return;
-  if (!process.stdin.isTTY || !process.stderr.isTTY)
-    throw new SlipwayError('confirmation-needed', plan, { kind: 'usage', hint: 'Add --yes to go ahead.' });
-
-  process.stderr.write(`${printable(plan)}\n`);
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await new Promise<string>((resolve) => {
-    terminal.once('close', () => resolve(''));
-    terminal.question('Go ahead? [y/N] ').then(resolve, () => resolve(''));
-  });
-  terminal.close();
-  if (!/^y(es)?$/i.test(answer.trim()))
-    throw new SlipwayError('declined', 'Nothing was deleted.', { kind: 'interrupted' });
+  if (plan) await confirm(plan, 'Nothing was deleted.');
 }

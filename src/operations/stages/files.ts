@@ -1,26 +1,35 @@
-import { Assets } from '../../assets/graph.ts';
+import { type AssetInputs, Assets } from '../../assets/graph.ts';
 import { type Manifests, manifestsToApply } from '../../assets/manifests.ts';
 import { topologyOf } from '../../assets/topology.ts';
 import type { Emit } from '../../base/events.ts';
 import { nodeFiles } from '../../node/files.ts';
 import { runtimeFiles } from '../../node/runtime-files.ts';
-import { componentVersions } from '../../release/release.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { assetVersions } from '../change/versions.ts';
 import { type RunContext, runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { type Described, metadataAsset } from './metadata.ts';
 
-/** The caller holds the folder's lock, and settles them. */
-export async function assetsOf({ folder, record, provider }: StoredCluster, emit: Emit): Promise<Assets> {
-  const { spec, release, state, rehearses } = record;
+/** The caller holds the folder's lock, and settles them. Those of a created cluster stay as they are, unless `versions` are given. */
+export async function assetsOf(
+  { folder, record, provider }: StoredCluster,
+  emit: Emit,
+  versions?: AssetInputs['versions'],
+): Promise<Assets> {
+  const { spec, state, rehearses } = record;
   const inputs = {
     spec,
     topology: topologyOf(spec),
-    versions: { kubernetes: release.version, etcd: componentVersions(release.packages).etcd },
+    versions: versions ?? assetVersions(record),
     traits: await provider.machineTraits(),
   };
-  const options = { clusterFolder: folder.path, borrowsFrom: rehearses, frozen: state === 'created', emit };
-  return new Assets(folder.pathOf('assets'), inputs, options);
+  const frozen = state === 'created' && !versions;
+  return new Assets(folder.pathOf('assets'), inputs, {
+    clusterFolder: folder.path,
+    borrowsFrom: rehearses,
+    frozen,
+    emit,
+  });
 }
 
 /** What the user finds in the cluster's folder, but for boot documents. */

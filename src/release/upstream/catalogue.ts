@@ -19,7 +19,8 @@ export function mirrorOf(variable: keyof typeof servers, env: NodeJS.ProcessEnv)
 // kubernetes/k8s.io repository; where none stands, the tag is looked up once.
 const etcd = {
   '1.29': 'etcd:3.5.16-0@sha256:c6a9d11cc5c04b114ccdef39a9265eeef818e3d02f5359be035ae784097fdec5',
-  '1.33': 'etcd:3.5.21-0@sha256:d58c035df557080a27387d687092e3fc2b64c6d0e3162dc51453a115f847d121',
+  // Later than kubeadm's, as only a 3.5 this late may be upgraded to 3.6.
+  '1.33': 'etcd:3.5.26-0',
   '1.34': 'etcd:3.6.5-0',
   '1.35': 'etcd:3.6.6-0',
   '1.36': 'etcd:3.6.8-0',

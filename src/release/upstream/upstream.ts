@@ -87,7 +87,7 @@ export class Upstream implements Source {
       };
       await finishAll([
         ...kubernetesPrograms.map(program),
-        image('etcd', etcd, into('usr/local/bin', ['etcd', 'etcdctl'])),
+        image('etcd', etcd, into('usr/local/bin', ['etcd', 'etcdctl', 'etcdutl'])),
         image('coredns', coredns, into('', ['coredns'])),
         ...(containerd ? [runtime(containerd)] : []),
       ]);

@@ -40,7 +40,7 @@ export async function standIns(version) {
     const etcd = (program) => [`usr/local/bin/${program}`, join(scratch, 'node/root/usr/bin', program)];
     const layers = {
       'library/debian:trixie-slim': await baseLayer(join(scratch, 'base')),
-      [`etcd:${componentVersions(packages).etcd}-0`]: await programs([etcd('etcd'), etcd('etcdctl')]),
+      [`etcd:${componentVersions(packages).etcd}-0`]: await programs([etcd('etcd'), etcd('etcdctl'), etcd('etcdutl')]),
       'coredns/coredns:stand-in': await programs([['coredns', join(kubernetes.root, 'bin/coredns')]]),
     };
     const registry = await startRegistry(await cachedNodeImage(), join(root, 'registry'), join(scratch, 'config.yaml'));

@@ -1,0 +1,36 @@
+import type { Task } from '../base/events.ts';
+import { type KubeClient, unlessStatus } from './client.ts';
+import { textAt } from './objects.ts';
+import { waitOnApi } from './waits.ts';
+
+export interface Leader {
+  component: string;
+  /** Its host's name, `_`, and an id that is new with each start. */
+  holder: string;
+}
+
+const pathOf = (component: string): string => `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${component}`;
+
+/** Who leads the controller managers and the schedulers. */
+export async function readLeaders(client: KubeClient, task: Task): Promise<Leader[]> {
+  const leaders = ['kube-controller-manager', 'kube-scheduler'].map(async (component) => {
+    const get = (): ReturnType<KubeClient['json']> => client.json('GET', pathOf(component), { signal: task.signal });
+    const lease = await waitOnApi(task, () => unlessStatus([404], get()));
+    return { component, holder: textAt(lease, 'spec', 'holderIdentity') };
+  });
+  return (await Promise.all(leaders)).filter(({ holder }) => holder !== '');
+}
+
+/** Spares their successors a wait of 15 s. Only for processes that are known to have ended. */
+export async function deposeLeaders(client: KubeClient, ended: readonly Leader[], task: Task): Promise<void> {
+  const depose = ({ component, holder }: Leader): Promise<unknown> => {
+    const path = '/spec/holderIdentity';
+    const body = [
+      { op: 'test', path, value: holder },
+      { op: 'replace', path, value: '' },
+    ];
+    const options = { body, contentType: 'application/json-patch+json', signal: task.signal };
+    return waitOnApi(task, () => unlessStatus([404, 409, 422], client.text('PATCH', pathOf(component), options)));
+  };
+  await Promise.all(ended.map(depose));
+}

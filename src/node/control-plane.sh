@@ -1,0 +1,68 @@
+#!/bin/sh
+# Replaces a control plane's static pods. Safe to run again.
+# Usage: control-plane.sh render VERSION [USER_PATCHES_FOLDER] | stop NODE POD... | switch NODE POD...
+set -eu
+state=/etc/kubernetes/slipway manifests=/etc/kubernetes/manifests
+# Once begun it ends, whatever becomes of its caller, and the next caller waits for that.
+trap '' HUP PIPE
+exec 9>$state/control-plane.lock
+flock 9
+action=$1
+shift
+
+# kubeadm writes only where the kubelet looks, so it is shown another folder there.
+render() {
+  if [ -n "${2:-}" ]; then cp "$2"/* $state/patches/; fi
+  rm -rf $state/next
+  mkdir -m 700 $state/next
+  # shellcheck disable=SC2016
+  GOGC=off unshare --mount sh -ec 'mount --bind "$1" "$2"
+    "$3" init phase etcd local --config "$4"
+    "$3" init phase control-plane all --config "$4"' sh $state/next $manifests "/opt/slipway/$1/bin/kubeadm" $state/kubeadm.yaml
+}
+
+processes_of() {
+  for pod; do
+    ctr -n k8s.io containers list --quiet \
+      "labels.\"io.kubernetes.pod.name\"==\"$pod-$node\",labels.\"io.kubernetes.container.name\"==$pod"
+  done >$state/stopping
+  ctr -n k8s.io tasks list | grep -Ff $state/stopping | sed -n 's/^[^ ]* *\([0-9]*\) *RUNNING.*/\1/p'
+}
+
+# The kubelet sends the signal, as a second one would end an API server on the spot.
+stop() {
+  for pod; do rm -f "$manifests/$pod.yaml"; done
+  deadline=$(($(date +%s) + 75))
+  for pid in $(processes_of "$@"); do
+    systemctl --quiet is-active kubelet || kill "$pid" 2>/dev/null || true
+    while [ -d "/proc/$pid" ]; do
+      [ "$(date +%s)" -lt $deadline ] || kill -KILL "$pid" 2>/dev/null || true
+      sleep 0.1
+    done
+  done
+}
+
+# The label makes each a new pod, which starts at once and with no back-off of an earlier one's.
+start() {
+  touch $state/started
+  for pod; do
+    sed "s|^  labels:\$|&\n    slipway/started: \"$(date +%s)\"|" "$state/next/$pod.yaml" >"$manifests/.$pod"
+    chmod 600 "$manifests/.$pod"
+    sync "$manifests/.$pod"
+    mv "$manifests/.$pod" "$manifests/$pod.yaml"
+  done
+}
+
+if [ "$action" = render ]; then
+  render "$@"
+  exit
+fi
+node=$1
+shift
+# Stopping it hands the virtual address on at once, while this API server still answers.
+has_address=$(systemctl is-enabled slipway-keepalived 2>/dev/null) || has_address=
+[ -z "$has_address" ] || systemctl stop slipway-keepalived
+stop kube-controller-manager kube-scheduler kube-apiserver
+case " $* " in *" etcd "*) stop etcd ;; esac
+[ -z "$has_address" ] || systemctl start slipway-keepalived
+[ "$action" = stop ] || start "$@"

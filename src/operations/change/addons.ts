@@ -1,0 +1,89 @@
+import type { Assets } from '../../assets/graph.ts';
+import { manifestsToApply } from '../../assets/manifests.ts';
+import type { Task } from '../../base/events.ts';
+import { isJsonObject, type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { Pending } from '../../base/wait.ts';
+import { Applier } from '../../kube/apply.ts';
+import { nameOf, textAt } from '../../kube/objects.ts';
+import { waitOnApi } from '../../kube/waits.ts';
+import { publishJoinSettings } from '../../node/install.ts';
+import type { Change } from './change.ts';
+import { assetsFor, membersOf } from './members.ts';
+
+const isWorkload = ({ kind }: JsonObject): boolean => kind === 'Deployment' || kind === 'DaemonSet';
+
+/**
+ * Applies slipway's manifests and kubeadm's settings, and waits until the add-ons' pods have been replaced.
+ * What the user has changed in the cluster stands: a deleted add-on, a Corefile of their own, a count of replicas.
+ */
+export async function applyAddons(change: Change, assets: Assets, task: Task, { publish = true } = {}): Promise<void> {
+  const { addons, agent } = await manifestsToApply(assets);
+  const [workloads] = await Promise.all([
+    applyBesideUser(change, [...addons, ...agent], task),
+    publish && publishCluster(change, assets, task),
+  ]);
+  await waitForRollouts(change, workloads, task);
+}
+
+export async function waitForRollouts({ client }: Change, workloads: JsonObject[], task: Task): Promise<void> {
+  const applier = new Applier(client);
+  for (const workload of workloads)
+    await waitOnApi(task, async () => rolloutOf(workload, await applier.find(workload, task.signal)));
+}
+
+/** What a stock `kubeadm join` reads, and the spec that the cluster holds. */
+export async function publishCluster(change: Change, assets: Assets, task: Task): Promise<void> {
+  const [{ foundation }, [first]] = await Promise.all([
+    manifestsToApply(assets),
+    membersOf(change, task, ({ role }) => role === 'control-plane'),
+  ]);
+  await Promise.all([
+    applyBesideUser(change, foundation, task),
+    first && publishJoinSettings(first.machine, assetsFor(first, assets), task),
+  ]);
+}
+
+/** Gives the workloads that it applied. */
+async function applyBesideUser({ client }: Change, objects: JsonObject[], task: Task): Promise<JsonObject[]> {
+  const applier = new Applier(client);
+  const live = await Promise.all(objects.map((object) => waitOnApi(task, () => applier.find(object, task.signal))));
+  const deleted = objects.filter((object, index) => isWorkload(object) && !live[index]).map(nameOf);
+  for (const name of deleted) task.emit({ type: 'notice', message: `${name} was deleted, and stays so.` });
+  const wanted = objects.flatMap((object, index) =>
+    !live[index] && deleted.includes(nameOf(object)) ? [] : [withoutOthersFields(object, live[index])],
+  );
+  // A pod reads its ConfigMap as it starts.
+  const workloads = wanted.filter(isWorkload);
+  for (const some of [wanted.filter((object) => !isWorkload(object)), workloads])
+    await Promise.all(some.map((object) => applier.applyAll([object], task)));
+  return workloads;
+}
+
+/** Leaves out the plain values that another manager has set. Lists, which hold the images, stay slipway's. */
+export function withoutOthersFields(object: JsonObject, live: Json | undefined): JsonObject {
+  const prune = (own: JsonObject, theirs: Json | undefined): JsonObject =>
+    Object.fromEntries(
+      Object.entries(own).flatMap(([key, value]): [string, Json][] => {
+        const claim = valueAt(theirs, `f:${key}`);
+        if (claim === undefined || Array.isArray(value)) return [[key, value]];
+        return isJsonObject(value) ? [[key, prune(value, claim)]] : [];
+      }),
+    );
+  return listAt(live, 'metadata', 'managedFields')
+    .filter((entry) => textAt(entry, 'manager') !== 'slipway')
+    .reduce<JsonObject>((rest, entry) => prune(rest, valueAt(entry, 'fieldsV1')), object);
+}
+
+function rolloutOf(workload: JsonObject, live: Json | undefined): true | Pending {
+  const count = (...path: string[]): number => Number(valueAt(live, ...path) ?? 0);
+  const [wanted, ...counts] =
+    workload.kind === 'DaemonSet'
+      ? ['desiredNumberScheduled', 'updatedNumberScheduled', 'numberAvailable'].map((key) => count('status', key))
+      : [
+          count('spec', 'replicas'),
+          ...['updatedReplicas', 'availableReplicas', 'replicas'].map((key) => count('status', key)),
+        ];
+  const isSeen = count('status', 'observedGeneration') >= count('metadata', 'generation');
+  if (isSeen && counts.every((one) => one === wanted)) return true;
+  return new Pending(`${nameOf(workload)} (${isSeen ? counts[0] : 0} of ${wanted} pods replaced)`);
+}

@@ -1,0 +1,96 @@
+import type { AssetInputs, Assets } from '../../assets/graph.ts';
+import { type Emit, quietTask } from '../../base/events.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import type { Release } from '../../release/release.ts';
+import type { WaitOptions } from '../api.ts';
+import { obtainRelease } from '../fetch.ts';
+import { journalledContext } from '../journal.ts';
+import { assetsOf } from '../stages/files.ts';
+import type { RunContext } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+import { OperationLease } from './lease.ts';
+import { assetVersions } from './versions.ts';
+
+const stepTimeoutMs = 10 * 60_000;
+
+/** The right to change a created cluster, and the means. */
+export class Change {
+  private readonly releases = new Map<string, Promise<Release>>();
+
+  constructor(
+    readonly cluster: StoredCluster,
+    readonly context: RunContext,
+    public client: KubeClient,
+  ) {}
+
+  /** For when the keys or the server's URL have changed. */
+  async reconnect(): Promise<void> {
+    const old = this.client;
+    this.client = await this.cluster.connect(this.context.emit);
+    old.close();
+  }
+
+  /** The assets as the record's spec and this version make them. Their files follow, so there is one such work at a time. */
+  async withAssets<T>(version: string | AssetInputs['versions'], work: (assets: Assets) => Promise<T>): Promise<T> {
+    const versions = typeof version === 'string' ? assetVersions(this.cluster.record, version) : version;
+    // That files are made again is no news here.
+    const emit: Emit = (event) => this.context.emit(event.type === 'notice' ? { ...event, type: 'debug' } : event);
+    const assets = await assetsOf(this.cluster, emit, versions);
+    return assets.settling(() => work(assets));
+  }
+
+  /** A minor or an exact version, fetched if need be and ready for the provider's machines. */
+  release(version: string): Promise<Release> {
+    const release = this.releases.get(version) ?? this.obtain(version);
+    this.releases.set(version, release);
+    return release;
+  }
+
+  private async obtain(version: string): Promise<Release> {
+    const { provider, settings } = this.cluster;
+    const { release } = await obtainRelease(provider, version, settings, this.context);
+    await provider.ensurePrograms(release, quietTask(this.context.signal));
+    return release;
+  }
+}
+
+/**
+ * Holds the folder's lock and the cluster's Lease around `work`, and journals it. The timeout holds for each step.
+ * Unless `counts` is false, earlier copies of the folder are stale from now on.
+ */
+export async function withChange<T>(
+  cluster: StoredCluster,
+  operation: string,
+  options: WaitOptions & { counts?: boolean },
+  work: (change: Change) => Promise<T>,
+): Promise<T> {
+  const { context, journal } = journalledContext({ ...options, timeoutMs: options.timeoutMs ?? stepTimeoutMs });
+  const lock = await cluster.folder.lock();
+  try {
+    await cluster.reload();
+    if (cluster.record.state !== 'created') throw cluster.unfinished();
+    journal.open(cluster.folder);
+    return await underLease(cluster, { operation, counts: options.counts ?? true }, context, work);
+  } finally {
+    journal.close();
+    await lock.release();
+  }
+}
+
+async function underLease<T>(
+  cluster: StoredCluster,
+  { operation, counts }: { operation: string; counts: boolean },
+  context: RunContext,
+  work: (change: Change) => Promise<T>,
+): Promise<T> {
+  const lease = new OperationLease(cluster, (): KubeClient => change.client, operation);
+  const signal = context.signal ? AbortSignal.any([context.signal, lease.lost]) : lease.lost;
+  const change = new Change(cluster, { ...context, signal }, await cluster.connect(context.emit));
+  try {
+    await lease.acquire(counts);
+    return await work(change);
+  } finally {
+    await lease.release();
+    change.client.close();
+  }
+}

@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Assets } from '../../assets/graph.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { run } from '../../base/process.ts';
+import { within } from '../../base/wait.ts';
+import { deposeLeaders, type Leader, readLeaders } from '../../kube/leaders.ts';
+import {
+  controlPlaneLack,
+  renderControlPlane,
+  switchControlPlane,
+  waitForControlPlane,
+} from '../../node/control-plane.ts';
+import { Etcd } from '../../node/etcd.ts';
+import type { Change } from './change.ts';
+import { assetsFor, type Member } from './members.ts';
+
+const startLimitMs = 180_000;
+
+/**
+ * Gives one control plane the static pods, keys and configs of `assets`. While the others are ready, which is the
+ * caller's to see to, no client of the API notices. One that is down already is simply started.
+ */
+export async function rollControlPlane(
+  change: Change,
+  member: Member,
+  assets: Assets,
+  { etcd }: { etcd: boolean },
+  task: Task,
+): Promise<void> {
+  const { machine, node, cameByItself } = member;
+  const [isUp] = await Promise.all([
+    controlPlaneLack(machine, task).then(
+      (lack) => lack !== 'kube-apiserver',
+      () => false,
+    ),
+    renderControlPlane(machine, assetsFor(member, assets), node, task, { joined: cameByItself }),
+  ]);
+  const leaders = isUp ? await leadersOn(change, member, task) : [];
+  if (isUp && etcd) {
+    const store = new Etcd(machine, [node.address]);
+    await store.moveLeadershipFrom(node.address, await store.members(task), task);
+  }
+  task.progress('stopping the static pods gracefully');
+  await switchControlPlane(machine, { etcd }, task);
+  // It needs an API, which may be only the one that is starting.
+  const deposing = deposeLeaders(change.client, leaders, { ...task, progress: () => {} }).catch(() => {});
+  await within(
+    task,
+    startLimitMs,
+    (limited) => waitForControlPlane(machine, limited),
+    (state) => new SlipwayError('control-plane-down', `After ${startLimitMs / 1000} s, slipway was ${state}.`),
+  );
+  await Promise.race([deposing, sleep(5000, undefined, { ref: false })]);
+}
+
+/** Knowing them only saves time, so an API that does not tell is no failure. */
+async function leadersOn({ client }: Change, { machine }: Member, task: Task): Promise<Leader[]> {
+  const brief = { ...task, signal: AbortSignal.any([task.signal, AbortSignal.timeout(3000)]) };
+  const [leaders, host] = await Promise.all([
+    readLeaders(client, brief).catch(() => []),
+    run(machine.wrap(['uname', '-n']), { task, env: machine.env }),
+  ]);
+  return leaders.filter(({ holder }) => holder.startsWith(`${host.trim()}_`));
+}
