@@ -1,0 +1,61 @@
+// A snapshot as one file: a plain tar archive of its description and etcd's data.
+import { randomBytes } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { rename, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { errnoOf, SlipwayError } from '../../base/errors.ts';
+import { exists, unlessMissing } from '../../base/files.ts';
+import { archiveEnd, BrokenTar, type Chunks, chunksOf, entriesAt, packed, parsed } from '../../release/tar-stream.ts';
+import { descriptionIn, parts, type Snapshot } from './store.ts';
+
+const members: readonly string[] = [parts.description, parts.objects, parts.database];
+
+function writePrivately(file: string, content: Chunks, signal: AbortSignal | undefined): Promise<void> {
+  return pipeline(content, createWriteStream(file, { flags: 'wx', mode: 0o600, flush: true }), { signal });
+}
+
+export async function requireNewFile(file: string): Promise<void> {
+  const refusal = (message: string): SlipwayError => new SlipwayError('invalid-file', message, { kind: 'usage' });
+  if (await exists(file)) throw refusal(`${file} exists, and a snapshot never replaces a file.`);
+  if (!(await unlessMissing(stat(dirname(file))))?.isDirectory()) throw refusal(`There is no folder ${dirname(file)}.`);
+}
+
+export async function packSnapshot(folder: string, file: string, signal?: AbortSignal): Promise<void> {
+  async function* archive(): AsyncIterable<Buffer> {
+    for (const name of members) yield* packed(entriesAt(join(folder, name), name));
+    yield archiveEnd;
+  }
+  const partial = `${file}.${randomBytes(4).toString('hex')}.tmp`;
+  try {
+    await writePrivately(partial, archive(), signal);
+    await rename(partial, file);
+  } finally {
+    await rm(partial, { force: true });
+  }
+}
+
+/** Into an empty folder. Whatever else the archive holds is passed over. */
+export async function unpackSnapshot(file: string, folder: string, signal?: AbortSignal): Promise<Snapshot> {
+  const refusal = (reason: string): SlipwayError =>
+    new SlipwayError('snapshot-damaged', `${file} cannot be restored: it ${reason}.`, {
+      hint: 'Give a file that "slipway snapshot save --to" wrote.',
+    });
+  const found = await unlessMissing(stat(file));
+  if (!found?.isFile()) throw new SlipwayError('invalid-file', `There is no file ${file}.`, { kind: 'usage' });
+  try {
+    for await (const { path, type, content } of parsed(chunksOf(file)))
+      if (type === 'File' && members.includes(path)) await writePrivately(join(folder, path), content, signal);
+  } catch (error) {
+    if (error instanceof BrokenTar) throw refusal(error.message);
+    throw errnoOf(error) === 'EEXIST' ? refusal('holds a file twice') : error;
+  }
+  const description = await descriptionIn(folder)
+    .read()
+    .catch((error: unknown) => {
+      if (!(error instanceof SlipwayError)) throw error;
+      throw new SlipwayError(error.code, error.message.replace(`${folder}/`, `In ${file}, `), { hint: error.hint });
+    });
+  if (!description) throw refusal(`holds no ${parts.description}`);
+  return { ...description, kind: 'etcd', path: folder };
+}

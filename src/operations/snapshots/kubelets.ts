@@ -1,0 +1,29 @@
+import { messageOf } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { run } from '../../base/process.ts';
+import type { Machine } from '../../providers/provider.ts';
+import type { Change } from '../change/change.ts';
+import { machinesOf } from '../machines.ts';
+
+export async function restartKubelet(machine: Machine, task: Task): Promise<void> {
+  const purpose = `restart the kubelet of ${machine.name}`;
+  await run(machine.wrap(['systemctl', 'restart', 'kubelet']), { task, env: machine.env, purpose });
+}
+
+/**
+ * The revision makes every kubelet list its pods again, but only after its back-off, and only one that starts registers
+ * a node that the restored data lacks.
+ */
+export async function refreshWorkers({ cluster }: Change, task: Task): Promise<void> {
+  const workers = (await machinesOf(cluster, task)).filter(({ role }) => role === 'worker');
+  const restarts = workers.map(async (worker) => {
+    try {
+      await restartKubelet(await worker.open(), task);
+    } catch (error) {
+      task.signal.throwIfAborted();
+      const message = `The kubelet of ${worker.name} was not restarted. If it runs, it catches up by itself. ${messageOf(error)}`;
+      task.emit({ type: 'warning', code: 'kubelet-not-restarted', message });
+    }
+  });
+  await Promise.all(restarts);
+}

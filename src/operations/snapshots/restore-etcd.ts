@@ -1,0 +1,106 @@
+import type { Assets } from '../../assets/graph.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { finishAll } from '../../base/wait.ts';
+import { deposeLeaders, readLeaders } from '../../kube/leaders.ts';
+import { waitForApi } from '../../kube/waits.ts';
+import {
+  renderControlPlane,
+  stopControlPlane,
+  switchControlPlane,
+  waitForControlPlane,
+} from '../../node/control-plane.ts';
+import { compareVersions, minorOf } from '../../spec/versions.ts';
+import type { Change } from '../change/change.ts';
+import { assetsFor, type Member, membersOf } from '../change/members.ts';
+import { runStep } from '../steps.ts';
+import { requireIntact } from './database.ts';
+import { EtcdData } from './etcd-data.ts';
+import { refreshWorkers, restartKubelet } from './kubelets.ts';
+import { claimRevision } from './revision.ts';
+import type { Snapshot } from './store.ts';
+
+/** A control plane whose machine has containerd, but no kubelet yet. */
+export interface BareControlPlane extends Member {
+  install(task: Task): Promise<void>;
+}
+
+/**
+ * Gives every control plane the snapshot's data and the static pods of `assets`, and resolves to the revision at which
+ * etcd goes on. It needs neither the API nor a quorum, and all that can be done ahead is done before anything stops.
+ */
+export async function restoreEtcd(
+  change: Change,
+  snapshot: Snapshot,
+  assets: Assets,
+  bare: readonly BareControlPlane[] = [],
+): Promise<number> {
+  const { cluster, context } = change;
+  const step = <T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> =>
+    runStep(context, { id: `restore/${id}`, title, failure: 'bootstrap', run });
+  const dataOf = (member: Member): EtcdData => new EtcdData(member, assets.inputs);
+  requireReadable(snapshot, assets.inputs.versions.etcd);
+  await requireIntact(snapshot);
+  const revision = await claimRevision(cluster, snapshot);
+
+  const installed = await step('stage', `Unpack ${snapshot.name} on the control planes`, async (task) => {
+    const isBare = (name: string): boolean => bare.some(({ node }) => node.name === name);
+    const found = await membersOf(change, task, ({ name, role }) => role === 'control-plane' && !isBare(name));
+    const members = [...found, ...bare];
+    await finishAll([
+      ...members.map((member) => dataOf(member).stage(snapshot, revision, members, task)),
+      ...found.map((one) =>
+        renderControlPlane(one.machine, assetsFor(one, assets), one.node, task, { joined: one.cameByItself }),
+      ),
+    ]);
+    return found;
+  });
+  const all = [...installed, ...bare];
+
+  try {
+    await step('swap', "Stop the control planes and replace etcd's data", async (task) => {
+      await finishAll(
+        installed.map((one) =>
+          dataOf(one)
+            .halt(task)
+            .then(() => stopControlPlane(one.machine, task)),
+        ),
+      );
+      await finishAll(all.map((member) => dataOf(member).swap(revision, task)));
+    });
+    await step('start', 'Start the control planes', async (task) => {
+      await finishAll([
+        ...installed.map(({ machine }) =>
+          switchControlPlane(machine, { etcd: true }, task).then(() => restartKubelet(machine, task)),
+        ),
+        ...bare.map((member) => member.install(task)),
+      ]);
+      await Promise.all([
+        deposeEarlierLeaders(change, task),
+        ...all.map((one) => waitForControlPlane(one.machine, task)),
+      ]);
+      await waitForApi(change.client, 'ready', task);
+    });
+  } catch (error) {
+    if (!(error instanceof SlipwayError) || !all[0]) throw error;
+    const wayOn = `Run the command again to finish. etcd's data from before is kept below ${dataOf(all[0]).folder}.`;
+    throw error.with({ hint: [error.hint, wayOn].filter(Boolean).join('\n') });
+  }
+
+  await step('kubelets', 'Have the kubelets look again', async (task) => {
+    await Promise.all([refreshWorkers(change, task), ...all.map((member) => dataOf(member).clear(task))]);
+  });
+  return revision;
+}
+
+/** Whoever the restored leases name has ended, and nobody can have taken them over yet. */
+async function deposeEarlierLeaders({ client }: Change, task: Task): Promise<void> {
+  const quiet = { ...task, progress: () => {} };
+  await deposeLeaders(client, await readLeaders(client, quiet), quiet);
+}
+
+function requireReadable({ name, etcd }: Snapshot, version: string): void {
+  if (compareVersions(minorOf(etcd.version), minorOf(version)) <= 0) return;
+  const message = `The snapshot ${name} is of etcd ${etcd.version}, which the cluster's etcd ${version} cannot read.`;
+  throw new SlipwayError('snapshot-version', message, { hint: 'Upgrade the cluster first.' });
+}
