@@ -14,4 +14,10 @@ if [ "$role" = control-plane ]; then
   GOGC=off kubeadm init phase control-plane all --config "$state/kubeadm.yaml"
   wait $!
 fi
-if [ "$role" = balancer ]; then start_service haproxy; else start_service kubelet; fi
+if [ "$role" != balancer ]; then
+  start_service kubelet
+elif [ -S /run/systemd/private ] && systemctl --quiet is-active haproxy; then
+  systemctl reload haproxy
+else
+  start_service haproxy
+fi

@@ -35,14 +35,24 @@ export async function installExtraImages(machine: Machine, { extraImages = [] }:
   }
 }
 
-/** Starts the kubelet, and a control plane's static pods, without waiting for any other machine. */
-export async function installNode(machine: Machine, assets: Assets, node: PlacedNode, task: Task): Promise<void> {
-  const args = [node.role, textAt(nodeConfiguration(assets.inputs, node), 'patches', 'directory')];
+/** Starts the kubelet, and unless told not to a control plane's static pods, without waiting for any other machine. */
+export async function installNode(
+  machine: Machine,
+  assets: Assets,
+  node: PlacedNode,
+  task: Task,
+  { staticPods = true } = {},
+): Promise<void> {
+  const args = [
+    staticPods ? node.role : 'worker',
+    textAt(nodeConfiguration(assets.inputs, node), 'patches', 'directory'),
+  ];
   const files = await nodeFiles(assets, node);
   await runScript(machine, { script: 'install.sh', args, files, purpose: `install ${machine.name}` }, task);
   if (node.role === 'control-plane') await installVirtualAddress(machine, assets.inputs, node, task);
 }
 
+/** One that runs reads its config again, and keeps its connections. */
 export async function installBalancer(machine: Machine, assets: Assets, task: Task): Promise<void> {
   const files = await balancerFiles(assets);
   await runScript(machine, { script: 'install.sh', args: ['balancer'], files, purpose: 'start haproxy' }, task);

@@ -6,14 +6,20 @@ import { runInline } from '../providers/inline.ts';
 import { nodesOf } from '../spec/nodes.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
+/** Takes a node off its host, unless the host is no longer this cluster's. */
+export async function clearHost({ provider, record }: StoredCluster, name: string, task: Task): Promise<void> {
+  const machine = await provider.machine(name, task.signal);
+  const call = { script: 'owned.sh', args: [record.id], purpose: `look at ${name}` };
+  if (await runInline(machine, call, task)) await uninstall(machine, task);
+}
+
 /** Takes the nodes off all of the user's hosts that the cluster owns. With `force`, those that fail are given up. */
-export async function clearHosts({ provider, record }: StoredCluster, force: boolean, task: Task): Promise<void> {
+export async function clearHosts(cluster: StoredCluster, force: boolean, task: Task): Promise<void> {
+  const { record } = cluster;
   const outcomes = await Promise.all(
     nodesOf(record.spec).map(async ({ name, host }) => {
       try {
-        const machine = await provider.machine(name, task.signal);
-        const call = { script: 'owned.sh', args: [record.id], purpose: `look at ${name}` };
-        if (await runInline(machine, call, task)) await uninstall(machine, task);
+        await clearHost(cluster, name, task);
         return [];
       } catch (error) {
         return [{ host: host?.ssh ?? name, error }];

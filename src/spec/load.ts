@@ -32,6 +32,15 @@ export interface LoadOptions {
   checkHost?: boolean | undefined;
   /** Whether it is an error, or else a warning, that the cluster cannot run at its version. True by default. */
   checkVersion?: boolean | undefined;
+  /** Finds the cluster that a config of this name is to change, if there is one. */
+  findExisting?(name: string): Promise<Existing | undefined>;
+}
+
+export interface Existing {
+  /** For what the config leaves out. */
+  defaults: Pick<Overrides, 'defaultName' | 'defaultKubernetes'>;
+  /** What cannot be done to it. Only a config with no other error is asked about. */
+  refusals(spec: ClusterSpec): Finding[];
 }
 
 export interface Inspection {
@@ -103,8 +112,13 @@ function translate(document: JsonObject, format: Subject['format'], overrides: O
   return { value: document, findings: [], origin: (path: Path): Path => path, trusts: (): boolean => true };
 }
 
-async function inspect(input: Input, source: ConfigSource, options: LoadOptions): Promise<Inspection> {
-  const { overrides = {} } = options;
+async function inspect(
+  input: Input,
+  source: ConfigSource,
+  options: LoadOptions,
+  existing?: Existing,
+): Promise<Inspection> {
+  const overrides = { ...options.overrides, ...existing?.defaults };
   const written = documentOf(input);
   const format = formatOf(written);
   const translated = translate(written, format, overrides);
@@ -120,6 +134,8 @@ async function inspect(input: Input, source: ConfigSource, options: LoadOptions)
     trusts,
   } = readSlipway(document, file === '-' ? process.cwd() : dirname(resolve(file)));
   if (rehearsal && overrides.name === undefined) spec.name = rehearsalName(spec);
+  const found = existing || !trusts(['name']) ? undefined : await options.findExisting?.(spec.name);
+  if (found) return inspect(input, source, options, found);
   const subject: Subject = {
     spec,
     format,
@@ -134,6 +150,10 @@ async function inspect(input: Input, source: ConfigSource, options: LoadOptions)
     ),
     ...(options.checkHost === false ? [] : await checkHost(spec)),
   ];
+  const isSound = [input.findings, translated.findings, findings, checked]
+    .flat()
+    .every((one) => one.severity !== 'error');
+  if (existing && isSound) checked.push(...existing.refusals(withoutLocalSettings(spec)));
   const inFile = (finding: Finding): Problem =>
     toProblem(finding, fileNameOf(source), finding.position ?? input.locate(finding.path, finding.onKey));
   const problems = [

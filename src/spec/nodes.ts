@@ -29,11 +29,21 @@ export interface NodeSpec {
   host?: Host | undefined;
 }
 
-/** Names follow kind's: `demo-worker`, `demo-worker2`. Control planes come first. */
+/** Names follow kind's: `demo-worker`, `demo-worker2`. */
+export function usualName(cluster: string, pool: string, index: number): string {
+  return `${cluster}-${pool}${index === 0 ? '' : index + 1}`;
+}
+
+/** Which machine a host is, whoever logs in to it. */
+export function hostIdentity({ ssh }: Pick<Host, 'ssh'>): string {
+  return ssh.replace(/^.*@|:22$/g, '').toLowerCase();
+}
+
+/** Control planes come first. */
 export function nodesOf(spec: Pick<ClusterSpec, 'name' | 'controlPlane' | 'pools'>): NodeSpec[] {
   const expand = (role: Role, pool: string, group: NodeGroup): NodeSpec[] =>
     Array.from({ length: group.count }, (_, index) => ({
-      name: group.hosts?.[index]?.name ?? `${spec.name}-${pool}${index === 0 ? '' : index + 1}`,
+      name: group.hosts?.[index]?.name ?? usualName(spec.name, pool, index),
       role,
       pool,
       index,

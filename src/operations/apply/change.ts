@@ -2,8 +2,11 @@ import * as z from 'zod';
 
 /** One thing to be done to a cluster. The record keeps those that its spec promises and that are yet to be done. */
 export const owedChange = z.object({
-  action: z.enum(['create', 'start', 'update', 'replace', 'delete']),
-  type: z.enum(['network', 'machine', 'node', 'control-plane', 'kubelet', 'balancer', 'ports', 'addons', 'manifests']),
+  action: z.enum(['create', 'start', 'update', 'reboot', 'replace', 'delete']),
+  type: z.enum([
+    ...['network', 'machine', 'node', 'control-plane', 'certificate', 'kubelet', 'kubeconfig'],
+    ...['balancer', 'ports', 'addons', 'manifests'],
+  ] as const),
   name: z.string(),
   /** What of it changes, or why. */
   details: z.array(z.string()),
@@ -12,3 +15,38 @@ export const owedChange = z.object({
 });
 
 export type PlannedChange = z.infer<typeof owedChange>;
+
+export function changeOf(
+  action: PlannedChange['action'],
+  type: PlannedChange['type'],
+  name: string,
+  ...details: string[]
+): PlannedChange {
+  return { action, type, name, details };
+}
+
+export function isSameChange(a: PlannedChange, b: PlannedChange): boolean {
+  return a.action === b.action && a.type === b.type && a.name === b.name;
+}
+
+/** Whether a machine's disk is lost by it. */
+export function destroys({ action, type }: Pick<PlannedChange, 'action' | 'type'>): boolean {
+  return type === 'machine' && (action === 'delete' || action === 'replace');
+}
+
+/** Whether it is about a machine that was found gone, which has nothing to drain or stop. */
+export function isOfGone({ details }: PlannedChange): boolean {
+  return details.includes('lost') || details.includes('unreachable');
+}
+
+/** Each change once, with all that was said of it. */
+export function merged(changes: PlannedChange[]): PlannedChange[] {
+  const union = (lists: string[][]): string[] => [...new Set(lists.flat())];
+  const firsts = changes.filter((one, index) => changes.findIndex((other) => isSameChange(one, other)) === index);
+  return firsts.map((first) => {
+    const same = changes.filter((other) => isSameChange(first, other));
+    const formers = same.flatMap(({ former }) => former ?? []);
+    const former = { labels: union(formers.map((one) => one.labels)), taints: union(formers.map((one) => one.taints)) };
+    return { ...first, details: union(same.map((one) => one.details)), ...(formers.length > 0 && { former }) };
+  });
+}

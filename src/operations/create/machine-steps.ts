@@ -1,4 +1,4 @@
-import type { Assets } from '../../assets/graph.ts';
+import type { AssetInputs, Assets } from '../../assets/graph.ts';
 import type { PlacedNode } from '../../assets/topology.ts';
 import type { FailureKind } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
@@ -25,11 +25,10 @@ export interface MachineSteps {
 
 /** The first half of create: the network, and every machine with its services running. */
 export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: Assets, release: Release): MachineSteps {
-  const { provider, settings } = cluster;
+  const { provider } = cluster;
   const { spec, topology, traits } = assets.inputs;
   const networkSpec = networkOf(spec, topology);
-  // This host's proxy is no business of other hosts'.
-  const proxy = proxyVariables(settings.offline || traits.ownSystem ? {} : settings.env, assets.inputs);
+  const proxy = proxyFor(cluster, assets.inputs);
 
   steps.add({
     id: 'assets/control-plane',
@@ -91,6 +90,11 @@ export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: As
     .map((node) => addNode(node, traits.ownSystem ? [] : controlPlanes));
   const ports = addPortsStep(steps, cluster, assets, controlPlanes);
   return { ports, controlPlanes, workers, balancers };
+}
+
+/** This host's proxy is no business of other hosts'. */
+export function proxyFor({ settings }: StoredCluster, inputs: AssetInputs): Record<string, string> {
+  return proxyVariables(settings.offline || inputs.traits.ownSystem ? {} : settings.env, inputs);
 }
 
 function warnIfUnreachable(proxy: Record<string, string>, task: Task): void {

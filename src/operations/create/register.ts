@@ -37,7 +37,7 @@ export async function completeNodes(client: KubeClient, inputs: AssetInputs, tas
 }
 
 /** Set through the API, as a kubelet may not give itself a role or any other label of Kubernetes' own. */
-function labelsOf(node: PlacedNode, topology: Topology): Record<string, string> {
+export function labelsOf(node: PlacedNode, topology: Topology): Record<string, string> {
   const hasWorkers = topology.nodes.length > topology.controlPlanes.length;
   return {
     ...(node.role === 'control-plane' && {

@@ -7,6 +7,10 @@ import type { Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { MachineSteps } from './machine-steps.ts';
 
+export function registryHostPort({ record }: StoredCluster): number {
+  return record.ports.findLast(({ nodePort }) => nodePort === registryPort)?.hostPort ?? 0;
+}
+
 /** One step, or none if the spec asks for no registry. */
 export function addRegistryStep(
   steps: Steps,
@@ -24,7 +28,7 @@ export function addRegistryStep(
     needs: [ports, ...nodes, ...balancers],
     failure: 'install',
     async run(task): Promise<void> {
-      const hostPort = cluster.record.ports.findLast(({ nodePort }) => nodePort === registryPort)?.hostPort ?? 0;
+      const hostPort = registryHostPort(cluster);
       await Promise.all(nodes.map(({ value }) => installRegistry(value, assets, hostPort, task)));
       await waitForApi(ports.value.client, 'ready', task);
       await new Applier(ports.value.client).applyAll([registryAnnouncement(topology, hostPort)], task);

@@ -4,7 +4,7 @@ import { type Problem, SlipwayError } from '../../base/errors.ts';
 import type { Emit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import { type Settings, settingsFrom } from '../../base/settings.ts';
-import { loadSpec, type Overrides } from '../../spec/load.ts';
+import { type LoadOptions, loadSpec, type Overrides } from '../../spec/load.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { clusterName } from '../../spec/rules.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
@@ -20,10 +20,14 @@ export const installConfigName = 'install-config.yaml';
 export interface StageOptions extends Omit<CreateOptions, 'kubeconfig' | 'keepOnFailure'> {
   /** A config that has been read already. */
   spec?: ClusterSpec | undefined;
+  /** With `spec`, the folder of the cluster that it rehearses. */
+  rehearses?: string | undefined;
   /** More settings that win over the config's. */
   overrides?: Overrides | undefined;
   /** Throws if the target cannot be made of this config. It is asked before anything is fetched or written. */
   accept?(spec: ClusterSpec): void;
+  /** For a config that is to change a cluster. */
+  findExisting?: LoadOptions['findExisting'];
 }
 
 /** A cluster as it is asked for, and where its files go. */
@@ -37,13 +41,19 @@ export interface Wanted {
 /** The config is the one named, else the folder's install-config, else that of the cluster that is there. */
 export async function findWanted(options: StageOptions, settings: Settings, emit: Emit): Promise<Wanted> {
   const { dir, name, provider, kubernetes, controlPlanes, workers } = options;
-  if (options.spec) return { spec: options.spec, folder: ClusterFolder.at({ dir, name: options.spec.name }, settings) };
+  if (options.spec)
+    return {
+      spec: options.spec,
+      folder: ClusterFolder.at({ dir, name: options.spec.name }, settings),
+      rehearses: options.rehearses,
+    };
   const config = options.config ?? (await installConfigIn(dir));
   const isChanged = [provider, kubernetes, controlPlanes, workers, options.overrides].some((one) => one !== undefined);
   const read = async (given: unknown, naming: { name?: string | undefined } = { name }): Promise<Wanted> => {
     const { spec, warnings, rehearsal } = await loadSpec(
       typeof given === 'string' ? { file: given } : { config: given },
       {
+        findExisting: options.findExisting,
         overrides: {
           ...(await bundleDefaults(settings)),
           ...naming,
@@ -71,7 +81,7 @@ export async function findWanted(options: StageOptions, settings: Settings, emit
   if (!record || (name ?? record.name) !== record.name) return read({});
   const asked = record.askedSpec ?? record.spec;
   if (!isChanged) return { spec: asked, folder, rehearses: record.rehearses };
-  if (record.state !== 'staged' && machineOrigin(asked) === 'local') return read({});
+  if (record.state !== 'staged' && machineOrigin(asked) === 'local' && !options.findExisting) return read({});
   // The name has picked the cluster, and is not one for its rehearsal.
   const changed = await read(asked, {});
   return { ...changed, rehearses: changed.spec.name === record.name ? record.rehearses : await realpath(folder.path) };

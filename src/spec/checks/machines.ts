@@ -1,5 +1,5 @@
 import { errorAt, type Finding, type Path } from '../findings.ts';
-import { nodesOf } from '../nodes.ts';
+import { hostIdentity, nodesOf } from '../nodes.ts';
 import { machineOrigin } from '../providers.ts';
 import { maxNodes } from '../rules.ts';
 import { cidrOf, holds, overlap, parseSubnet, parseSubnets } from '../subnet.ts';
@@ -26,7 +26,7 @@ export function* checkHosts(subject: Subject): Generator<Finding> {
     }
     for (const [index, { ssh, name, address }] of (group.hosts ?? []).entries()) {
       const at = [...path, 'hosts', index];
-      const machine = ssh.replace(/^.*@|:22$/g, '').toLowerCase();
+      const machine = hostIdentity({ ssh });
       const marks = [['ssh', machine], ['name', name], ...(address?.split(',') ?? []).map((one) => ['address', one])];
       for (const [field = '', value] of marks.filter(([, mark]) => mark !== undefined)) {
         const owner = owners.get(`${field} ${value}`);
