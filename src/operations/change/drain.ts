@@ -16,13 +16,9 @@ import { fullNameOf, isCordoned, isReady, isTerminating, labelOf, nameOf, textAt
 import { list, waitOnApi } from '../../kube/waits.ts';
 import type { DrainOptions } from '../checks/api.ts';
 import { checkLabel } from '../checks/pods.ts';
-import type { RunContext } from '../steps.ts';
+import type { Change } from './change.ts';
 
-/** Of a `Change`, what a drain needs. */
-interface Reach {
-  readonly client: KubeClient;
-  readonly context: RunContext;
-}
+type Reach = Pick<Change, 'client' | 'context'>;
 
 /** Tells slipway's cordon from the user's, also to a later run. */
 const cordonMark = 'slipway/cordoned';
@@ -133,7 +129,7 @@ async function patchNodeIf(
 
 async function evictAll(change: Reach, name: string, options: DrainOptions, task: Task): Promise<void> {
   // By default it gives up before its step does, which leaves time for the work and says more.
-  const patienceMs = options.drainTimeoutMs ?? 0.8 * (change.context.timeoutMs ?? 300_000);
+  const patienceMs = options.drainTimeoutMs ?? 0.8 * (change.context.timeoutMs ?? Number.POSITIVE_INFINITY);
   const deadline = performance.now() + patienceMs;
   let first: Set<string> | undefined;
   await waitOnApi(task, async () => {

@@ -6,8 +6,9 @@ import type { Json } from '../../base/json.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { nameOf } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
+import type { Change } from '../change/change.ts';
 import { uncordonLeftovers } from '../change/drain.ts';
-import { type RunContext, runStep } from '../steps.ts';
+import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { CheckOptions, CheckPhase, CheckScope, WorkloadReport } from './api.ts';
 import { CheckRun, removeNamespace } from './check-run.ts';
@@ -17,12 +18,7 @@ import { Placement } from './pods.ts';
 import { requireReportFolder, writeReport } from './report.ts';
 import { type Check, checkFailed, type Site, type Workbench } from './workbench.ts';
 
-/** Of a `Change`, what the checks need. */
-interface Reach {
-  readonly cluster: StoredCluster;
-  readonly client: KubeClient;
-  readonly context: RunContext;
-}
+type Reach = Pick<Change, 'cluster' | 'client' | 'context'>;
 
 export interface GuardOptions extends CheckOptions {
   /** The nodes whose disks the change will discard. */

@@ -1,6 +1,6 @@
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { isJsonObject, type Json, type JsonObject } from '../../base/json.ts';
+import { isJsonObject, type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
 import { run } from '../../base/process.ts';
 import { Pending } from '../../base/wait.ts';
 import { Applier } from '../../kube/apply.ts';
@@ -136,7 +136,11 @@ export class Workbench implements CheckContext {
   /** Of a pod that has ended. */
   async lastWordsOf(pod: Json): Promise<string> {
     const words = textAt(pod, 'status', 'message') || (await this.lastLine(pod));
-    return words instanceof Pending ? 'it gave no reason' : words;
+    if (!(words instanceof Pending)) return words;
+    const codes = listAt(pod, 'status', 'containerStatuses').map((one) =>
+      valueAt(one, 'state', 'terminated', 'exitCode'),
+    );
+    return `it exited with ${codes.find(Boolean) ?? 'no code'}`;
   }
 }
 

@@ -110,7 +110,7 @@ function asCheck(job: JsonObject, { scope }: Workbench): JsonObject {
 
 /** Reading a silent pipe is a sleep that starts no process. */
 const script = `trap 'exit 143' TERM; mkfifo /data/silence; exec 3<>/data/silence
-until read -r phase </slipway/phase; [ "$phase" = done ]; do read -t 0.3 -r _ <&3; done`;
+until read -r phase </slipway/phase; [ "$phase" = done ]; do read -t 0.3 -r _ <&3; done; exit 0`;
 
 export function lastingJob(): Check {
   return new JobCheck('job', ({ site }) => {
