@@ -66,7 +66,7 @@ export async function findCluster(name: string, settings: Settings): Promise<Kin
 
 export async function runningMachine(cluster: KindCluster, { name, running }: KindNode): Promise<Machine> {
   if (running) return cluster.machine(name);
-  const hint = cluster.stored && `"slipway create cluster --name ${cluster.name}" starts what has stopped.`;
+  const hint = cluster.stored && `"slipway start --name ${cluster.name}" starts what has stopped.`;
   throw new SlipwayError('node-stopped', `node "${name}" is not running`, { kind: 'infrastructure', hint });
 }
 

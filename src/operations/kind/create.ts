@@ -46,7 +46,7 @@ export async function planCluster(request: ConfigRequest, settings: Settings): P
   if (existing) {
     const isStopped = existing.stored && !existing.nodes.some(({ running }) => running);
     throw new SlipwayError('cluster-exists', `node(s) already exist for a cluster with the name "${existing.name}"`, {
-      hint: isStopped ? `It has stopped. "slipway create cluster --name ${existing.name}" starts it.` : undefined,
+      hint: isStopped ? `It has stopped. "slipway start --name ${existing.name}" starts it.` : undefined,
     });
   }
   // Its containers were removed by another program, so for kind's users it is gone.

@@ -1,0 +1,50 @@
+import { mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { powerSuite } from '../cluster/suites/power.ts';
+import { sharedTestHost } from '../support/test-host.ts';
+import { checkout, newUser } from '../support/user.ts';
+
+const host = await sharedTestHost();
+const program = ['run-bundled.sh', 'bare-machines.ts'].map((name) => join(checkout, 'test/support', name));
+const title = 'bare machines keep their disks and ports when they are stopped, reshaped, saved and restored';
+const exercise = async (user) =>
+  console.log(await user.onHost([...program, user.provider, mkdtempSync(join(user.folder, 'bare-'))]));
+
+describe('on embedded', () => {
+  const user = newUser();
+  test(title, () => exercise(user));
+});
+
+describe.for(['docker', 'podman'])('on %s', (provider) => {
+  const user = newUser({ host, provider });
+  const engine = (...args) => host.run([provider, ...args]);
+
+  test(title, async () => {
+    await user.run(['fetch']);
+    const lists = [['ps', '--all'], ['volume', 'ls'], ['network', 'ls'], ['images']];
+    const holdings = () => Promise.all(lists.map((list) => engine(...list, '--quiet')));
+    const before = await holdings();
+    await exercise(user);
+    expect(await holdings()).toEqual(before);
+  });
+
+  describe('a cluster', () => {
+    let cluster;
+    beforeAll(async () => {
+      cluster = await user.create({ name: 'power' });
+    });
+    powerSuite(() => cluster, user);
+
+    test('that was stopped stays so when the engine restarts', async () => {
+      const restartEngine = () =>
+        provider === 'docker'
+          ? host.run(['systemctl', 'restart', 'docker'])
+          : // What podman-restart.service runs.
+            engine('start', '--all', '--filter=restart-policy=always');
+      await user.run(['stop', '--name', 'power', '--grace=0']);
+      await restartEngine();
+      expect((await user.json(['get', 'clusters'])).clusters).toMatchObject([{ state: 'stopped' }]);
+    });
+  });
+});
