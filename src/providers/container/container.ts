@@ -110,7 +110,7 @@ export class ContainerProvider implements Provider {
 
   async ensureNetwork(network: NetworkSpec, task: Task): Promise<void> {
     this.hasUnusedNetwork = false;
-    // An engine prunes the network of containers that are stopped.
+    // It may have been pruned while nothing ran.
     if (!this.existing) await this.containers.claimNetwork([network], task);
     const shared = this.containers.sharedNetwork();
     if (!shared) return;

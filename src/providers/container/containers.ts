@@ -124,9 +124,10 @@ export class Containers {
       task,
     );
     // Docker keeps a volume that a container was given by name.
-    const volumes = [...containers, ...loose].flatMap((disk) => disk?.volume ?? []);
+    const theirs = [...containers, ...loose].map((disk) => disk?.volume);
+    const volumes = (await this.engine.list(['volume', 'ls'], task)).filter((volume) => theirs.includes(volume));
     if (volumes.length > 0)
-      await this.engine.run(['volume', 'rm', '--force', ...new Set(volumes)], { task, purpose: 'remove volumes' });
+      await this.engine.run(['volume', 'rm', ...volumes], { task, purpose: 'remove volumes' });
     for (const { path } of notes) await rm(path, { force: true });
   }
 

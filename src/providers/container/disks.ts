@@ -40,15 +40,19 @@ export class Disks {
     const own = `--filter=label=${labels.id}=${this.clusterId}`;
     const helpers = await engine.list(['ps', '--all', own, `--filter=label=${labels.role}=${helperRole}`], task);
     await engine.remove(helpers, task, { keepVolumes: true });
-    // A copy of a root has its container's labels.
-    const copies = await engine.list(['images', own], task);
+    const copies = await engine.list(['images', this.repository], task);
     if (copies.length > 0) await engine.run(['rmi', ...new Set(copies)], { task, purpose: 'remove copies of nodes' });
+  }
+
+  /** Where copies of the nodes' roots are while a helper reads them. */
+  private get repository(): string {
+    return `${imageRepository}/root-${this.clusterId.slice(-8)}`;
   }
 
   private async withRoot(container: Container, verb: string, file: string | undefined, task: Task): Promise<void> {
     const { engine } = this;
     const purpose = `read the disk of ${container.name}`;
-    const copy = `${imageRepository}/root:${volumeOf(container).slice(0, 32)}`;
+    const copy = `${this.repository}:${volumeOf(container).slice(0, 32)}`;
     const input = await engine.run(['diff', container.name], { task, purpose });
     await engine.run(['commit', container.name, copy], { task: uninterrupted(task), purpose });
     try {
