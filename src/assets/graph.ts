@@ -10,7 +10,7 @@ export interface AssetInputs {
   spec: ClusterSpec;
   topology: Topology;
   /** The exact versions that the nodes have. `etcdFrom` is the Kubernetes whose programs hold that etcd, if another. */
-  versions: { kubernetes: string; etcd: string; etcdFrom?: string };
+  versions: { kubernetes: string; etcd: string; etcdFrom?: string | undefined };
   traits: MachineTraits;
 }
 

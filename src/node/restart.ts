@@ -24,3 +24,7 @@ export async function restartJoinedNode(machine: Machine, assets: Assets, node: 
   const args = [...(hasOwnRuntime ? [] : ['containerd']), 'kubelet'];
   await runScript(machine, { script: 'restart-node.sh', args, files, purpose }, task);
 }
+
+export async function requireNoKubeletCrashes(machine: Machine, task: Task): Promise<void> {
+  await runInline(machine, { script: 'kubelet-crashes.sh', purpose: `start the kubelet of ${machine.name}` }, task);
+}

@@ -32,7 +32,6 @@ const upgradeSchema = z.object({
   /** The name of the etcd snapshot that was taken before it. */
   snapshot: z.string(),
   before: z.object({
-    kubernetes: z.string(),
     release: releaseSchema,
     behind: behindSchema.optional(),
     etcd: etcdSchema,
@@ -40,7 +39,14 @@ const upgradeSchema = z.object({
   /** It has made its pause after the first node. */
   paused: z.boolean().optional(),
   /** The control plane that may be stopped. */
-  switching: z.string().optional(),
+  switching: z
+    .object({
+      node: z.string(),
+      part: z.enum(['control-plane', 'etcd']),
+      version: z.string(),
+      from: z.string().optional(),
+    })
+    .optional(),
 });
 export type UpgradeRecord = z.infer<typeof upgradeSchema>;
 

@@ -5,7 +5,7 @@ import { type ArchiveEntry, packArchive } from '../base/archive.ts';
 import { readResource } from '../base/resources.ts';
 import { busyboxImage, imageRepository, pauseImage, programImage, programsFolder } from './layout.ts';
 import { imageFiles } from './node-image.ts';
-import { componentVersions, type Release } from './release.ts';
+import { componentVersions, packagesOf, type Release } from './release.ts';
 import type { Architecture } from './target.ts';
 
 interface Image {
@@ -28,10 +28,10 @@ export async function builtInImages(release: Release): Promise<Buffer> {
 }
 
 /** Those that depend on the version. */
-export function builtInImageNames({ version, kubernetes, nodeImage }: Release): string[] {
-  const { etcd } = componentVersions([...kubernetes.packages, ...nodeImage.packages]);
+export function builtInImageNames(release: Release): string[] {
+  const { etcd } = componentVersions(packagesOf(release));
   const components = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy', 'coredns', 'agent'];
-  return [...components.map((name) => programImage(name, version)), `${imageRepository}/etcd:${etcd}`];
+  return [...components.map((name) => programImage(name, release.version)), `${imageRepository}/etcd:${etcd}`];
 }
 
 async function pause(release: Release): Promise<Image> {

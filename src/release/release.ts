@@ -26,6 +26,10 @@ export interface ExtraImage {
   file: string;
 }
 
+export function packagesOf({ kubernetes, nodeImage }: Release): PackageRecord[] {
+  return [...kubernetes.packages, ...nodeImage.packages];
+}
+
 /** The versions that a node runs, from all the packages of its release. */
 export function componentVersions(packages: readonly PackageRecord[]): { etcd: string; containerd: string } {
   const versionOf = (published: string, debian: string): string => {

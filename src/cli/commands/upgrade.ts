@@ -1,3 +1,87 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { someOf } from '../../base/wait.ts';
+import type { UpgradeResult, UpgradeStage } from '../../operations/upgrade/api.ts';
+import { localProviders } from '../../spec/providers.ts';
+import * as checks from '../check-options.ts';
+import * as options from '../options.ts';
+import { printResult, table } from '../output.ts';
+import { selectedCluster } from './selected.ts';
 
-export function addUpgradeCommands(_program: Command): void {}
+type RollFlags = options.SelectorFlags &
+  options.OutputFlags &
+  options.ProgressFlags &
+  checks.CheckFlags &
+  checks.DrainFlags & { concurrency?: number };
+
+interface UpgradeFlags extends RollFlags {
+  to: string;
+  controlPlaneOnly?: boolean;
+  pool?: string[];
+  node?: string[];
+  pauseAfterFirst?: number | boolean;
+  ignoreRemovedApis?: boolean;
+  dryRun?: boolean;
+  rehearse?: boolean;
+  provider?: string;
+}
+
+export function addUpgradeCommands(program: Command): void {
+  const rolling = (command: Command): Command => {
+    command.option('--concurrency <count>', 'how many workers go at once (default: 1)', options.parseCount);
+    const checked = checks.withChecks(checks.withDrain(options.withSelector(command)));
+    return options.withOutput(options.withProgress(options.withTimeout(checked, '10m for each step')));
+  };
+  const upgrading = program
+    .command('upgrade')
+    .description('Upgrade a cluster in place, watched by real workloads')
+    .requiredOption('--to <version>', 'a minor such as 1.34, or an exact version')
+    .addOption(
+      new Option('--control-plane-only', 'leave the kubelets and add-ons as they are').conflicts(['pool', 'node']),
+    )
+    .option('--pool <names>', "move only these pools' kubelets; control-plane counts as one", options.collectList)
+    .option('--node <names>', "move only these nodes' kubelets", options.collectList)
+    .option('--pause-after-first [duration]', 'after the first node, wait this long, or end', options.parseDuration)
+    .option('--ignore-removed-apis', 'go ahead though APIs are in use that the target removes')
+    .option('--dry-run', 'plan, and look for what stands in the way, but change nothing')
+    .addOption(new Option('--rehearse', 'upgrade a local copy instead, and remove it').conflicts('dryRun'))
+    .addOption(
+      new Option('--provider <provider>', "rehearse, on this provider's machines")
+        .choices(localProviders)
+        .conflicts('dryRun'),
+    );
+  rolling(upgrading).action(upgrade);
+}
+
+async function upgrade(flags: UpgradeFlags): Promise<void> {
+  const { upgradeCluster } = await import('../../operations/upgrade/upgrade.ts');
+  const cluster = await selectedCluster(flags);
+  const { to, controlPlaneOnly, pauseAfterFirst, ignoreRemovedApis, dryRun, concurrency } = flags;
+  const rehearse = flags.provider ?? flags.rehearse;
+  const request = { to, controlPlaneOnly, pools: flags.pool, nodes: flags.node, pauseAfterFirst, ignoreRemovedApis };
+  const result = await checks.showingChecks(flags, (common) =>
+    upgradeCluster(cluster, { ...common, ...checks.drainOptionsIn(flags), ...request, concurrency, dryRun, rehearse }),
+  );
+  const ending = rehearse ? `That was a rehearsal, and is removed. ${cluster.record.name} is as it was.` : '';
+  printResult(flags, result, () =>
+    paragraphs(stagesText(result.stages), checks.checksText(result.checks), summaryOf(result), ending),
+  );
+}
+
+function summaryOf({ name, from, to, outcome }: UpgradeResult): string {
+  return {
+    upgraded: `Cluster ${name} is upgraded from ${from} to ${to}.`,
+    partial: `The control plane of ${name} runs ${to}. "slipway upgrade --to ${to}" brings the rest along.`,
+    paused: `The upgrade of ${name} has paused after its first node. Run the command again to go on, or "slipway rollback".`,
+    unchanged: `Nothing to do: what was asked for of ${name} runs ${to}.`,
+    planned: `Nothing was found that stands in the way of upgrading ${name} to ${to}. Nothing was changed.`,
+  }[outcome];
+}
+
+function stagesText(stages: UpgradeStage[]): string {
+  const rows = stages.map(({ part, version, nodes }) => [part, version, someOf(nodes)]);
+  return rows.length > 0 ? table(['PART', 'TO', 'NODES'], rows) : '';
+}
+
+function paragraphs(...texts: string[]): string {
+  return texts.filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,44 @@
+import { messageOf } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { finishAll } from '../../base/wait.ts';
+import { removeProgramsBut, stagePrograms, tryPrograms } from '../../node/programs.ts';
+import type { Release } from '../../release/release.ts';
+import type { Change } from '../change/change.ts';
+import type { Member } from '../change/members.ts';
+import { versionsInUse } from '../change/versions.ts';
+import { Steps } from '../steps.ts';
+import type { Stage } from './route.ts';
+
+/** Puts on every node all that the stages will run there, and sees that it starts. */
+export async function stageAll(change: Change, members: Member[], stages: readonly Stage[]): Promise<void> {
+  const steps = new Steps();
+  for (const { machine, node } of members) {
+    const own = stages.filter(({ part, nodes }) => part === 'addons' || nodes.includes(node.name));
+    const releases: Release[] = [];
+    for (const version of new Set(own.map(({ version, from = version }) => from)))
+      releases.push(await change.release(version));
+    if (releases.length === 0) continue;
+    steps.add({
+      id: `stage/${node.name}`,
+      title: `Put the programs on ${node.name}`,
+      failure: 'install',
+      async run(task): Promise<void> {
+        for (const release of releases) {
+          await stagePrograms(machine, release, task);
+          await tryPrograms(machine, release.version, task);
+        }
+      },
+    });
+  }
+  await steps.run(change.context);
+}
+
+/** Keeps what runs and what a rollback would need. It only makes room, so a failure is a warning. */
+export async function removeOldPrograms({ cluster: { record } }: Change, members: Member[], task: Task): Promise<void> {
+  const before = record.upgrades?.at(-1)?.before;
+  const kept = [...versionsInUse(record), ...(before ? versionsInUse(before) : [])];
+  await finishAll(members.map(({ machine }) => removeProgramsBut(machine, kept, task))).catch((error: unknown) => {
+    task.signal.throwIfAborted();
+    task.emit({ type: 'warning', code: 'not-cleaned-up', message: messageOf(error) });
+  });
+}
