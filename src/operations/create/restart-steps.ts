@@ -7,12 +7,14 @@ import { waitForApi } from '../../kube/waits.ts';
 import { wake } from '../../node/probes.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { balancerMachine, machineNames, machineOf, networkOf } from '../infrastructure.ts';
-import { releaseDeadLeaders, waitForFreshState } from '../power/revive.ts';
+import { type BootTimes, releaseDeadLeaders, waitForFreshState } from '../power/revive.ts';
 import type { ClusterRecord } from '../record.ts';
 import type { Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { type Access, addPortsStep } from './ports-step.ts';
 import { waitUntilServing } from './serving.ts';
+
+const cutShortPatienceMs = 45_000;
 
 /** Machines by name. */
 export interface Restarted {
@@ -71,10 +73,12 @@ export function addRestartSteps(
       const booted = machines.flatMap(({ value }) => value);
       const running = booted.map(({ machine }) => machine.name);
       const lost = machineNames(topology).filter((name) => !running.includes(name));
-      if (serve) {
+      const nodes = booted.filter(({ machine }) => machine.name !== topology.balancer?.name);
+      const cutShort = operationCutShort(cluster.record);
+      if (serve && cutShort) await waitForApiOnly(ports.value, nodes, cutShort, task);
+      else if (serve) {
         reportLost(lost, topology, task);
-        const nodes = booted.filter(({ machine }) => machine.name !== topology.balancer?.name);
-        await waitForService(cluster.record, ports.value, nodes, assets, task);
+        await waitForService(ports.value, nodes, assets, task);
       }
       await ports.value.startRelay();
       return { running, lost };
@@ -83,29 +87,37 @@ export function addRestartSteps(
   return { ports, last: [serving] };
 }
 
-async function waitForService(
-  record: ClusterRecord,
-  { client }: Access,
-  nodes: Booted[],
-  { inputs }: Assets,
-  task: Task,
-): Promise<void> {
-  const upgrade = record.upgrades?.at(-1);
-  const isMidway = upgrade !== undefined && upgrade.state !== 'finished';
-  if (isMidway) {
-    const verb = upgrade.state === 'unfinished' ? `upgrade --to ${upgrade.to}` : 'rollback';
-    const message = `The cluster may not serve until "slipway ${verb} --name ${record.name}" has finished its work.`;
-    task.emit({ type: 'warning', code: 'upgrade-unfinished', message });
-    if (upgrade.switching && inputs.topology.controlPlanes.length < 3) return;
-  }
-  const boots = new Map(nodes.map(({ machine, bootTime }) => [machine.name, bootTime]));
-  await releaseDeadLeaders(client, boots, task);
+async function waitForService({ client }: Access, nodes: Booted[], { inputs }: Assets, task: Task): Promise<void> {
+  await releaseDeadLeaders(client, bootsOf(nodes), task);
   await waitForApi(client, 'ready', task);
-  // The nodes that would run its DNS may be drained.
-  if (isMidway) return;
-  await waitForFreshState(client, boots, task);
+  await waitForFreshState(client, bootsOf(nodes), task);
   const machines = nodes.map(({ machine }) => machine);
   await waitUntilServing(client, machines, inputs, task);
+}
+
+/** An operation that was cut short may have left nodes drained, or the only control plane stopped. */
+async function waitForApiOnly({ client }: Access, nodes: Booted[], operation: string, task: Task): Promise<void> {
+  const message = `"slipway ${operation}" did not finish, and the cluster may not serve until you run it again.`;
+  task.emit({ type: 'warning', code: 'operation-unfinished', message });
+  const patience = AbortSignal.timeout(cutShortPatienceMs);
+  const limited = { ...task, signal: AbortSignal.any([task.signal, patience]) };
+  try {
+    await releaseDeadLeaders(client, bootsOf(nodes), limited);
+    await waitForApi(client, 'ready', limited);
+  } catch (error) {
+    if (!patience.aborted || task.signal.aborted) throw error;
+  }
+}
+
+function operationCutShort({ upgrades, owed }: ClusterRecord): string | undefined {
+  const upgrade = upgrades?.at(-1);
+  if (upgrade?.state === 'unfinished') return `upgrade --to ${upgrade.to}`;
+  if (upgrade?.state === 'rolling-back') return 'rollback';
+  return owed?.length ? 'apply' : undefined;
+}
+
+function bootsOf(nodes: Booted[]): BootTimes {
+  return new Map(nodes.map(({ machine, bootTime }) => [machine.name, bootTime]));
 }
 
 /** Fails if the API cannot do without them. */

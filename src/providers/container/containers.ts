@@ -126,8 +126,7 @@ export class Containers {
     // Docker keeps a volume that a container was given by name.
     const theirs = [...containers, ...loose].map((disk) => disk?.volume);
     const volumes = (await this.engine.list(['volume', 'ls'], task)).filter((volume) => theirs.includes(volume));
-    if (volumes.length > 0)
-      await this.engine.run(['volume', 'rm', ...volumes], { task, purpose: 'remove volumes' });
+    if (volumes.length > 0) await this.engine.run(['volume', 'rm', ...volumes], { task, purpose: 'remove volumes' });
     for (const { path } of notes) await rm(path, { force: true });
   }
 
