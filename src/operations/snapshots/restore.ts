@@ -1,0 +1,112 @@
+import { resolve } from 'node:path';
+import { SlipwayError } from '../../base/errors.ts';
+import { quietTask, type Task } from '../../base/events.ts';
+import { compareVersions, minorOf } from '../../spec/versions.ts';
+import { type Change, withChange } from '../change/change.ts';
+import { noteVersion } from '../change/versions.ts';
+import { machinesOf, plannedMachines } from '../machines.ts';
+import { startMachines } from '../power/start.ts';
+import type { ClusterRecord } from '../record.ts';
+import { runStep } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+import type { RestoreResult, RestoreSnapshotOptions } from './api.ts';
+import { requireIntact } from './database.ts';
+import { unpackSnapshot } from './file.ts';
+import { findLostNodes, reinstall } from './lost-nodes.ts';
+import { lostChanges } from './plan.ts';
+import { restoreEtcd } from './restore-etcd.ts';
+import { controlPlaneVersions } from './save-etcd.ts';
+import { infoOf, requireSnapshot, type Snapshot, withWorkFolder } from './store.ts';
+import { restoreWholeCluster } from './whole-cluster.ts';
+
+export async function restoreSnapshot(cluster: StoredCluster, options: RestoreSnapshotOptions): Promise<RestoreResult> {
+  const { name, from } = options;
+  if ((name === undefined) === (from === undefined))
+    throw new SlipwayError('bad-option', 'Name one snapshot, or one file, to restore.', { kind: 'usage' });
+  return withChange(cluster, 'snapshot restore', options, async (change) => {
+    if (name !== undefined) return restore(change, await requireSnapshot(cluster, name), undefined, options);
+    const file = resolve(from ?? '');
+    return withWorkFolder(cluster, async (folder) =>
+      restore(change, await unpackSnapshot(file, folder, change.context.signal), file, options),
+    );
+  });
+}
+
+async function restore(
+  change: Change,
+  snapshot: Snapshot,
+  file: string | undefined,
+  { etcdOnly, confirm }: RestoreSnapshotOptions,
+): Promise<RestoreResult> {
+  const { cluster, context } = change;
+  const { local } = cluster.provider;
+  const info = infoOf({ ...snapshot, path: file ?? snapshot.path });
+  requireOwn(snapshot, cluster.record);
+  if (local && snapshot.kind === 'cluster' && !etcdOnly) {
+    const revision = await restoreWholeCluster(change, local, snapshot);
+    return { snapshot: info, restored: 'cluster', revision, reinstalled: [] };
+  }
+  const step = <T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> =>
+    runStep(context, { id: `restore/${id}`, title, failure: 'infrastructure', run });
+  const version = versionFor(snapshot, cluster.record);
+  await requireIntact(snapshot);
+  const diskless = local ? await powerOn(change) : [];
+  const [lost, changes] = await step('look', 'Look at the nodes', (task) =>
+    Promise.all([findLostNodes(change, diskless, task), local ? null : lostChanges(change, snapshot, task)]),
+  );
+  const reinstalled = lost.map((node) => node.name);
+  if (!local && !(await confirm?.({ cluster: cluster.record.name, snapshot: info, lostChanges: changes, reinstalled })))
+    throw new SlipwayError('declined', 'The restore was not confirmed, so nothing was changed.', {
+      kind: 'interrupted',
+    });
+
+  // The restored Lease counts the operations up to the snapshot, of which a folder from a backup may have missed some.
+  await cluster.update({ revision: Math.max(cluster.record.revision ?? 0, snapshot.cluster.revision ?? 0) });
+  const revision = await change.withAssets(version, async (assets) => {
+    const bare = await reinstall(change, assets, { nodes: lost, diskless });
+    return restoreEtcd(change, snapshot, assets, bare);
+  });
+  if (controlPlaneVersions(cluster.record).length > 1) {
+    for (const { name, role } of await machinesOf(cluster, quietTask(context.signal)))
+      if (role === 'control-plane') await noteVersion(cluster, 'controlPlanes', name, version);
+  }
+  return { snapshot: info, restored: 'etcd', revision, reinstalled };
+}
+
+/** Starts what has stopped of a local cluster, and gives the machines that have no disk. */
+async function powerOn(change: Change): Promise<string[]> {
+  const { provider, record } = change.cluster;
+  const { runningMachines, portsPublished } = await provider.observe(quietTask(change.context.signal));
+  if (portsPublished && plannedMachines(record.spec).every(({ name }) => runningMachines.includes(name))) return [];
+  const { lost } = await startMachines(change, { serve: false });
+  await change.reconnect();
+  return lost;
+}
+
+export function requireOwn({ name, cluster }: Snapshot, record: ClusterRecord): void {
+  if (cluster.id === record.id && cluster.createdAt === record.createdAt) return;
+  const other = cluster.name === record.name ? `an earlier ${cluster.name}` : cluster.name;
+  throw new SlipwayError(
+    'snapshot-of-other-cluster',
+    `The snapshot ${name} is of another cluster: ${other}, created ${cluster.createdAt}.`,
+    {
+      hint: "Its data goes with that cluster's keys. Restore it with that cluster's folder, or a backup of it (--dir).",
+    },
+  );
+}
+
+/** What the control planes will run. An API server cannot be trusted with the data of another minor. */
+export function versionFor({ name, kind, kubernetes }: Snapshot, record: ClusterRecord): string {
+  const running = controlPlaneVersions(record);
+  const version = running.find((one) => minorOf(one) === minorOf(kubernetes));
+  if (version) return version;
+  const message = `The snapshot ${name} is of Kubernetes ${kubernetes}, and the control plane runs ${running.join(' and ')}.`;
+  const isOlder = running.every((one) => compareVersions(kubernetes, one) < 0);
+  const ways = [
+    isOlder
+      ? '"slipway rollback --restore-data" goes back a version, with the data from before the upgrade.'
+      : `Run "slipway upgrade --to ${minorOf(kubernetes)}" first.`,
+    ...(kind === 'cluster' ? ['Without --etcd-only, the version is restored too.'] : []),
+  ];
+  throw new SlipwayError('snapshot-version', message, { hint: ways.join('\n') });
+}
