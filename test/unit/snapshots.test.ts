@@ -10,7 +10,7 @@ import { deleteSnapshot, listSnapshots } from '../../src/operations/snapshots/li
 import { changesBetween, objectsIn } from '../../src/operations/snapshots/objects.ts';
 import { lossText } from '../../src/operations/snapshots/plan.ts';
 import { requireOwn, versionFor } from '../../src/operations/snapshots/restore.ts';
-import { claimRevision, revisionAbove } from '../../src/operations/snapshots/revision.ts';
+import { claimRevision, revisionAbove } from '../../src/operations/snapshots/last-restore.ts';
 import { restoreAssets } from '../../src/operations/snapshots/saved-assets.ts';
 import { descriptionIn, freeName, requireSnapshot, withWorkFolder } from '../../src/operations/snapshots/store.ts';
 import { recordAsOf } from '../../src/operations/snapshots/whole-cluster.ts';

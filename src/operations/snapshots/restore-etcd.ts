@@ -17,7 +17,7 @@ import { runStep } from '../steps.ts';
 import { requireIntact } from './database.ts';
 import { EtcdData } from './etcd-data.ts';
 import { refreshWorkers, restartKubelet } from './kubelets.ts';
-import { claimRevision } from './revision.ts';
+import { claimRevision, noteRestore } from './last-restore.ts';
 import type { Snapshot } from './store.ts';
 
 /** A control plane whose machine has containerd, but no kubelet yet. */
@@ -57,28 +57,24 @@ export async function restoreEtcd(
   });
   const all = [...installed, ...bare];
 
+  const stop = async (member: Member, task: Task): Promise<void> => {
+    await dataOf(member).halt(task);
+    await stopControlPlane(member.machine, task);
+  };
+  const start = async (member: Member | BareControlPlane, task: Task): Promise<void> => {
+    const { machine } = member;
+    if ('install' in member) await member.install(task);
+    else await switchControlPlane(machine, { etcd: true }, task).then(() => restartKubelet(machine, task));
+    await waitForControlPlane(machine, task);
+  };
+  await noteRestore(cluster, revision, snapshot.name);
   try {
     await step('swap', "Stop the control planes and replace etcd's data", async (task) => {
-      await finishAll(
-        installed.map((one) =>
-          dataOf(one)
-            .halt(task)
-            .then(() => stopControlPlane(one.machine, task)),
-        ),
-      );
+      await finishAll(installed.map((member) => stop(member, task)));
       await finishAll(all.map((member) => dataOf(member).swap(revision, task)));
     });
     await step('start', 'Start the control planes', async (task) => {
-      await finishAll([
-        ...installed.map(({ machine }) =>
-          switchControlPlane(machine, { etcd: true }, task).then(() => restartKubelet(machine, task)),
-        ),
-        ...bare.map((member) => member.install(task)),
-      ]);
-      await Promise.all([
-        deposeEarlierLeaders(change, task),
-        ...all.map((one) => waitForControlPlane(one.machine, task)),
-      ]);
+      await Promise.all([deposeEarlierLeaders(change, task), ...all.map((member) => start(member, task))]);
       await waitForApi(change.client, 'ready', task);
     });
   } catch (error) {
@@ -90,6 +86,7 @@ export async function restoreEtcd(
   await step('kubelets', 'Have the kubelets look again', async (task) => {
     await Promise.all([refreshWorkers(change, task), ...all.map((member) => dataOf(member).clear(task))]);
   });
+  await noteRestore(cluster, revision);
   return revision;
 }
 

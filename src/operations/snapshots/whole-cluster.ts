@@ -10,13 +10,12 @@ import { handOverStep } from '../hand-over.ts';
 import { balancerMachine, machineNames, machineOf, networkOf } from '../infrastructure.ts';
 import { startMachines } from '../power/start.ts';
 import type { ClusterRecord } from '../record.ts';
-import { stopRelay } from '../relay.ts';
 import { assetsOf, folderFiles } from '../stages/files.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { requireIntact } from './database.ts';
 import { type ControlPlane, EtcdData } from './etcd-data.ts';
-import { claimRevision } from './revision.ts';
+import { claimRevision, noteRestore } from './last-restore.ts';
 import { caDigestOf } from './save-etcd.ts';
 import { requireSavedAssets, restoreAssets, saveAssets } from './saved-assets.ts';
 import { parts, type Snapshot } from './store.ts';
@@ -61,10 +60,8 @@ export async function restoreWholeCluster(change: Change, local: LocalMachines, 
     const { spec } = snapshot.cluster;
     const topology = topologyOf(spec);
     const machines = [...topology.nodes.map(machineOf), ...balancerMachine(topology)];
-    await finishAll([
-      local.restoreDisks(join(snapshot.path, parts.disks), machines, networkOf(spec, topology), task),
-      stopRelay(cluster.folder),
-    ]);
+    await local.restoreDisks(join(snapshot.path, parts.disks), machines, networkOf(spec, topology), task);
+    await noteRestore(cluster, revision, snapshot.name);
     await restoreAssets(savedAssets, cluster.folder.pathOf('assets'));
     await cluster.update(recordAsOf(snapshot.cluster, cluster.record));
   });
@@ -81,6 +78,7 @@ export async function restoreWholeCluster(change: Change, local: LocalMachines, 
     });
     return Promise.all(replacements);
   });
+  await noteRestore(cluster, revision);
   await change.reconnect();
   await Promise.all([startMachines(change), ...data.map((one) => one.clear(quietTask(context.signal)))]);
   await change.reconnect();

@@ -90,6 +90,8 @@ export function etcdSnapshotSuite(user, cluster) {
       await expect.poll(() => run.result.stderr, { ...patiently, interval: 20 }).toContain('restore/start');
       await user.onHost(['sh', '-c', `kill -KILL ${run.result.stdout}`]);
       await run.ended;
+      const { stdout } = await user.attempt(['status', ...select(), '-o', 'json']);
+      expect(JSON.parse(stdout).warnings).toContainEqual(expect.stringContaining('restore of snapshot first'));
       await restore('first', '--etcd-only');
       expect(await read('kept')).toBe('before');
       expect(await resumeWatch(seen)).toMatchObject(toldToListAgain);

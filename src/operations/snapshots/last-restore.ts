@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { StoredFile } from '../../base/stored.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+import type { Snapshot } from './store.ts';
+
+/** More than any etcd can take. */
+const mostWritesPerMs = 100;
+/** For a clock that is wrong. It lasts a week at 1,500 writes a second. */
+const margin = 1e9;
+
+/**
+ * A revision above any that the cluster can have reached, told without asking it: it was last known to be at the
+ * snapshot's, or at that of a restore since, and has had the snapshot's age to go on.
+ */
+export function revisionAbove(saved: number, lastRestored: number, ageMs: number): number {
+  return Math.max(saved, lastRestored) + margin + Math.max(0, ageMs) * mostWritesPerMs;
+}
+
+/** It stays as it is when a whole cluster is restored. */
+function lastRestore({ folder }: StoredCluster): StoredFile<{ revision: number; unfinished?: string | undefined }> {
+  const schema = z.object({ revision: z.int(), unfinished: z.string().optional() });
+  return new StoredFile(join(folder.pathOf('snapshots'), '.last-restore.json'), 1, schema, 'Remove it.');
+}
+
+/** Chooses the revision of a restore, and notes it before any watcher can see it. */
+export async function claimRevision(cluster: StoredCluster, { etcd, createdAt }: Snapshot): Promise<number> {
+  const last = await lastRestore(cluster).read();
+  const revision = revisionAbove(etcd.revision, last?.revision ?? 0, Date.now() - Date.parse(createdAt));
+  await lastRestore(cluster).write({ ...last, revision });
+  return revision;
+}
+
+/** `unfinished` names the snapshot while a restore has left the cluster neither as it was nor as it will be. */
+export function noteRestore(cluster: StoredCluster, revision: number, unfinished?: string): Promise<void> {
+  return lastRestore(cluster).write({ revision, unfinished });
+}
+
+/** One sentence, or none. */
+export async function restoreWarnings(cluster: StoredCluster): Promise<string[]> {
+  const name = (await lastRestore(cluster).read())?.unfinished;
+  return name ? [`The restore of snapshot ${name} did not finish. Run the command that began it again.`] : [];
+}
