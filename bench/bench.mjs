@@ -1,5 +1,5 @@
-// Measures time to serve: embedded against the floor, and on Docker against kind. docs/performance.md gives the method.
-// Usage: npm run bench -- [--only embedded|kind] [--rounds 5] [--kubernetes V] [--json]
+// Measures time to serve, embedded against the floor and on Docker against kind, and an upgrade against kubeadm's.
+// docs/performance.md gives the flags and the method.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
@@ -8,24 +8,35 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { measureEmbedded } from './embedded.mjs';
 import { shapes, slipway } from './serve.mjs';
+import { measureUpgrades } from './upgrade.mjs';
 
 const { values: options } = parseArgs({
   options: {
     only: { type: 'string' },
     rounds: { type: 'string', default: '5' },
     kubernetes: { type: 'string' },
+    'upgrade-rounds': { type: 'string', default: '1' },
+    'control-planes': { type: 'string', default: '3' },
+    workers: { type: 'string', default: '2' },
     json: { type: 'boolean' },
   },
 });
-const rounds = Number(options.rounds);
-if (!Number.isInteger(rounds) || rounds < 1) throw new Error('--rounds takes a whole number above 0');
-if (![undefined, 'embedded', 'kind'].includes(options.only)) throw new Error('--only takes embedded or kind');
-const { kubernetes } = await slipway(
-  { ...process.env, SLIPWAY_SOURCE: 'packages' },
-  'fetch',
-  '--provider=embedded',
-  ...(options.kubernetes ? ['--kubernetes', options.kubernetes] : []),
+const [rounds, upgradeRounds, controlPlanes, workers] = ['rounds', 'upgrade-rounds', 'control-planes', 'workers'].map(
+  (flag) => {
+    if (!/^[1-9]\d*$/.test(options[flag])) throw new Error(`--${flag} takes a whole number above 0`);
+    return Number(options[flag]);
+  },
 );
+if (![undefined, 'embedded', 'kind', 'upgrade'].includes(options.only))
+  throw new Error('--only takes embedded, kind or upgrade');
+const isWanted = (part) => (options.only ?? part) === part;
+
+/** Gives the exact version. */
+async function fetchVersion(version) {
+  const flags = ['--provider=embedded', ...(version ? ['--kubernetes', version] : [])];
+  return (await slipway({ ...process.env, SLIPWAY_SOURCE: 'packages' }, 'fetch', ...flags)).kubernetes;
+}
+const kubernetes = await fetchVersion(options.kubernetes);
 
 const samples = {};
 function note({ subject, seconds }) {
@@ -45,13 +56,13 @@ const serving = (subject) => median(samples[`${subject}: time to serve`]);
 const ratios = {};
 let idleMegabytes = {};
 
-if (options.only !== 'kind') {
+if (isWanted('embedded')) {
   idleMegabytes = await measureEmbedded(rounds, kubernetes, note);
   ratios['embedded, one node / floor'] = round2(serving('embedded, one node') / median(samples['floor: ready']));
   ratios['embedded, three nodes / one node'] = round2(serving('embedded, three nodes') / serving('embedded, one node'));
 }
 
-if (options.only !== 'embedded') {
+if (isWanted('kind')) {
   const cwd = fileURLToPath(new URL('..', import.meta.url));
   const command = ['node', 'bench/versus-kind.mjs', String(rounds), kubernetes];
   const host = spawn('test/support/test-host.sh', command, { cwd, stdio: ['ignore', 'pipe', 'inherit'] });
@@ -63,18 +74,31 @@ if (options.only !== 'embedded') {
   }
 }
 
+if (isWanted('upgrade')) {
+  const from = await fetchVersion(`1.${kubernetes.split('.')[1] - 1}`);
+  const tools = ['slipway', 'kubeadm'];
+  await measureUpgrades({ rounds: upgradeRounds, from, to: kubernetes, controlPlanes, workers, tools }, note);
+  const [ours, theirs] = tools.map((tool) => median(samples[`${tool}: upgrade`]));
+  ratios[`slipway / kubeadm, upgrade of ${controlPlanes} + ${workers} nodes from ${from}`] = round2(ours / theirs);
+}
+
 const seconds = Object.fromEntries(
   Object.entries(samples).map(([name, values]) => [
     name,
-    { median: round2(median(values)), min: round2(Math.min(...values)), max: round2(Math.max(...values)) },
+    {
+      rounds: values.length,
+      median: round2(median(values)),
+      min: round2(Math.min(...values)),
+      max: round2(Math.max(...values)),
+    },
   ]),
 );
 const cores = availableParallelism();
 
 if (options.json) {
-  console.log(JSON.stringify({ kubernetes, cores, rounds, seconds, ratios, idleMegabytes }, null, 2));
+  console.log(JSON.stringify({ kubernetes, cores, seconds, ratios, idleMegabytes }, null, 2));
 } else {
-  console.log(`Kubernetes ${kubernetes}, ${cores} cores, ${rounds} rounds, in seconds`);
+  console.log(`Kubernetes ${kubernetes}, ${cores} cores, in seconds`);
   console.table(seconds);
   for (const [name, ratio] of Object.entries(ratios)) console.log(`${name}: ${ratio}`);
   for (const [shape, megabytes] of Object.entries(idleMegabytes)) console.log(`idle memory, ${shape}: ${megabytes} MB`);

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { existsSync, linkSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -13,6 +14,21 @@ const workload = fileURLToPath(new URL('serve.yaml', import.meta.url));
 
 export async function slipway(env, ...args) {
   return JSON.parse((await run(launcher, [...args, '-o', 'json'], { env })).stdout);
+}
+
+/** Runs a command on a node, and gives its output as bytes. */
+export async function onNode(env, { name }, node, command, input) {
+  const options = { env, encoding: 'buffer', maxBuffer: 2 ** 26 };
+  const running = run(launcher, ['shell', `--name=${name}`, node, '--', ...command], options);
+  running.child.stdin.on('error', () => {}).end(input);
+  return (await running).stdout;
+}
+
+export function kubectlOf(env, cluster) {
+  // A link of its own, as an upgrade may remove the cluster's copy.
+  const program = join(env.SLIPWAY_HOME, `kubectl-${cluster.kubernetes}`);
+  if (!existsSync(program)) linkSync(programsOf(cluster).kubectl, program);
+  return async (...args) => (await run(program, args, { env, maxBuffer: 2 ** 26 })).stdout;
 }
 
 export function programsOf({ dir, kubernetes }, base = join(dir, 'provider')) {

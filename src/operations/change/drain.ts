@@ -73,11 +73,10 @@ export function drain(change: Reach, nodeName: string, options: DrainOptions, ta
   });
 }
 
-/** Lifts the cordons that a killed run left. The user's stay. Says whether there were any. */
-export async function uncordonLeftovers(change: Reach, task: Task): Promise<boolean> {
+/** Lifts the cordons that a killed run left. The user's stay. */
+export async function uncordonLeftovers(change: Reach, task: Task): Promise<void> {
   const nodes = await waitOnApi(task, () => list(change.client, '/api/v1/nodes', task.signal));
   await Promise.all(nodes.filter(isMarked).map((node) => uncordon(change, nameOf(node), task)));
-  return nodes.some(isMarked);
 }
 
 async function uncordonOnFailure<T>(change: Reach, node: string, task: Task, work: () => Promise<T>): Promise<T> {

@@ -9,14 +9,17 @@ import { volumeCheck } from './built-in/volume.ts';
 import { checkNameFault, readJobCheck } from './job-file.ts';
 import type { Check } from './workbench.ts';
 
+export interface GuardOptions extends CheckOptions {
+  /** The nodes whose disks the change will discard. */
+  losingDisks?: readonly string[] | undefined;
+}
+
 function refusal(message: string, hint?: string): SlipwayError {
   return new SlipwayError('invalid-check', message, { kind: 'usage', hint });
 }
 
 /** Fresh checks for one change. It touches no cluster, so it also serves to refuse bad options early. */
-export async function chooseChecks(
-  options: CheckOptions & { losingDisks?: readonly string[] | undefined },
-): Promise<Check[]> {
+export async function chooseChecks(options: GuardOptions): Promise<Check[]> {
   const { checks: added = [], skipChecks = [], losingDisks = [] } = options;
   if (added === false) return [];
   const checks: Check[] = [new ApiCheck(), serviceCheck(), dnsCheck(), volumeCheck(losingDisks), lastingJob()];

@@ -10,20 +10,15 @@ import type { Change } from '../change/change.ts';
 import { uncordonLeftovers } from '../change/drain.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
-import type { CheckOptions, CheckPhase, CheckScope, WorkloadReport } from './api.ts';
+import type { CheckPhase, CheckScope, WorkloadReport } from './api.ts';
 import { CheckRun, removeNamespace } from './check-run.ts';
-import { chooseChecks } from './choose.ts';
+import { chooseChecks, type GuardOptions } from './choose.ts';
 import { harmDone } from './hitless.ts';
 import { Placement } from './pods.ts';
 import { requireReportFolder, writeReport } from './report.ts';
 import { type Check, checkFailed, type Site, type Workbench } from './workbench.ts';
 
 type Reach = Pick<Change, 'cluster' | 'client' | 'context'>;
-
-export interface GuardOptions extends CheckOptions {
-  /** The nodes whose disks the change will discard. */
-  losingDisks?: readonly string[] | undefined;
-}
 
 /** How a change tells the checks where it is. Both throw once a check has failed, and both are for between nodes. */
 export interface Guard {
@@ -175,9 +170,8 @@ class Checks implements Guard, Site {
     await Promise.all(leftovers.map((namespace) => removeNamespace(this.client, nameOf(namespace), task.emit)));
     this.nodes = await all('/api/v1/nodes');
     this.placement = new Placement(this.nodes);
-    if (this.nodes.some((node) => this.placement.takesPods(node))) return;
-    // A killed run may have left the only node cordoned. Its taint goes a moment after the cordon.
-    if (await uncordonLeftovers(this.change, task)) await sleep(1000);
+    // A killed run may have left the only node cordoned.
+    if (!this.nodes.some((node) => this.placement.takesPods(node))) await uncordonLeftovers(this.change, task);
   }
 
   private async begin(run: CheckRun, bench: Workbench): Promise<void> {

@@ -37,10 +37,14 @@ export function podSpec({ script, args = [], claim }: Program): JsonObject {
   };
 }
 
+/** These only follow a node's readiness and its cordon, a moment later. */
+const echoes = /^node\.kubernetes\.io\/(not-ready|unreachable|unschedulable)$/;
+
 function taintsOf(node: Json): string[] {
   return listAt(node, 'spec', 'taints')
     .filter((taint) => textAt(taint, 'effect') !== 'PreferNoSchedule')
-    .map((taint) => textAt(taint, 'key'));
+    .map((taint) => textAt(taint, 'key'))
+    .filter((key) => !echoes.test(key));
 }
 
 /** Where the pods that span a change may go: past the taints that nodes began with, but never past a cordon. */

@@ -51,8 +51,7 @@ export async function rehearseUpgrade<T>(
   if (!(await removeOwn())) throw nameInUse(spec.name);
   for (const message of notRehearsed) emit({ type: 'warning', code: 'not-rehearsed', message });
   try {
-    const request = { spec, rehearses, env, kubeconfig: false as const, onEvent, signal, timeoutMs };
-    await create(request);
+    await create({ spec, rehearses, env, kubeconfig: false, onEvent, signal, timeoutMs });
     return { result: await upgrade(await StoredCluster.open({ name: spec.name, env })), notRehearsed };
   } finally {
     await removeOwn().catch((error: unknown) => {
