@@ -7,10 +7,10 @@ import { StoredFile } from '../base/stored.ts';
 const indexSchema = z.object({
   /** What must be the same where they are restored, such as the provider and the range of the files' owners. */
   fitting: z.string(),
-  machines: z.array(z.object({ name: z.string(), image: z.string().optional() })),
+  machines: z.array(z.object({ name: z.string(), image: z.string().optional(), bytes: z.int().optional() })),
 });
 type Index = z.infer<typeof indexSchema>;
-export type SavedDisk = Index['machines'][number];
+type SavedDisk = Index['machines'][number];
 
 /** A folder of machines' disks. Its index is written last, so one that has it is complete. */
 export class SavedDisks {
@@ -32,14 +32,16 @@ export class SavedDisks {
   /** The disks of these machines, in their order. Fails unless all can be restored here. */
   async require(names: readonly string[], fitting: string): Promise<SavedDisk[]> {
     const index = await this.index.read();
-    const refusal = (reason: string): SlipwayError =>
-      new SlipwayError('disks-unusable', `The disks in ${this.folder} cannot be restored: ${reason}.`);
-    if (!index) throw refusal('saving them did not finish');
-    if (index.fitting !== fitting) throw refusal(`they are for ${index.fitting}, and this cluster has ${fitting}`);
+    if (!index) throw this.refusal('saving them did not finish');
+    if (index.fitting !== fitting) throw this.refusal(`they are for ${index.fitting}, and this cluster has ${fitting}`);
     return names.map((name) => {
       const found = index.machines.find((machine) => machine.name === name);
-      if (!found) throw refusal(`${name} has none there`);
+      if (!found) throw this.refusal(`${name} has none there`);
       return found;
     });
+  }
+
+  refusal(reason: string, hint?: string): SlipwayError {
+    return new SlipwayError('disks-unusable', `The disks in ${this.folder} cannot be restored: ${reason}.`, { hint });
   }
 }

@@ -8,6 +8,8 @@ import { type Container, labels } from '../engine.ts';
 import type { EngineClient } from './client.ts';
 import type { UserMapping } from './users.ts';
 
+type Streams = Pick<RunOptions, 'input' | 'output'>;
+
 export const helperRole = 'disk-helper';
 
 /**
@@ -31,7 +33,7 @@ export class Disks {
   }
 
   restore(container: Container, file: string, task: Task): Promise<void> {
-    return this.runHelper(container, container.image, 'restore', { input: createReadStream(file) }, task);
+    return this.runHelper(container, container.image, 'restore', () => ({ input: createReadStream(file) }), task);
   }
 
   /** Removes what a command that was killed has left. */
@@ -56,7 +58,10 @@ export class Disks {
     const input = await engine.run(['diff', container.name], { task, purpose });
     await engine.run(['commit', container.name, copy], { task: uninterrupted(task), purpose });
     try {
-      const streams = { input, ...(file && { output: createWriteStream(file, { mode: 0o600, flush: true }) }) };
+      const streams = (): Streams => ({
+        input,
+        ...(file && { output: createWriteStream(file, { mode: 0o600, flush: true }) }),
+      });
       await this.runHelper(container, copy, verb, streams, task);
     } finally {
       await engine.run(['rmi', copy], { task: uninterrupted(task) }).catch(() => {});
@@ -67,7 +72,7 @@ export class Disks {
     container: Container,
     image: string,
     verb: string,
-    streams: Pick<RunOptions, 'input' | 'output'>,
+    openStreams: () => Streams,
     task: Task,
   ): Promise<void> {
     const { engine } = this;
@@ -88,7 +93,7 @@ export class Disks {
     const command = ['sh', '-c', await readResource('disk.sh'), 'disk.sh', verb];
     try {
       const purpose = `${verb} the disk of ${container.name}`;
-      await engine.run(['run', ...flags, image, ...command], { ...streams, task, purpose });
+      await engine.run(['run', ...flags, image, ...command], { ...openStreams(), task, purpose });
     } finally {
       await engine.remove([name], uninterrupted(task), { keepVolumes: true }).catch(() => {});
     }

@@ -1,6 +1,8 @@
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import { type Task, uninterrupted } from '../../base/events.ts';
+import { unlessMissing } from '../../base/files.ts';
 import { finishAll } from '../../base/wait.ts';
 import type { LocalMachines, Machine, MachineSpec, NetworkSpec, Republished } from '../provider.ts';
 import { SavedDisks } from '../saved-disks.ts';
@@ -66,7 +68,8 @@ export class LocalContainers implements LocalMachines {
     } finally {
       await containers.thaw(await containers.list(uninterrupted(task)), uninterrupted(task));
     }
-    await saved.finish({ fitting: await this.fitting(), machines: all.map(({ name, image }) => ({ name, image })) });
+    const disks = all.map(async ({ name, image }) => ({ name, image, bytes: await sizeOf(archiveIn(folder, name)) }));
+    await saved.finish({ fitting: await this.fitting(), machines: await Promise.all(disks) });
   }
 
   async restoreDisks(
@@ -76,9 +79,7 @@ export class LocalContainers implements LocalMachines {
     task: Task,
   ): Promise<void> {
     const { containers } = this;
-    const names = machines.map(({ name }) => name);
-    const images = (await new SavedDisks(folder).require(names, await this.fitting())).map(({ image = '' }) => image);
-    for (const image of new Set(images)) await this.requireImage(image, task);
+    const images = await this.requireRestorable(new SavedDisks(folder), machines, task);
     const restore = async (machine: MachineSpec, index: number): Promise<void> => {
       await containers.create(machine, network, task, { image: images[index] ?? '' });
       const made = await containers.find(machine.name, task);
@@ -104,18 +105,33 @@ export class LocalContainers implements LocalMachines {
     }
   }
 
-  private async requireImage(image: string, task: Task): Promise<void> {
-    if (await this.containers.engine.findImage(image, task)) return;
-    throw new SlipwayError('disks-unusable', `The disks were made from the image ${image}, which has been removed.`, {
-      kind: 'infrastructure',
-      hint: '"slipway fetch --kubernetes VERSION" brings it back.',
-    });
+  /** Gives each machine's image. */
+  private async requireRestorable(saved: SavedDisks, machines: readonly MachineSpec[], task: Task): Promise<string[]> {
+    const names = machines.map(({ name }) => name);
+    const disks = await saved.require(names, await this.fitting());
+    for (const { name, bytes } of disks) {
+      if ((await sizeOf(archiveIn(saved.folder, name))) !== bytes)
+        throw saved.refusal(`the archive of ${name} is missing or has changed`);
+    }
+    const images = disks.map(({ image = '' }) => image);
+    for (const image of new Set(images)) {
+      if (await this.containers.engine.findImage(image, task)) continue;
+      throw saved.refusal(
+        `their image ${image} has been removed`,
+        '"slipway fetch --kubernetes VERSION" brings it back.',
+      );
+    }
+    return images;
   }
 
   /** Inside a user namespace, overlays keep their marks in other attributes. */
   private async fitting(): Promise<string> {
     return `containers ${(await this.containers.hasUserNamespace()) ? 'in' : 'outside'} a user namespace`;
   }
+}
+
+async function sizeOf(file: string): Promise<number | undefined> {
+  return (await unlessMissing(stat(file)))?.size;
 }
 
 function archiveIn(folder: string, machine: string): string {

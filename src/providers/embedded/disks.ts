@@ -46,6 +46,14 @@ export async function restoreDisks(
   await removeDisks(old, task);
 }
 
+/** It is moved aside first, so that no machine can start on half a disk. */
+export async function removeDisk(disks: string, name: string, task: Task): Promise<void> {
+  const aside = `${disks}.removed.${name}`;
+  await removeDisks(aside, task);
+  await unlessMissing(rename(join(disks, name), aside));
+  await removeDisks(aside, task);
+}
+
 /** rm copes with trees deeper than a path can name, which a pod can make. */
 export async function removeDisks(folder: string, task: Task): Promise<void> {
   await run(['rm', '-rf', '--one-file-system', '--', folder], { task, purpose: "remove the nodes' disks" });

@@ -31,7 +31,7 @@ import type {
   Provider,
 } from '../provider.ts';
 import { Cgroups } from './cgroups.ts';
-import { removeDisks, restoreDisks, saveDisks } from './disks.ts';
+import { removeDisk, removeDisks, restoreDisks, saveDisks } from './disks.ts';
 import { checkHost, machineTraits } from './host.ts';
 import { linkTree } from './link-tree.ts';
 import { canHoldDisks, Machines } from './machines.ts';
@@ -118,9 +118,8 @@ export class EmbeddedProvider implements Provider {
 
   async observe(task: Task): Promise<Observation> {
     const sandbox = await this.sandbox();
-    const machines = await this.machinesIfAny();
-    const runningMachines = (await machines?.listRunning(task)) ?? [];
-    const disks = (await machines?.listDisks(this.folder)) ?? (await listIfPresent(join(this.folder, 'disks')));
+    const runningMachines = (await (await this.machinesIfAny())?.listRunning(task)) ?? [];
+    const disks = await listIfPresent(await this.disksFolder());
     return {
       runningMachines,
       stoppedMachines: disks.filter((name) => !runningMachines.includes(name)),
@@ -206,11 +205,8 @@ export class EmbeddedProvider implements Provider {
   }
 
   async removeMachine(name: string, task: Task): Promise<void> {
-    const machines = await this.machinesIfAny();
-    await machines?.stop(name, task);
-    await (machines
-      ? machines.removeDisk(name, this.folder, task)
-      : removeDisks(join(this.folder, 'disks', name), task));
+    await this.local.stop(name, task);
+    await removeDisk(await this.disksFolder(), name, task);
   }
 
   async destroy(task: Task): Promise<void> {
@@ -225,6 +221,12 @@ export class EmbeddedProvider implements Provider {
     // Disks that are kept in memory would end with the sandbox.
     await Promise.all((await machines.listKnown()).map((name) => machines.stop(name, task)));
     await sandbox.stopService('ports', task);
+  }
+
+  private async disksFolder(): Promise<string> {
+    const running = await (await this.sandbox()).find();
+    const inMemory = running && !(await canHoldDisks(this.folder));
+    return inMemory ? running.reach('/run/disks') : join(this.folder, 'disks');
   }
 
   private async machinesIfAny(): Promise<Machines | undefined> {

@@ -2,7 +2,7 @@ import { mkdir, statfs, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type Task, uninterrupted } from '../../base/events.ts';
-import { exists, listIfPresent } from '../../base/files.ts';
+import { exists, listIfPresent, unlessMissing } from '../../base/files.ts';
 import { attempt } from '../../base/process.ts';
 import { resourcePath } from '../../base/resources.ts';
 import { finishAll, Pending, waitFor } from '../../base/wait.ts';
@@ -20,7 +20,7 @@ const overlayMagic = 0x794c7630;
 
 /** An overlay's writable layer cannot lie on another overlay, which is what a container's root usually is. */
 export async function canHoldDisks(folder: string): Promise<boolean> {
-  return (await statfs(folder)).type !== overlayMagic;
+  return (await unlessMissing(statfs(folder)))?.type !== overlayMagic;
 }
 
 /** The runc containers in a running sandbox. */
@@ -119,9 +119,10 @@ export class Machines {
     const files = { 'config.json': JSON.stringify(config), ...networkFiles(machine, network) };
     for (const [path, text] of Object.entries(files)) await writeFile(this.running.reach(`${bundle}/${path}`), text);
 
+    const diskRoot = (await canHoldDisks(disks.folder)) ? await this.running.pathOf(disks.folder) : '/run';
     const octets = address.split('.').map((octet) => Number(octet).toString(16).padStart(2, '0'));
     const args = [
-      ...[name, await this.diskOf(name, disks.folder), String(rootId), String(shiftedIds)],
+      ...[name, join(diskRoot, 'disks', name), String(rootId), String(shiftedIds)],
       // The same MAC address after a restart keeps the other machines' ARP entries true.
       ...[`veth${octets.join('')}`, ['02', '53', ...octets].join(':')],
     ];
@@ -130,20 +131,6 @@ export class Machines {
     const script = await this.running.pathOf(resourcePath('machine.sh'));
     await this.running.run(['sh', script, ...args], { task, purpose: `start ${name}` });
     return this.handle(name);
-  }
-
-  async listDisks(folder: string): Promise<string[]> {
-    return listIfPresent((await canHoldDisks(folder)) ? join(folder, 'disks') : this.running.reach('/run/disks'));
-  }
-
-  async removeDisk(name: string, folder: string, task: Task): Promise<void> {
-    const disk = await this.diskOf(name, folder);
-    await this.running.run(['rm', '-rf', '--one-file-system', '--', disk], { task, purpose: `remove ${name}'s disk` });
-  }
-
-  /** As the sandbox sees it. */
-  private async diskOf(name: string, folder: string): Promise<string> {
-    return join((await canHoldDisks(folder)) ? await this.running.pathOf(folder) : '/run', 'disks', name);
   }
 
   private async warnOfUnmet({ hostPath, propagation, selinuxRelabel }: Mount, task: Task): Promise<void> {
