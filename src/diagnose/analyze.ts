@@ -1,6 +1,7 @@
 import type { Finding } from '../base/errors.ts';
 import type { Cause, Evidence, Rule } from './evidence.ts';
 import { machinesDown, refusedLogins, unseenMachines } from './rules/access.ts';
+import { missingAddons } from './rules/addons.ts';
 import { balancerDown } from './rules/balancer.ts';
 import { badFlags, crashLoops } from './rules/crashes.ts';
 import { etcdPeersBlocked } from './rules/etcd.ts';
@@ -26,6 +27,7 @@ const rules: Rule[] = [
   balancerDown,
   crashLoops,
   apiDown,
+  missingAddons,
   noCni,
   unreadyParts,
   unseenMachines,

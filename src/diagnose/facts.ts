@@ -37,6 +37,8 @@ export const factsSchema = z.object({
     }),
   }),
   machines: z.array(machineFacts),
+  /** The workloads that slipway's manifests in the cluster's folder have. */
+  addons: z.array(z.object({ name: z.string(), file: z.string() })).optional(),
   /** The error that was the reason to gather. */
   failure: problem.extend({ kind: z.string(), problems: z.array(problem.extend({ path: z.string() })) }).optional(),
   /** What is missing or cut short, and why. */

@@ -113,7 +113,7 @@ describe('a running cluster', () => {
         cause: expect.stringContaining('apiserver.crt'),
       },
       // As the finding says.
-      mend: ({ fix }) => cluster.shell('control-plane2', /"(kubeadm .*)"/.exec(fix)[1]),
+      mend: ({ fix }) => user.run(/"slipway (.*)"/.exec(fix)[1].split(' ')),
     },
     {
       title: 'a missing image',

@@ -41,9 +41,9 @@ export function addDiagnoseCommands(program: Command): void {
     .option('--file <archive>', 'the same');
   options.withOutput(options.withSelector(analyze)).action(analyzeBundle);
 
-  onCluster(program.command('doctor').description('Name what is wrong with a cluster; exits 7 on a finding')).action(
-    doctor,
-  );
+  onCluster(program.command('doctor').description('Name what is wrong with a cluster; exits 7 on a finding'))
+    .option('--fix', 'make the repairs that are safe, and look again')
+    .action((flags: LiveFlags & { fix?: boolean }) => (flags.fix ? repair(flags) : doctor(flags)));
 }
 
 /** Flags may stand before `bootstrap` too. */
@@ -88,8 +88,24 @@ async function doctor(flags: LiveFlags): Promise<void> {
   report(flags, await live(flags, (await import('../../operations/diagnose/analyze.ts')).examineCluster));
 }
 
-function report(flags: Flags, diagnosis: Diagnosis): void {
-  printResult(flags, diagnosis, () => [verdict(diagnosis), ...gaps(diagnosis.leftOut)].join('\n\n'));
+async function repair(flags: LiveFlags): Promise<void> {
+  const { repairCluster } = await import('../../operations/diagnose/fix.ts');
+  const { bootstrap, master, key } = flags;
+  const cluster = await selectedCluster(flags);
+  const result = await showing(flags, (common) => repairCluster(cluster, { ...common, bootstrap, master, key }));
+  const lines = result.repairs.map(
+    ({ code, machine, action, error }) =>
+      `${error ? 'failed' : 'done'} [${code}]${machine ? ` on ${machine}` : ''}: ${action}${error ? `\n  ${error}` : ''}`,
+  );
+  const isLeft = result.findings.length > 0;
+  report(flags, result, [
+    ...(lines.length > 0 ? [printable(lines.join('\n'))] : []),
+    ...(isLeft ? ['slipway has no further repair that is safe for these:'] : []),
+  ]);
+}
+
+function report(flags: Flags, diagnosis: Diagnosis, before: string[] = []): void {
+  printResult(flags, diagnosis, () => [...before, verdict(diagnosis), ...gaps(diagnosis.leftOut)].join('\n\n'));
   if (diagnosis.findings.length > 0) process.exitCode = exitCodes.unstable;
 }
 

@@ -3,7 +3,8 @@ import { isJsonObject, type Json, listAt, valueAt } from '../../base/json.ts';
 import { secretsIn } from '../../base/secret-shapes.ts';
 import { bootstrapPath } from '../../kube/bootstrap.ts';
 import { ApiError, type KubeClient, unlessStatus } from '../../kube/client.ts';
-import { textAt } from '../../kube/objects.ts';
+import { nameOf, textAt } from '../../kube/objects.ts';
+import { list } from '../../kube/waits.ts';
 import { within } from './deadline.ts';
 
 export interface ApiHarvest {
@@ -89,6 +90,11 @@ async function readObjects(client: KubeClient, harvest: ApiHarvest, ms: number, 
       }).then(() => {
         harvest.knowsSecrets = true;
       }),
+    async workloads(signal): Promise<void> {
+      const path = '/apis/apps/v1/namespaces/kube-system';
+      const lists = await Promise.all(['deployments', 'daemonsets'].map((kind) => list(client, `${path}/${kind}`, signal)));
+      objects.set('workloads', { 'kube-system': lists.flat().map(nameOf) });
+    },
     async 'bootstrap status'(signal): Promise<void> {
       const status = await unlessStatus([404], client.json('GET', bootstrapPath, { signal }));
       if (status) objects.set('bootstrap', valueAt(status, 'data') ?? {});

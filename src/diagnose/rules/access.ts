@@ -1,6 +1,6 @@
 import { isReady, nameOf } from '../../kube/objects.ts';
 import type { Cause, Evidence } from '../evidence.ts';
-import { factsFile, type MachineFacts } from '../facts.ts';
+import { type Facts, factsFile, type MachineFacts } from '../facts.ts';
 
 const logins = new Map(
   Object.entries({
@@ -58,6 +58,20 @@ export function unseenMachines(evidence: Evidence): Cause[] {
   return evidence.facts.cluster.origin === 'self-booting' ? loginsIn(evidence) : [];
 }
 
+/** For a local cluster. One that was never finished is carried on with. */
+export function startCommand({ name, state }: Facts['cluster']): string {
+  return `"slipway ${state === 'created' ? 'start' : 'create cluster'} --name ${name}"`;
+}
+
+function ifLost({ facts: { cluster, machines } }: Evidence, { name, role }: MachineFacts): string {
+  const controlPlanes = machines.filter((each) => each.role === 'control-plane');
+  const hasQuorum = controlPlanes.filter(({ unreached }) => !unreached).length > controlPlanes.length / 2;
+  if (cluster.origin === 'self-booting' || role === 'balancer') return '';
+  if (role === 'control-plane' && !hasQuorum)
+    return ` If most control planes are lost for good, "slipway snapshot restore --name ${cluster.name}" brings the cluster back.`;
+  return ` If it is lost for good, run "slipway replace node ${name} --name ${cluster.name}".`;
+}
+
 export function machinesDown(evidence: Evidence): Cause[] {
   const { failure, cluster } = evidence.facts;
   const isLocal = cluster.origin === 'local';
@@ -66,11 +80,11 @@ export function machinesDown(evidence: Evidence): Cause[] {
   const down = unreachedIn(evidence).filter(({ unreached }) => !logins.has(unreached.code));
   return down.map((machine) => {
     const shown = { code: 'machine-down', ...placed(evidence, machine) };
-    const look = 'Look at its power, its load and its network.';
+    const look = `Look at its power, its load and its network.${cluster.state === 'created' ? ifLost(evidence, machine) : ''}`;
     if (machine.unreached.code === 'no-answer')
       return { ...shown, cause: 'The machine hangs, or is too busy to answer.', fix: look };
     if (!isLocal) return { ...shown, cause: 'The machine is down, or cannot be reached.', fix: look };
-    const fix = `"slipway create cluster --name ${cluster.name}" starts what has stopped.`;
+    const fix = `${startCommand(cluster)} starts what has stopped.`;
     const stopped = { ...shown, fix, hopelessAfterMs: 10_000 };
     return machine.role === 'balancer'
       ? { ...stopped, code: 'balancer-down', cause: "The machine of the API's balancer is not running." }

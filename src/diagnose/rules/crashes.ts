@@ -107,14 +107,14 @@ export function badFlags({ machines }: Evidence): Cause[] {
       if (!blamed || isMended(crash, blamed.flag) || (!isOwn && crash.restarts === 0)) return [];
       const field = `flags.${configFields.get(program) ?? program}`;
       const there = flags
-        ? `On a running machine, mend it in ${flags.place}.`
+        ? `On a running machine, mend it in ${flags.place}, or have "slipway doctor --fix" write that again.`
         : "In a running cluster, mend the pod's owner.";
       const cause = {
         code: 'bad-flag',
         machine: machine.name,
         cause: `${program} does not start with its flag --${blamed.flag}: ${gistOf(blamed.line).replace(/^Error: /, '')}`,
         evidence: [blamed.line],
-        fix: isOwn ? `Correct or remove it in the config's ${field}, or in the patch that sets it. ${there}` : there,
+        fix: isOwn ? `Correct or remove it in the config's ${field}, or in the patch that sets it; "slipway apply" takes that to a created cluster. ${there}` : there,
         hopelessAfterMs: isOwn ? 0 : undefined,
         agoMs: flags?.text.includes(`-${blamed.flag}`) ? 0 : agoMs,
       };

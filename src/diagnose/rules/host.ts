@@ -57,15 +57,13 @@ export function expiredCertificates(evidence: Evidence): Cause[] {
       if (!inUse.test(path) || !(Date.parse(until) < Math.min(machine.nowMs, gatheredAt))) return [];
       const cause = `The certificate ${path} expired at ${until}.`;
       const code = 'certificate-expired';
-      return [{ code, machine: machine.name, cause, evidence: [line], fix: renewal(path), hopelessAfterMs: 0 }];
+      return [{ code, machine: machine.name, cause, evidence: [line], fix: renewal(path, evidence.facts.cluster.name), hopelessAfterMs: 0 }];
     }),
   );
 }
 
-function renewal(path: string): string {
-  if (/[/-]ca\.crt$/.test(path)) return 'An authority cannot be renewed in place. Create the cluster again.';
-  if (path.includes('kubelet/') || path.endsWith('/kubelet.conf'))
-    return 'Join the node again, with "kubeadm reset" and "kubeadm join" on it.';
-  const name = path.replace(/^\/etc\/kubernetes\/(pki\/)?|\.crt$/g, '').replace('/', '-');
-  return `On the machine, run "kubeadm certs renew ${name} --config /etc/kubernetes/slipway/kubeadm.yaml", and restart what uses it.`;
+function renewal(path: string, cluster: string): string {
+  const isAuthority = /[/-]ca\.crt$/.test(path);
+  const command = `"slipway rotate-certs${isAuthority ? ' --ca' : ''} --name ${cluster}"`;
+  return `${command} ${isAuthority ? 'replaces' : 'renews'} it, and needs no working API.`;
 }

@@ -18,7 +18,7 @@ export function stoppedServices({ machines }: Evidence): Cause[] {
         machine: machine.name,
         cause: `${unit} is not running, so ${effect}.`,
         evidence: [found.line, stop],
-        fix: `Run "systemctl start ${unit}" on the machine.`,
+        fix: `Run "systemctl start ${unit}" on the machine, or "slipway doctor --fix".`,
         ...(stop ? { hopelessAfterMs: 10_000 } : { isSymptom: true, follows: 'machine' }),
       };
       return [cause];

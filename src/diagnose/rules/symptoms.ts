@@ -5,6 +5,7 @@ import { staticComponents } from '../components.ts';
 import type { Cause, Evidence } from '../evidence.ts';
 import { lastMatch } from '../lines.ts';
 import type { MachineEvidence } from '../machine-evidence.ts';
+import { startCommand } from './access.ts';
 
 // So that an unhealthy cluster never passes, these say what is amiss where no rule knows why.
 
@@ -21,7 +22,7 @@ export function apiDown(evidence: Evidence): Cause[] {
     const cause = 'The API serves the nodes, but not the host where slipway ran.';
     const fix =
       origin === 'local'
-        ? `"slipway create cluster --name ${name}" publishes its port again.`
+        ? `${startCommand(evidence.facts.cluster)} publishes its port again.`
         : "Look at this host's route to the API's endpoint, its DNS and its firewall.";
     return [{ ...symptom, code: 'api-unreachable', cause, fix, evidence: [health, inside.line] }];
   }
@@ -44,7 +45,7 @@ export function apiDown(evidence: Evidence): Cause[] {
   const cause = health.text.startsWith('unreachable') ? 'The API does not answer.' : 'The API is not ready.';
   const fix =
     evidence.facts.machines.length > 0
-      ? 'Read the logs of etcd and kube-apiserver, which "slipway gather" puts in machines/*/pods.'
+      ? 'Read the logs of etcd and kube-apiserver, which "slipway gather" puts in machines/*/pods. If etcd has lost its data or its quorum for good, "slipway snapshot restore" brings the cluster back.'
       : 'No machine is known yet. Name them to "slipway gather" with --bootstrap and --master.';
   return [{ ...symptom, code: 'api-down', cause, fix, evidence: [health, ...failing] }];
 }
@@ -65,7 +66,7 @@ function controlPlaneGaps(machine: MachineEvidence): Cause[] {
     runs.length > 0 && staticComponents.find((name) => !runs.some((run) => run.container === name && !run.end));
   if (absent) {
     const ended = runs.find(({ container }) => container === absent);
-    const fix = `Look at /etc/kubernetes/manifests/${absent}.yaml, the pod's log and the kubelet's journal.`;
+    const fix = `Look at /etc/kubernetes/manifests/${absent}.yaml, the pod's log and the kubelet's journal. "slipway doctor --fix" renders the static pods again.`;
     const evidence = [ended?.line ?? complaint ?? apiProbe.line];
     return [{ ...about, code: 'component-not-running', cause: `${absent} is not running.`, fix, evidence }];
   }

@@ -11,8 +11,10 @@ import { clusterFacts, shareOf } from '../../diagnose/collect/plan.ts';
 import { scrubbed } from '../../diagnose/collect/scrub.ts';
 import { isOwnPod } from '../../diagnose/components.ts';
 import { bundleFormat, type Facts, type Files, factsFile } from '../../diagnose/facts.ts';
+import { nameOf } from '../../kube/objects.ts';
 import { withoutSecrets } from '../../spec/redact.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
+import { ownAddons } from './addons.ts';
 import { secretsOf } from './secrets.ts';
 
 export interface CollectRequest {
@@ -68,6 +70,7 @@ export async function collect(cluster: StoredCluster, request: CollectRequest, t
     gatheredAt: new Date().toISOString(),
     cluster: about,
     machines: machines.map(({ facts }) => ({ ...facts, unreached: facts.unreached && problem(facts.unreached) })),
+    addons: (await ownAddons(cluster).catch(() => [])).map(({ workload, file }) => ({ name: nameOf(workload), file })),
     failure: failure && {
       ...problem(failure),
       kind: failure.kind,

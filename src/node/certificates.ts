@@ -1,0 +1,38 @@
+import type { Assets } from '../assets/graph.ts';
+import type { PlacedNode } from '../assets/topology.ts';
+import type { Task } from '../base/events.ts';
+import type { Machine } from '../providers/provider.ts';
+import { balancerFiles, controlPlaneFiles, kubeletKeys, kubeletTrust, signerPatchPath } from './files.ts';
+import { runScript } from './scripts.ts';
+
+const script = 'certificates.sh';
+
+/** False also where the API server runs, but shows a certificate that no client accepts. */
+export async function servesApi(machine: Machine, task: Task): Promise<boolean> {
+  const purpose = `ask the API server on ${machine.name}`;
+  return (await runScript(machine, { script, args: ['serves'], purpose }, task)).includes('yes');
+}
+
+/** Puts all of a node's certificates in place, with the kubeconfigs that hold them. It restarts nothing. */
+export async function sendKeys(machine: Machine, assets: Assets, node: PlacedNode, task: Task): Promise<void> {
+  const parts = await Promise.all([
+    kubeletTrust(assets),
+    kubeletKeys(assets, node),
+    node.role === 'control-plane' ? controlPlaneFiles(assets, node) : [],
+  ]);
+  const files = parts.flat();
+  const stale = files.some(({ path }) => path === signerPatchPath) ? [] : [signerPatchPath];
+  await runScript(machine, { script, args: ['take', ...stale], files, purpose: `give ${machine.name} its keys` }, task);
+}
+
+/** Pods run on. Gives the time after it, in milliseconds by the machine's clock. */
+export async function controlKubelet(machine: Machine, verb: 'start' | 'stop' | 'restart', task: Task): Promise<number> {
+  const purpose = `${verb} the kubelet on ${machine.name}`;
+  return Date.parse((await runScript(machine, { script, args: ['kubelet', verb], purpose }, task)).trim());
+}
+
+/** Open connections stay. */
+export async function reloadBalancer(machine: Machine, assets: Assets, task: Task): Promise<void> {
+  const files = await balancerFiles(assets);
+  await runScript(machine, { script, args: ['reload-balancer'], files, purpose: 'reload haproxy' }, task);
+}
