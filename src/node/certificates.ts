@@ -2,7 +2,7 @@ import type { Assets } from '../assets/graph.ts';
 import type { PlacedNode } from '../assets/topology.ts';
 import type { Task } from '../base/events.ts';
 import type { Machine } from '../providers/provider.ts';
-import { balancerFiles, controlPlaneFiles, kubeletKeys, kubeletTrust, signerPatchPath } from './files.ts';
+import { balancerFiles, controlPlaneFiles, kubeletKeys, signerPatchPath } from './files.ts';
 import { runScript } from './scripts.ts';
 
 const script = 'certificates.sh';
@@ -16,7 +16,6 @@ export async function servesApi(machine: Machine, task: Task): Promise<boolean> 
 /** Puts all of a node's certificates in place, with the kubeconfigs that hold them. It restarts nothing. */
 export async function sendKeys(machine: Machine, assets: Assets, node: PlacedNode, task: Task): Promise<void> {
   const parts = await Promise.all([
-    kubeletTrust(assets),
     kubeletKeys(assets, node),
     node.role === 'control-plane' ? controlPlaneFiles(assets, node) : [],
   ]);
@@ -26,7 +25,11 @@ export async function sendKeys(machine: Machine, assets: Assets, node: PlacedNod
 }
 
 /** Pods run on. Gives the time after it, in milliseconds by the machine's clock. */
-export async function controlKubelet(machine: Machine, verb: 'start' | 'stop' | 'restart', task: Task): Promise<number> {
+export async function controlKubelet(
+  machine: Machine,
+  verb: 'start' | 'stop' | 'restart',
+  task: Task,
+): Promise<number> {
   const purpose = `${verb} the kubelet on ${machine.name}`;
   return Date.parse((await runScript(machine, { script, args: ['kubelet', verb], purpose }, task)).trim());
 }

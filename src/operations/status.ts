@@ -9,9 +9,9 @@ import { apiUnreadiness, list } from '../kube/waits.ts';
 import { nodesOf } from '../spec/nodes.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterStatus, ClusterSummary, EnvironmentOptions, NodeInfo } from './api.ts';
-import type { Lifecycle } from './certificates/api.ts';
 import { describeExpiry, earliestExpiry, rotateCommand } from './certificates/expiry.ts';
 import { lifecycleOf } from './certificates/lifecycle.ts';
+import { kubeletVersion } from './change/versions.ts';
 import { ClusterFolder } from './folder.ts';
 import { unfinishedSteps } from './journal.ts';
 import { type Census, newcomersOf, plannedMachines, tryCensus } from './machines.ts';
@@ -92,10 +92,7 @@ function isReporting(node: Json): boolean {
   return ['True', 'False'].includes(textAt(conditionOf(node, 'Ready'), 'status'));
 }
 
-export type FullStatus = Omit<ClusterStatus, 'nodes'> &
-  Lifecycle & { nodes: (NodeInfo & { ready: boolean; kubelet: string })[] };
-
-export async function clusterStatus(cluster: StoredCluster): Promise<FullStatus> {
+export async function clusterStatus(cluster: StoredCluster): Promise<ClusterStatus> {
   const { record } = cluster;
   const [observed, lifecycle] = await Promise.all([observe(cluster), lifecycleOf(cluster)]);
   const { summary, nodes, census } = observed;
@@ -104,12 +101,12 @@ export async function clusterStatus(cluster: StoredCluster): Promise<FullStatus>
   const { certificates } = lifecycle;
   if (certificates?.expired && record.state === 'created')
     faults.unshift(describeExpiry(cluster, certificates).join(' '));
-  else if (summary.state === 'stopped' && machineOrigin(record.spec) === 'local')
-    faults.push(`"slipway start --name ${record.name}" starts it.`);
+  else if (observed.down.length > 0 && record.state === 'created' && machineOrigin(record.spec) === 'local')
+    faults.push(`"slipway start --name ${record.name}" starts what has stopped.`);
   const kubeletOf = (name: string): string => {
     const node = census?.nodes.find((each) => nameOf(each) === name);
     const reported = textAt(node, 'status', 'nodeInfo', 'kubeletVersion').replace(/^v/, '');
-    return reported || (record.behind?.kubelets[name] ?? record.release.version);
+    return reported || kubeletVersion(record, name);
   };
   return {
     ...summary,

@@ -16,7 +16,9 @@ export function addCertificateCommands(program: Command): void {
     .option('--ca', 'replace the certificate authorities too')
     .option('--pause', 'with --ca: stop while the old ones are still trusted; run again without it to finish')
     .option('-y, --yes', 'drop the old authorities of a cluster that is not local without asking');
-  options.withOutput(options.withProgress(options.withTimeout(options.withSelector(command), '10m for each step'))).action(rotate);
+  options
+    .withOutput(options.withProgress(options.withTimeout(options.withSelector(command), '10m for each step')))
+    .action(rotate);
 }
 
 async function rotate(flags: Flags): Promise<void> {
@@ -49,7 +51,13 @@ function resultText({ cluster, authorities, expiresAt, skipped, kubeconfigs, pod
     news[authorities],
     ...(authorities === 'kept' ? [] : ['The service account key is not rotated, so tokens stay valid.']),
     ...listed('These have the new keys; replace any copy that you made:', kubeconfigs),
-    ...listed(`These pods have a service account token and may know only the old CA. Restart those that use the API ${when}:`, podsToRestart),
-    ...listed(`These nodes were not reached. Once they are back, run "slipway rotate-certs --name ${cluster}":`, skipped),
+    ...listed(
+      `These pods have a service account token and may know only the old CA. Restart those that use the API ${when}:`,
+      podsToRestart,
+    ),
+    ...listed(
+      `These nodes were not reached. Once they are back, run "slipway rotate-certs --name ${cluster}":`,
+      skipped,
+    ),
   ].join('\n');
 }

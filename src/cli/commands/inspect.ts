@@ -2,7 +2,6 @@ import type { Command } from 'commander';
 import { exitCodes } from '../../base/errors.ts';
 import { readIfPresent } from '../../base/files.ts';
 import type { ClusterStatus } from '../../operations/api.ts';
-import type { FullStatus } from '../../operations/status.ts';
 import { hostAndPort } from '../../spec/subnet.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
@@ -87,7 +86,7 @@ async function status(flags: Flags): Promise<void> {
   if (!result.healthy) process.exitCode = exitCodes.unstable;
 }
 
-function statusText(status: FullStatus): string {
+function statusText(status: ClusterStatus): string {
   const { name, state, healthy, kubernetes, provider, server, dir, ports, nodes, faults, warnings } = status;
   const rows = nodes.map((node) => [
     node.name,

@@ -92,7 +92,9 @@ async function readObjects(client: KubeClient, harvest: ApiHarvest, ms: number, 
       }),
     async workloads(signal): Promise<void> {
       const path = '/apis/apps/v1/namespaces/kube-system';
-      const lists = await Promise.all(['deployments', 'daemonsets'].map((kind) => list(client, `${path}/${kind}`, signal)));
+      const lists = await Promise.all(
+        ['deployments', 'daemonsets'].map((kind) => list(client, `${path}/${kind}`, signal)),
+      );
       objects.set('workloads', { 'kube-system': lists.flat().map(nameOf) });
     },
     async 'bootstrap status'(signal): Promise<void> {

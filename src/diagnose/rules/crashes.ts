@@ -114,7 +114,9 @@ export function badFlags({ machines }: Evidence): Cause[] {
         machine: machine.name,
         cause: `${program} does not start with its flag --${blamed.flag}: ${gistOf(blamed.line).replace(/^Error: /, '')}`,
         evidence: [blamed.line],
-        fix: isOwn ? `Correct or remove it in the config's ${field}, or in the patch that sets it; "slipway apply" takes that to a created cluster. ${there}` : there,
+        fix: isOwn
+          ? `Correct or remove it in the config's ${field}, or in the patch that sets it; "slipway apply" takes that to a created cluster. ${there}`
+          : there,
         hopelessAfterMs: isOwn ? 0 : undefined,
         agoMs: flags?.text.includes(`-${blamed.flag}`) ? 0 : agoMs,
       };

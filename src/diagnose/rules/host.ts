@@ -57,7 +57,16 @@ export function expiredCertificates(evidence: Evidence): Cause[] {
       if (!inUse.test(path) || !(Date.parse(until) < Math.min(machine.nowMs, gatheredAt))) return [];
       const cause = `The certificate ${path} expired at ${until}.`;
       const code = 'certificate-expired';
-      return [{ code, machine: machine.name, cause, evidence: [line], fix: renewal(path, evidence.facts.cluster.name), hopelessAfterMs: 0 }];
+      return [
+        {
+          code,
+          machine: machine.name,
+          cause,
+          evidence: [line],
+          fix: renewal(path, evidence.facts.cluster.name),
+          hopelessAfterMs: 0,
+        },
+      ];
     }),
   );
 }

@@ -28,7 +28,12 @@ const titles: Record<Exclude<RotationPhase, 'paused'>, string> = {
 export async function deliver(change: Change, reach: Reach, phase: keyof typeof titles): Promise<void> {
   const { record } = change.cluster;
   const step = (name: string, failure: FailureKind, run: (task: Task) => Promise<unknown>): Promise<unknown> =>
-    runStep(change.context, { id: `${phase}/${name.replaceAll(' ', '-')}`, title: `${titles[phase]} ${name}`, failure, run });
+    runStep(change.context, {
+      id: `${phase}/${name.replaceAll(' ', '-')}`,
+      title: `${titles[phase]} ${name}`,
+      failure,
+      run,
+    });
   const versionOf = ({ node }: Member): string => controlPlaneVersion(record, node.name);
   const send = async (members: Member[], task: Task): Promise<void> => {
     for (const member of members)

@@ -21,7 +21,8 @@ export async function restartKubelet(client: KubeClient, { machine, node }: Memb
   await waitOnApi(task, async () => {
     const path = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node.name}`;
     const lease = await unlessStatus([404], client.json('GET', path, { signal }));
-    if (!(Date.parse(textAt(lease, 'spec', 'renewTime')) > since)) return new Pending(`${node.name}'s kubelet to report`);
+    if (!(Date.parse(textAt(lease, 'spec', 'renewTime')) > since))
+      return new Pending(`${node.name}'s kubelet to report`);
     return client.text('GET', `/api/v1/nodes/${node.name}/proxy/healthz`, { signal });
   });
   if (probed.length === 0) return;
@@ -39,5 +40,7 @@ const uidOf = (pod: Json): string => textAt(pod, 'metadata', 'uid');
 /** No Service waits for a static pod. */
 function hasProbe(pod: Json): boolean {
   if (valueAt(pod, 'metadata', 'annotations', 'kubernetes.io/config.mirror')) return false;
-  return listAt(pod, 'spec', 'containers').some((one) => valueAt(one, 'readinessProbe') ?? valueAt(one, 'startupProbe'));
+  return listAt(pod, 'spec', 'containers').some(
+    (one) => valueAt(one, 'readinessProbe') ?? valueAt(one, 'startupProbe'),
+  );
 }

@@ -12,7 +12,11 @@ export function changesAuthorities(phase: RotationPhase | undefined): boolean {
 }
 
 /** Those still to be done. `finish` is the command that replaces the authorities. */
-export function phasesFor({ reached, authorityExpired }: Standing, choices: RotationChoices, finish: string): RotationPhase[] {
+export function phasesFor(
+  { reached, authorityExpired }: Standing,
+  choices: RotationChoices,
+  finish: string,
+): RotationPhase[] {
   const { ca = false, pause = false } = choices;
   const refusal = (code: string, message: string): SlipwayError =>
     new SlipwayError(code, message, { kind: 'usage', hint: `Run ${finish}.` });

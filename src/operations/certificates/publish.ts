@@ -9,7 +9,7 @@ import { Pending, someOf } from '../../base/wait.ts';
 import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
-import { waitForRollout } from '../change/addons.ts';
+import { waitForRollouts } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
 import { ownAddons } from '../diagnose/addons.ts';
 
@@ -50,12 +50,13 @@ export async function publishTrust(change: Change, task: Task): Promise<void> {
 }
 
 /** They read the CA as they start. The annotation names what they trust, so a second run restarts none again. */
-export async function restartAddons({ cluster, client }: Change, { wait }: { wait: boolean }, task: Task): Promise<void> {
+export async function restartAddons(change: Change, { wait }: { wait: boolean }, task: Task): Promise<void> {
+  const { cluster, client } = change;
   const annotations = { 'slipway/authorities': digestOfBundle((await cluster.caPem()) ?? '') };
   const restart = async (workload: JsonObject): Promise<void> => {
     const path = `/apis/apps/v1/namespaces/${namespace}/${textAt(workload, 'kind').toLowerCase()}s/${nameOf(workload)}`;
     const found = await merge(client, path, { spec: { template: { metadata: { annotations } } } }, task);
-    if (found && wait) await waitForRollout(client, workload, task);
+    if (found && wait) await waitForRollouts(change, [workload], task);
   };
   await Promise.all((await ownAddons(cluster)).map(({ workload }) => restart(workload)));
 }
@@ -68,6 +69,8 @@ export async function podsOlderThan(client: KubeClient, time: string, task: Task
       .some((source) => textAt(source, 'configMap', 'name') === rootCa);
   const isOlder = (pod: Json): boolean =>
     !valueAt(pod, 'metadata', 'deletionTimestamp') && textAt(pod, 'metadata', 'creationTimestamp') < time;
-  const pods = await waitOnApi(task, () => list(client, '/api/v1/pods?fieldSelector=status.phase%3DRunning', task.signal));
+  const pods = await waitOnApi(task, () =>
+    list(client, '/api/v1/pods?fieldSelector=status.phase%3DRunning', task.signal),
+  );
   return pods.filter((pod) => isOlder(pod) && holdsCa(pod)).map((pod) => `${namespaceOf(pod)}/${nameOf(pod)}`);
 }

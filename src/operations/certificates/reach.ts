@@ -4,34 +4,32 @@ import { run } from '../../base/process.ts';
 import type { Machine } from '../../providers/provider.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlanesAmong, type Member, membersOf } from '../change/members.ts';
-import { plannedMachines } from '../machines.ts';
+import { type ClusterMachine, machinesOf } from '../machines.ts';
 
 export interface Reach {
   members: Member[];
   balancers: Machine[];
-  skipped: { place: { name: string; role: string; cameByItself: boolean }; reason: string }[];
+  skipped: { place: ClusterMachine; reason: string }[];
 }
 
 /** A lost machine must not keep the others expired: replacing it takes a working API. */
 export async function reachMachines(change: Change, task: Task): Promise<Reach> {
-  const { provider, record } = change.cluster;
   const reach: Reach = { members: [], balancers: [], skipped: [] };
-  const skip = (place: Reach['skipped'][number]['place'], error: unknown): void => {
-    task.signal.throwIfAborted();
-    reach.skipped.push({ place, reason: messageOf(error) });
+  const tryMachine = async (place: ClusterMachine): Promise<void> => {
+    try {
+      const machine = await place.open();
+      await run(machine.wrap(['true']), { task, env: machine.env, purpose: `reach ${place.name}` });
+      if (place.role === 'balancer') reach.balancers.push(machine);
+    } catch (error) {
+      task.signal.throwIfAborted();
+      reach.skipped.push({ place, reason: messageOf(error) });
+    }
   };
-  const members = await membersOf(change, task, skip);
-  const answers = members.map(({ machine, node, cameByItself }) =>
-    run(machine.wrap(['true']), { task, env: machine.env, purpose: `reach ${node.name}` }).then(
-      () => true,
-      (error: unknown) => skip({ name: node.name, role: node.role, cameByItself }, error),
-    ),
+  await Promise.all(
+    (await machinesOf(change.cluster, task)).filter(({ role }) => role !== 'bootstrap').map(tryMachine),
   );
-  const answered = await Promise.all(answers);
-  reach.members = members.filter((_, index) => answered[index]);
+  reach.members = await membersOf(change, task, ({ name }) => !reach.skipped.some(({ place }) => place.name === name));
   if (controlPlanesAmong(reach.members).length === 0) throw unreachable(reach, 'No control plane can be reached.');
-  const balancers = plannedMachines(record.spec).filter(({ role }) => role === 'balancer');
-  reach.balancers = await Promise.all(balancers.map(({ name }) => provider.machine(name, task.signal)));
   return reach;
 }
 

@@ -19,7 +19,10 @@ import { type Progress, progressFile } from './progress.ts';
 import { podsOlderThan, publishTrust, restartAddons } from './publish.ts';
 import { type Reach, reachMachines, unreachable } from './reach.ts';
 
-export function rotateCertificates(cluster: StoredCluster, options: RotationChoices & WaitOptions = {}): Promise<RotationResult> {
+export function rotateCertificates(
+  cluster: StoredCluster,
+  options: RotationChoices & WaitOptions = {},
+): Promise<RotationResult> {
   return withChange(cluster, 'rotate-certs', options, (change) => rotate(change, options));
 }
 
@@ -80,7 +83,10 @@ class Rotation {
     if (phase === 'renewing' || phase === 'issuing') return;
 
     await this.step(`${phase}/publish`, 'Publish the authorities in the cluster', (task) => publishTrust(change, task));
-    await this.record({ phase, publishedAt: this.progress?.publishedAt ?? new Date().toISOString().replace(/\.\d+/, '') });
+    await this.record({
+      phase,
+      publishedAt: this.progress?.publishedAt ?? new Date().toISOString().replace(/\.\d+/, ''),
+    });
     const wait = reach.skipped.length === 0;
     await this.step(`${phase}/addons`, 'Restart the add-ons', (task) => restartAddons(change, { wait }, task));
   }
@@ -89,7 +95,9 @@ class Rotation {
     const { cluster, client, context } = this.change;
     const { phase, publishedAt } = this.progress ?? {};
     const podsToRestart = publishedAt
-      ? await this.step('pods', 'Find pods that know only the old CA', (task) => podsOlderThan(client, publishedAt, task))
+      ? await this.step('pods', 'Find pods that know only the old CA', (task) =>
+          podsOlderThan(client, publishedAt, task),
+        )
       : [];
     const skipped: string[] = [];
     for (const { place, reason } of this.reach.skipped) {
@@ -135,7 +143,11 @@ class Rotation {
     const { renewed, failures } = await renewInKubeconfig(entry, search);
     for (const file of [cluster.folder.kubeconfig, ...renewed]) this.kubeconfigs.add(file);
     for (const { message } of failures)
-      emit({ type: 'warning', code: 'kubeconfig-not-renewed', message: `${message} ${cluster.folder.kubeconfig} has the new keys.` });
+      emit({
+        type: 'warning',
+        code: 'kubeconfig-not-renewed',
+        message: `${message} ${cluster.folder.kubeconfig} has the new keys.`,
+      });
   }
 
   private step<T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> {

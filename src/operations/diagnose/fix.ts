@@ -25,7 +25,12 @@ export function repairsFor(findings: readonly Finding[], record: ClusterRecord):
   const all = findings.flatMap(({ code, cause, machines }) =>
     (machines.length > 0 ? machines : ['']).flatMap((name) => {
       const isOnBalancer = roles.get(name) === 'balancer';
-      const repair = repairs[code]?.({ cause, node: roles.has(name) && !isOnBalancer ? name : '', isOnBalancer, record });
+      const repair = repairs[code]?.({
+        cause,
+        node: roles.has(name) && !isOnBalancer ? name : '',
+        isOnBalancer,
+        record,
+      });
       return repair ? { ...repair, code } : [];
     }),
   );
@@ -44,7 +49,9 @@ export async function repairCluster(cluster: StoredCluster, options: WaitOptions
   return withChange(cluster, 'doctor --fix', options, async (change) => {
     const made: RepairResult['repairs'] = [];
     for (let diagnosis = first; ; ) {
-      const due = repairsFor(diagnosis.findings, cluster.record).filter((one) => !made.some((other) => isSame(one, other)));
+      const due = repairsFor(diagnosis.findings, cluster.record).filter(
+        (one) => !made.some((other) => isSame(one, other)),
+      );
       if (due.length === 0) return { ...diagnosis, repairs: made };
       for (const { code, machine, action, run } of due) {
         const error = await run(change).then(

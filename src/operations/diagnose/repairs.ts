@@ -13,7 +13,7 @@ import { machineOrigin } from '../../spec/providers.ts';
 import { restartControlPlanes } from '../certificates/cold-restart.ts';
 import { rotate } from '../certificates/rotate.ts';
 import type { Change } from '../change/change.ts';
-import { controlPlanesAmong, type Member, membersOf } from '../change/members.ts';
+import { type Member, membersOf } from '../change/members.ts';
 import { kubeletVersion, versionsInUse } from '../change/versions.ts';
 import { startMachines } from '../power/start.ts';
 import type { ClusterRecord } from '../record.ts';
@@ -54,7 +54,11 @@ export const repairs: Record<string, (fault: Fault) => Repair | false> = {
   'addon-missing': () => restoreAddons,
 };
 
-function inStep(action: string, machine: string | null, work: (change: Change, task: Task) => Promise<unknown>): Repair {
+function inStep(
+  action: string,
+  machine: string | null,
+  work: (change: Change, task: Task) => Promise<unknown>,
+): Repair {
   const step = { id: `repair/${machine ?? 'cluster'}`, title: machine ? `${action} on ${machine}` : action };
   const run = (change: Change): Promise<unknown> =>
     runStep(change.context, { ...step, failure: 'other', run: (task) => work(change, task) });
@@ -68,9 +72,8 @@ function onNode(
 ): Repair | false {
   if (name === '') return false;
   return inStep(action, name, async (change, task) => {
-    const member = (await membersOf(change, task, () => {})).find(({ node }) => node.name === name);
-    if (!member) throw new Error(`${name} cannot be reached.`);
-    return work(change, member, task);
+    for (const member of await membersOf(change, task, (place) => place.name === name))
+      await work(change, member, task);
   });
 }
 
@@ -79,7 +82,8 @@ function script(machine: Machine, name: string, args: string[], task: Task): Pro
 }
 
 function start({ record }: Fault): Repair | false {
-  const run = (change: Change): Promise<unknown> => startMachines(change, { serve: false }).then(() => change.reconnect());
+  const run = (change: Change): Promise<unknown> =>
+    startMachines(change, { serve: false }).then(() => change.reconnect());
   return machineOrigin(record.spec) === 'local' && { action: 'Start what has stopped', machine: null, run };
 }
 
@@ -95,27 +99,37 @@ function restoreBalancer(fault: Fault): Repair | false {
 }
 
 const startKeepalived = inStep('Start keepalived on the control planes', null, async (change, task) => {
-  for (const { machine } of controlPlanesAmong(await membersOf(change, task, () => {})))
+  for (const { machine } of await membersOf(change, task, ({ role }) => role === 'control-plane'))
     await script(machine, 'start.sh', [virtualAddressService], task);
 });
 
-const renewCertificates: Repair = { action: 'Renew every certificate', machine: null, run: (change) => rotate(change, {}) };
+const renewCertificates: Repair = {
+  action: 'Renew every certificate',
+  machine: null,
+  run: (change) => rotate(change, {}),
+};
 
 function startService(node: string, service: string): Repair | false {
-  return onNode(`Enable and start ${service}`, node, (_, { machine }, task) => script(machine, 'start.sh', [service], task));
+  return onNode(`Enable and start ${service}`, node, (_, { machine }, task) =>
+    script(machine, 'start.sh', [service], task),
+  );
 }
 
 /** These findings begin with the program's name. */
 function restoreProgram(fault: Fault): Repair | false {
   const [program = ''] = fault.cause.split(' ');
-  return program === 'kubelet' || program === 'containerd' ? restoreServices(fault.node) : restoreStaticPod(fault, program);
+  return program === 'kubelet' || program === 'containerd'
+    ? restoreServices(fault.node)
+    : restoreStaticPod(fault, program);
 }
 
 function restoreServices(name: string): Repair | false {
   const action = `Write containerd's and the kubelet's configs again (the old ones are in ${asideFolder})`;
   return onNode(action, name, async (change, { machine, node }, task) => {
     await script(machine, 'keep-aside.sh', [asideFolder, 'services'], task);
-    await change.withAssets(kubeletVersion(change.cluster.record, name), (assets) => restartNode(machine, assets, node, task));
+    await change.withAssets(kubeletVersion(change.cluster.record, name), (assets) =>
+      restartNode(machine, assets, node, task),
+    );
   });
 }
 
@@ -153,6 +167,7 @@ const restoreAddons = inStep('Make the missing add-ons again', null, async ({ cl
     if (await applier.find(workload, task.signal)) continue;
     task.progress(nameOf(workload));
     // What is left of it may hold the user's changes.
-    for (const object of objects) if (!(await applier.find(object, task.signal))) await applier.applyAll([object], task);
+    for (const object of objects)
+      if (!(await applier.find(object, task.signal))) await applier.applyAll([object], task);
   }
 });
