@@ -146,11 +146,10 @@ function restoreStaticPod({ node, record }: Fault, program: string): Repair | fa
 
 function restoreImage(fault: Fault): Repair | false {
   const [, name = '', tag = ''] = /^The image localhost\/slipway\/([^:]+):(\S+)/.exec(fault.cause) ?? [];
-  const versions = versionsInUse(fault.record);
   // No image of slipway's has such a tag, so the pod is at fault.
   if (!/^v?[\d.]+$/.test(tag)) return restoreStaticPod(fault, name);
   return onNode("Import slipway's images again", fault.node, async (change, { machine }, task) => {
-    for (const version of versions) await stagePrograms(machine, await change.release(version), task);
+    for (const version of versionsInUse(fault.record)) await stagePrograms(machine, await change.release(version), task);
   });
 }
 
