@@ -20,7 +20,9 @@ import { day, redate } from '../support/expire.ts';
 import { inputsFor } from './asset-helpers.ts';
 import { bootedCluster } from './waits-helpers.ts';
 
-vi.mock('../../src/base/resources.ts', () => ({ resourcePath: (name) => join(import.meta.dirname, '../../dist/resources', name) }));
+vi.mock('../../src/base/resources.ts', () => ({
+  resourcePath: (name) => join(import.meta.dirname, '../../dist/resources', name),
+}));
 
 async function scratch() {
   const folder = await mkdtemp(join(tmpdir(), 'slipway-certificates-'));

@@ -17,6 +17,7 @@ export async function lifecycleOf(cluster: StoredCluster): Promise<Lifecycle> {
   const warnings = [
     ...(isDue ? [describeExpiry(cluster, expiry).join(' ')] : []),
     ...(progress ? [rotationWarning(cluster, progress.phase)] : []),
+    ...(record.owed?.length ? ['An apply is unfinished. Running it again carries on.'] : []),
     ...(upgrade ? [upgradeWarning(record.name, upgrade)] : []),
   ];
   return {

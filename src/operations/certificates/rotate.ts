@@ -1,6 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { authorities } from '../../assets/pki.ts';
 import { Succession } from '../../assets/trust.ts';
+import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { renewInKubeconfig } from '../../kube/user-kubeconfig.ts';
 import type { WaitOptions } from '../api.ts';
@@ -31,6 +32,10 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
   const [earlier, expiry] = await Promise.all([progressFile(cluster.folder).read(), earliestExpiry(cluster)]);
   const standing = { reached: earlier?.phase, authorityExpired: expiry?.isAuthority === true && expiry.expired };
   const phases = phasesFor(standing, choices, rotateCommand(cluster, true));
+
+  // A control plane that it has yet to add would be started as if it were a member. But without an API it cannot end.
+  if (cluster.record.owed?.length && !expiry?.expired)
+    throw new SlipwayError('apply-unfinished', 'An apply is unfinished.', { hint: 'Run it again first.' });
 
   const wasDown = cluster.provider.local !== undefined && (await observe(cluster)).down.length > 0;
   if (wasDown) await startMachines(change, { serve: false });

@@ -134,8 +134,9 @@ function restoreServices(name: string): Repair | false {
 }
 
 function restoreStaticPod({ node, record }: Fault, program: string): Repair | false {
-  // Only that upgrade knows which version the control plane is to run.
-  if (!staticComponents.includes(program) || record.upgrades?.at(-1)?.switching === node) return false;
+  // Only an unfinished upgrade or apply knows what the control plane is to run.
+  const isAnothers = record.upgrades?.at(-1)?.switching?.node === node || Boolean(record.owed?.length);
+  if (isAnothers || !staticComponents.includes(program)) return false;
   const etcd = program === 'etcd';
   const action = `Render the static pods again${etcd ? ", etcd's too" : ''} (the old ones are in ${asideFolder})`;
   return onNode(action, node, async (change, member, task) => {
@@ -149,7 +150,8 @@ function restoreImage(fault: Fault): Repair | false {
   // No image of slipway's has such a tag, so the pod is at fault.
   if (!/^v?[\d.]+$/.test(tag)) return restoreStaticPod(fault, name);
   return onNode("Import slipway's images again", fault.node, async (change, { machine }, task) => {
-    for (const version of versionsInUse(fault.record)) await stagePrograms(machine, await change.release(version), task);
+    for (const version of versionsInUse(fault.record))
+      await stagePrograms(machine, await change.release(version), task);
   });
 }
 
