@@ -1,4 +1,4 @@
-// Measures time to serve, embedded against the floor and on Docker against kind, and an upgrade against kubeadm's.
+// Measures time to serve (against the floor, against kind, after a restore) and an upgrade against kubeadm's.
 // docs/performance.md gives the flags and the method.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -7,6 +7,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { measureEmbedded } from './embedded.mjs';
+import { measureRestore } from './restore.mjs';
 import { shapes, slipway } from './serve.mjs';
 import { measureUpgrades } from './upgrade.mjs';
 
@@ -27,8 +28,8 @@ const [rounds, upgradeRounds, controlPlanes, workers] = ['rounds', 'upgrade-roun
     return Number(options[flag]);
   },
 );
-if (![undefined, 'embedded', 'kind', 'upgrade'].includes(options.only))
-  throw new Error('--only takes embedded, kind or upgrade');
+if (![undefined, 'embedded', 'kind', 'restore', 'upgrade'].includes(options.only))
+  throw new Error('--only takes embedded, kind, restore or upgrade');
 const isWanted = (part) => (options.only ?? part) === part;
 
 /** Gives the exact version. */
@@ -72,6 +73,14 @@ if (isWanted('kind')) {
     const [ours, theirs] = ['slipway', 'kind'].map((tool) => serving(`${tool} on Docker, ${shape}`));
     ratios[`slipway / kind, ${shape}`] = round2(ours / theirs);
   }
+}
+
+if (isWanted('restore')) {
+  await measureRestore(rounds, kubernetes, note);
+  for (const shape of Object.keys(shapes))
+    ratios[`restored / fresh, ${shape}`] = round2(
+      serving(`restored, ${shape}`) / serving(`before a restore, ${shape}`),
+    );
 }
 
 if (isWanted('upgrade')) {

@@ -37,7 +37,7 @@ export interface WorkloadCheck<Context = CheckContext> {
   probe?(context: Context): Promise<void>;
   /** Called once the change is complete. */
   verify?(context: Context): Promise<void>;
-  /** For what it made outside its namespace. Called whenever `setUp` was, however things ended. */
+  /** For what it made outside its namespace. Called whenever `setUp` was. If it throws, that is only a warning. */
   tearDown?(context: Context): Promise<void>;
 }
 

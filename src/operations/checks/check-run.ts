@@ -9,6 +9,8 @@ import { type RunContext, runStep } from '../steps.ts';
 import type { WorkloadResult } from './api.ts';
 import { type Check, type Site, Workbench } from './workbench.ts';
 
+type Part = (bench: Workbench) => Promise<void> | undefined;
+
 /** One check, its namespace, and how it has fared. Its first failure stands. */
 export class CheckRun {
   readonly namespace: string;
@@ -42,18 +44,19 @@ export class CheckRun {
     [this.outcome, this.message, this.ended] = [outcome, message, performance.now()];
   }
 
-  /** Does a part of the check as a step. Its failure is the check's, and is not thrown; an interrupt is neither. */
-  async attempt(
-    context: RunContext,
-    title: string,
-    work: (bench: Workbench) => Promise<void> | undefined,
-  ): Promise<void> {
+  /** Does a part of the check as a step. */
+  perform(context: RunContext, title: string, work: Part): Promise<void> {
     const run = async (task: Task): Promise<void> => {
       // A user's check need not heed its signal.
       await Promise.race([work(this.benchFor(task)), once(task.signal, 'abort')]);
       task.signal.throwIfAborted();
     };
-    await runStep(context, { id: `check/${this.check.name}`, title, failure: 'unstable', run }).catch((error) => {
+    return runStep(context, { id: `check/${this.check.name}`, title, failure: 'unstable', run });
+  }
+
+  /** Like `perform`, but a failure becomes the check's and is not thrown. An interrupt is no failure. */
+  async attempt(context: RunContext, title: string, work: Part): Promise<void> {
+    await this.perform(context, title, work).catch((error: unknown) => {
       if (!context.signal?.aborted) this.conclude('failed', messageOf(error));
     });
   }

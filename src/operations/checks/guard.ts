@@ -198,7 +198,12 @@ class Checks implements Guard, Site {
 
   private async tearDownOne(run: CheckRun, task: Task): Promise<void> {
     const context = { emit: relayed(run, task), timeoutMs: windDownMs };
-    if (this.begun.has(run)) await run.attempt(context, 'Tear it down', (bench) => run.check.tearDown?.(bench));
+    try {
+      if (this.begun.has(run)) await run.perform(context, 'Tear it down', (bench) => run.check.tearDown?.(bench));
+    } catch (error) {
+      const message = `The check "${run.check.name}" was not torn down: ${messageOf(error)}`;
+      task.emit({ type: 'warning', code: 'not-cleaned-up', message });
+    }
     await run.removeNamespace(task.emit);
   }
 
@@ -230,7 +235,5 @@ function relayed({ check }: CheckRun, task: Task): Emit {
   return (event) => {
     if (event.type === 'step-progress') task.progress(`${check.name}: ${event.message}`);
     else if (event.type === 'debug') task.debug(event.message);
-    else if (event.type === 'step-failed')
-      task.emit({ type: 'warning', code: 'check-failed', message: `${check.name}: ${event.message}` });
   };
 }

@@ -1,4 +1,4 @@
-import { nameOf, textAt } from '../../../kube/objects.ts';
+import { isReady, nameOf, textAt } from '../../../kube/objects.ts';
 import type { Workbench } from '../workbench.ts';
 
 export async function lacksHosts(bench: Workbench): Promise<string | undefined> {
@@ -12,7 +12,11 @@ export async function lacksProxy(bench: Workbench): Promise<string | undefined> 
 
 export async function lacksDns(bench: Workbench): Promise<string | undefined> {
   const pods = await bench.list('/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app%3Dkube-dns');
-  return pods.length > 0 ? lacksProxy(bench) : 'The cluster has no DNS server.';
+  if (pods.length === 0) return 'The cluster has no DNS server.';
+  // Then the change is likely the cure, and must not wait for this check.
+  const lost = bench.site.nodes.filter((node) => !isReady(node)).map(nameOf);
+  const isLost = pods.every((pod) => lost.includes(textAt(pod, 'spec', 'nodeName')));
+  return isLost ? 'Every DNS server is on a node that is not Ready.' : lacksProxy(bench);
 }
 
 export async function lacksStorage(bench: Workbench): Promise<string | undefined> {

@@ -1,5 +1,5 @@
 #!/bin/busybox sh
-# shellcheck shell=busybox
+# shellcheck shell=busybox disable=SC3045 # It has read -t.
 # Runs its arguments after $1 again and again, $1 seconds apart, and prints the tally that tally.ts reads.
 # The tally is also the container's last words, which reach the API when its log goes with the pod.
 pause=$1
