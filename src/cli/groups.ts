@@ -4,6 +4,8 @@ const groups = {
   create: 'Create a cluster, or a stage on the way to one',
   delete: 'Delete a cluster',
   destroy: 'Destroy the bootstrap machine, or a cluster',
+  replace: 'Give nodes new machines',
+  reboot: 'Drain and reboot nodes',
 };
 
 /** A verb whose subcommands come from several files. */

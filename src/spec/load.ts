@@ -33,7 +33,7 @@ export interface LoadOptions {
   /** Whether it is an error, or else a warning, that the cluster cannot run at its version. True by default. */
   checkVersion?: boolean | undefined;
   /** Finds the cluster that a config of this name is to change, if there is one. */
-  findExisting?(name: string): Promise<Existing | undefined>;
+  findExisting?(name: string, isRehearsal: boolean): Promise<Existing | undefined>;
 }
 
 export interface Existing {
@@ -134,7 +134,7 @@ async function inspect(
     trusts,
   } = readSlipway(document, file === '-' ? process.cwd() : dirname(resolve(file)));
   if (rehearsal && overrides.name === undefined) spec.name = rehearsalName(spec);
-  const found = existing || !trusts(['name']) ? undefined : await options.findExisting?.(spec.name);
+  const found = existing || !trusts(['name']) ? undefined : await options.findExisting?.(spec.name, rehearsal);
   if (found) return inspect(input, source, options, found);
   const subject: Subject = {
     spec,

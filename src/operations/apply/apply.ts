@@ -1,0 +1,117 @@
+import { isDeepStrictEqual } from 'node:util';
+import { manifestsToApply } from '../../assets/manifests.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { someOf } from '../../base/wait.ts';
+import { nodesOf } from '../../spec/nodes.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import { publishCluster } from '../change/addons.ts';
+import { type Change, withChange } from '../change/change.ts';
+import { addonsVersion } from '../change/versions.ts';
+import type { WorkloadReport } from '../checks/api.ts';
+import { create } from '../create/create.ts';
+import { runContextOf } from '../options.ts';
+import { runStep } from '../steps.ts';
+import { openProvider, type StoredCluster } from '../stored-cluster.ts';
+import type { ApplyOptions, ApplyResult, DisruptionOptions, Plan, ScaleOptions } from './api.ts';
+import { carryOut } from './carry-out.ts';
+import { destroys } from './change.ts';
+import { observeCluster, storedOf } from './observe.ts';
+import { creation, planOf } from './plan.ts';
+import { type Course, changesIn, planCourse } from './planner.ts';
+import { reachHosts, requirePossible } from './preconditions.ts';
+import { conclude, repair, resume } from './repair.ts';
+import { askedOf, type Request, readRequest, scaledRequest } from './request.ts';
+import { withHostsNamed } from './specs.ts';
+import { Work } from './work.ts';
+
+export interface Approval {
+  /** The plan that the user agreed to. No other machine is then deleted or replaced. */
+  approved?: Plan | undefined;
+}
+
+/** Makes the cluster what the config says, and creates it if there is none. */
+export async function applyConfig(options: ApplyOptions = {}): Promise<ApplyResult> {
+  return applyRequest(await readRequest(options, runContextOf(options).emit), options);
+}
+
+export async function scalePool(cluster: StoredCluster, options: ScaleOptions): Promise<ApplyResult> {
+  if (cluster.record.state !== 'created') throw cluster.unfinished();
+  return applyRequest(await scaledRequest(cluster, options), options);
+}
+
+export async function applyRequest(request: Request, options: ApplyOptions & Approval): Promise<ApplyResult> {
+  const { cluster, spec, folder, rehearses } = request;
+  if (cluster?.record.state === 'created')
+    return withChange(cluster, 'apply', options, (change) => applyTo(change, spec, options));
+  const changes = await creation(request);
+  const { env, onEvent, signal, timeoutMs } = options;
+  const dir = options.dir && !rehearses ? folder.path : undefined;
+  await create({ env, onEvent, signal, timeoutMs, spec, dir, rehearses, keepOnFailure: true });
+  return { changes, volumes: [] };
+}
+
+async function applyTo(
+  change: Change,
+  config: ClusterSpec,
+  options: DisruptionOptions & Approval,
+): Promise<ApplyResult> {
+  const { cluster } = change;
+  const askedSpec = askedOf(cluster.record, config);
+  const run = (task: Task): ReturnType<typeof prepare> => prepare(change, askedSpec, options, task);
+  const { course, plan } = await runStep(change.context, {
+    id: 'plan',
+    title: 'Look at the cluster',
+    failure: 'infrastructure',
+    run,
+  });
+  if (plan.changes.length === 0 && isDeepStrictEqual(askedSpec, cluster.record.askedSpec ?? cluster.record.spec))
+    return plan;
+
+  const work = new Work(change, options, course.goal);
+  let leftOver = cluster.record.owed ?? [];
+  let checks: WorkloadReport | undefined;
+  await repair(new Work(change, options), course.repairs);
+  for (const { spec, owed, changes } of course.stages) {
+    await cluster.update({ spec, askedSpec, owed: owed.length > 0 ? owed : undefined });
+    // An edit of the user's that clashes with the new spec shows before any node is touched.
+    await change.withAssets(addonsVersion(cluster.record), (assets) => manifestsToApply(assets));
+    checks = (await carryOut(work, await resume(work, leftOver, changes))) ?? checks;
+    leftOver = [];
+  }
+  await conclude(work, (task) =>
+    change.withAssets(addonsVersion(cluster.record), (assets) => publishCluster(change, assets, task)),
+  );
+  return { ...plan, checks };
+}
+
+async function prepare(
+  change: Change,
+  asked: ClusterSpec,
+  options: DisruptionOptions & Approval,
+  task: Task,
+): Promise<{ course: Course; plan: Plan }> {
+  const { cluster } = change;
+  const { record, folder, settings } = cluster;
+  const named = withHostsNamed(asked, record.spec);
+  const names = nodesOf(named).map(({ name }) => name);
+  const observed = await observeCluster(cluster, task);
+  await reachHosts(cluster, names, observed, task);
+  const hasNew = names.some((name) => observed.machines.get(name) !== 'running');
+  const settled = hasNew ? await openProvider(record, named, folder, settings).settle?.(task) : undefined;
+  const course = await planCourse(await storedOf(cluster), settled ?? named, observed);
+  const changes = changesIn(course);
+  if (changes.length > 0) await requirePossible(new Work(change, options), changes, observed, task);
+  const plan = await planOf(cluster, changes, observed.nodes !== undefined, task);
+  requireApproved(plan, options);
+  return { course, plan };
+}
+
+export function requireApproved({ changes }: Plan, { approved }: Approval): void {
+  const agreed = approved?.changes.filter(destroys).map(({ name }) => name);
+  const more = changes.filter((one) => destroys(one) && agreed && !agreed.includes(one.name)).map(({ name }) => name);
+  if (more.length === 0) return;
+  throw new SlipwayError('plan-changed', `Since the plan was shown, ${someOf(more)} has come to need clearing too.`, {
+    hint: 'Nothing was changed. Run the command again.',
+  });
+}

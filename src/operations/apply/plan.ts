@@ -1,0 +1,78 @@
+import { topologyOf } from '../../assets/topology.ts';
+import { quietTask, type Task } from '../../base/events.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import type { WaitOptions } from '../api.ts';
+import { runContextOf } from '../options.ts';
+import { findResumable } from '../stages/claim.ts';
+import { runStep } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+import type { Plan, PlanOptions } from './api.ts';
+import { changeOf, destroys, type PlannedChange } from './change.ts';
+import { observeCluster, storedOf } from './observe.ts';
+import { changesIn, planCourse } from './planner.ts';
+import { askedOf, type Request, readRequest } from './request.ts';
+import { withHostsNamed } from './specs.ts';
+import { volumesOn } from './volumes.ts';
+
+/** What an apply would do. It changes nothing, and takes no lock. */
+export async function planCluster(options: PlanOptions = {}): Promise<Plan> {
+  return planRequest(await readRequest(options, runContextOf(options).emit), options);
+}
+
+export async function planRequest(request: Request, options: WaitOptions): Promise<Plan> {
+  const { cluster } = request;
+  if (cluster?.record.state !== 'created') return { changes: await creation(request), volumes: [] };
+  const { spec } = cluster.record;
+  const wanted = withHostsNamed(askedOf(cluster.record, request.spec), spec);
+  const run = async (task: Task): Promise<Plan> => {
+    const observed = await observeCluster(cluster, task);
+    const changes = changesIn(await planCourse(await storedOf(cluster), wanted, observed));
+    return planOf(cluster, changes, observed.nodes !== undefined, task);
+  };
+  return runStep(runContextOf(options), { id: 'plan', title: 'Look at the cluster', failure: 'infrastructure', run });
+}
+
+/** What a create would make, or has yet to. */
+export async function creation(request: Request): Promise<PlannedChange[]> {
+  const { spec, cluster } = request;
+  const begun =
+    cluster?.record.state === 'staged' ? undefined : cluster && (await findResumable(request, cluster.settings));
+  const running = (await begun?.provider.observe(quietTask()))?.runningMachines ?? [];
+  const { nodes, balancer } = topologyOf(spec);
+  return [
+    ...(machineOrigin(spec) === 'local' ? [changeOf('create', 'network', spec.name)] : []),
+    ...nodes.map(({ name, host }) => changeOf('create', 'machine', name, ...(host ? [`on ${host.ssh}`] : []))),
+    ...(balancer ? [changeOf('create', 'balancer', balancer.name)] : []),
+  ].map((one) => (running.includes(one.name) ? { ...one, details: ['unfinished'] } : one));
+}
+
+/** The changes as users see them, with the volumes that they cost. */
+export async function planOf(
+  cluster: StoredCluster,
+  changes: PlannedChange[],
+  apiAnswers: boolean,
+  task: Task,
+): Promise<Plan> {
+  const { spec } = cluster.record;
+  const { nodes, controlPlanes } = topologyOf(spec);
+  const shown = changes.map(({ former: _, ...change }) => {
+    if (!destroys(change)) return change;
+    const host = nodes.find(({ name }) => name === change.name)?.host;
+    const holdsRegistry = spec.registry && change.name === controlPlanes[0].name;
+    const more = [...(host ? [`on ${host.ssh}`] : []), ...(holdsRegistry ? ["with the registry's images"] : [])];
+    return { ...change, details: [...change.details, ...more] };
+  });
+  const doomed = changes.filter(destroys).map(({ name }) => name);
+  if (doomed.length === 0) return { changes: shown, volumes: [] };
+  if (!apiAnswers) {
+    const message = 'The API does not answer, so the volumes that would be lost cannot be listed.';
+    task.emit({ type: 'warning', code: 'volumes-unknown', message });
+    return { changes: shown, volumes: [] };
+  }
+  const client = await cluster.connect();
+  try {
+    return { changes: shown, volumes: await volumesOn(client, doomed, task) };
+  } finally {
+    client.close();
+  }
+}

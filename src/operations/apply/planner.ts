@@ -1,0 +1,171 @@
+// From a cluster's record, a config and what was observed, to the changes. It touches nothing.
+import type { AssetInputs } from '../../assets/graph.ts';
+import { controlPlaneTaint } from '../../assets/kubeadm.ts';
+import { type Topology, topologyOf } from '../../assets/topology.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import { changeOf, isOfGone, merged, type PlannedChange } from './change.ts';
+import { differences, nodeDifferences } from './differences.ts';
+import { taintId } from './node-object.ts';
+import { asStored, placed, withLeavers } from './specs.ts';
+
+/** A `lost` machine is gone, or its disk is. Nothing is known of a host that is `unreachable`. */
+export type MachineState = 'running' | 'stopped' | 'lost' | 'unreachable';
+
+export interface Observed {
+  /** By name, for each machine of the stored spec. */
+  machines: Map<string, MachineState>;
+  /** The pod ranges of each Node, or nothing if the API does not answer. */
+  nodes: Map<string, string[]> | undefined;
+}
+
+/** A cluster as its record has it. */
+export interface Stored extends Omit<AssetInputs, 'topology'> {
+  owed: PlannedChange[];
+}
+
+/** The record gets `spec` and `owed` in one write, before any of the changes is made. */
+export interface Stage {
+  spec: ClusterSpec;
+  changes: PlannedChange[];
+  /** The changes, and what has to wait for a later stage. */
+  owed: PlannedChange[];
+}
+
+export interface Course {
+  /** For control planes that are gone and a balancer that is down, under the stored spec. They come before all else. */
+  repairs: PlannedChange[];
+  /** If nodes leave, a first stage has those of both specs and ends by deleting them. The last has the goal. */
+  stages: Stage[];
+  goal: ClusterSpec;
+}
+
+export function changesIn({ repairs, stages }: Course): PlannedChange[] {
+  return [...repairs, ...stages.flatMap(({ changes }) => changes)];
+}
+
+/** `wanted` has no refusals, and its hosts have their names. */
+export async function planCourse(stored: Stored, wanted: ClusterSpec, observed: Observed): Promise<Course> {
+  const ranges = observed.nodes ?? new Map<string, string[]>();
+  const both = asStored(placed(withLeavers(wanted, stored.spec), stored.spec, ranges));
+  const goal = asStored(placed(wanted, both, ranges));
+  const inputsOf = (spec: ClusterSpec): AssetInputs => ({ ...stored, spec, topology: topologyOf(spec) });
+  const [before, between, after] = [inputsOf(stored.spec), inputsOf(both), inputsOf(goal)];
+  const names = machineOrigin(goal) === 'self-booting' ? [] : between.topology.nodes.map(({ name }) => name);
+  const leaves = (name: string): boolean => names.includes(name) && !has(after.topology.nodes, name);
+  const stateOf = (name: string): MachineState | undefined => observed.machines.get(name);
+
+  const ofMachines = names.flatMap((name) => machineChanges(name, leaves(name), stateOf(name), stored.owed));
+  const isGone = (name: string): boolean => ['lost', 'unreachable'].includes(stateOf(name) ?? 'lost');
+  const ofControlPlanes = ofMachines.filter(({ name }) => has(before.topology.controlPlanes, name));
+  const gone = ofControlPlanes.filter(({ name, action }) => isGone(name) && action !== 'create');
+  // etcd takes no change of members without its quorum.
+  const starts = gone.length > 0 ? ofControlPlanes.filter(({ action }) => action === 'start') : [];
+  const repairs = [...starts, ...missingBalancer(stored.owed, before.topology, observed), ...gone];
+  const others = ofMachines.filter((one) => !repairs.includes(one));
+  // One that is made in this course gets all as it is to be. Its Node may be an old one, though.
+  const isMade = (name: string): boolean => isGone(name) && !leaves(name) && has(others, name);
+  const unlisted = names.filter((name) => observed.nodes?.has(name) === false && !has(ofMachines, name));
+  const updates = merged([
+    ...stored.owed.filter(({ type, action }) => type !== 'machine' || action === 'update' || action === 'reboot'),
+    ...(await differences(before, between)),
+    ...nodeDifferences(before, after),
+    ...retaints(stored.owed, after.topology),
+    ...unlisted.map((name) => changeOf('create', 'node', name, 'deleted from the API')),
+  ]).filter((one) => (one.type === 'node' || !isMade(one.name)) && fitsBalancer(one, between.topology));
+
+  const first = [...others, ...updates];
+  const stage = (spec: ClusterSpec, changes: PlannedChange[], owed = changes): Stage => ({
+    spec,
+    changes: ordered(changes, between.topology),
+    owed,
+  });
+  const course = { repairs: ordered(repairs, before.topology), goal };
+  if (!names.some(leaves)) return { ...course, stages: [stage(goal, first)] };
+
+  // Add-ons roll out to every node there is. What is owed to one that leaves stays owed, should the next config keep it.
+  const isForLast = ({ type }: PlannedChange): boolean => type === 'addons' || type === 'manifests';
+  const isNow = (one: PlannedChange): boolean => !isForLast(one) && (others.includes(one) || !leaves(one.name));
+  const last = merged([...(await differences(between, after)), ...first.filter(isForLast)]);
+  return { ...course, stages: [stage(both, first.filter(isNow), first), stage(goal, last)] };
+}
+
+function has(nodes: readonly { name: string }[], name: string): boolean {
+  return nodes.some((node) => node.name === name);
+}
+
+function machineChanges(
+  name: string,
+  leaves: boolean,
+  state: MachineState | undefined,
+  owed: PlannedChange[],
+): PlannedChange[] {
+  const is = (action: PlannedChange['action']): boolean =>
+    owed.some((one) => one.type === 'machine' && one.name === name && one.action === action);
+  const change = (action: PlannedChange['action'], ...why: string[]): PlannedChange =>
+    changeOf(action, 'machine', name, ...why);
+  if (state === undefined) return [change('create')];
+  if (state === 'lost' || state === 'unreachable')
+    return [is('create') && !leaves ? change('create') : change(leaves ? 'delete' : 'replace', state)];
+  const start = state === 'stopped' ? [change('start')] : [];
+  if (leaves) return [...start, change('delete')];
+  if (is('replace')) return [...start, change('replace', 'unfinished')];
+  // Making a node again puts right whatever a delete had done to it.
+  return is('create') || is('delete') ? [...start, change('create', 'unfinished')] : start;
+}
+
+/** What an earlier config owed the balancer may be moot. */
+function fitsBalancer({ type, action }: PlannedChange, { balancer }: Topology): boolean {
+  return type !== 'balancer' || (action === 'delete') === (balancer === undefined);
+}
+
+/** The control planes lose their taint before the last worker goes, and that worker may stay after all. */
+function retaints(owed: PlannedChange[], { controlPlanes }: Topology): PlannedChange[] {
+  if (!owed.some(({ type, action }) => type === 'machine' && action === 'delete')) return [];
+  const former = { labels: [], taints: [taintId({ ...controlPlaneTaint })] };
+  return controlPlanes.map(({ name }) => ({ ...changeOf('update', 'node', name, 'taints'), former }));
+}
+
+function missingBalancer(owed: PlannedChange[], { balancer }: Topology, { machines }: Observed): PlannedChange[] {
+  const isToCome = owed.some(({ type, action }) => type === 'balancer' && action === 'create');
+  if (!balancer || isToCome || machines.get(balancer.name) === 'running') return [];
+  return [changeOf('create', 'balancer', balancer.name, 'not running')];
+}
+
+/**
+ * The API gets its new address before anything is told of it, and keeps the old until nothing uses that.
+ * Nodes come before others are drained, so that pods have somewhere to go.
+ */
+const order = [
+  ['start machine'],
+  ['update certificate'],
+  ['create balancer', 'update balancer'],
+  ['delete machine gone'],
+  ['update ports'],
+  ['replace machine control-plane'],
+  ['create machine control-plane'],
+  ['update kubeconfig'],
+  ['create machine'],
+  ['replace machine'],
+  ['create node', 'update node'],
+  ['update addons'],
+  ['delete balancer'],
+  ['update control-plane'],
+  ['update machine', 'update kubelet', 'reboot machine'],
+  ['delete machine'],
+  ['delete machine control-plane'],
+  ['update manifests'],
+];
+
+function ordered(changes: PlannedChange[], { nodes, controlPlanes }: Topology): PlannedChange[] {
+  const rankOf = (key: string): number => order.findIndex((keys) => keys.includes(key));
+  const rank = (change: PlannedChange): number => {
+    const { action, type, name } = change;
+    const role = has(controlPlanes, name) ? 'control-plane' : 'worker';
+    const special = rankOf(`${action} ${type} ${action === 'delete' && isOfGone(change) ? 'gone' : role}`);
+    return special < 0 ? rankOf(`${action} ${type}`) : special;
+  };
+  const place = ({ action, name }: PlannedChange): number =>
+    nodes.findIndex((node) => node.name === name) * (action === 'delete' ? -1 : 1);
+  return changes.toSorted((a, b) => rank(a) - rank(b) || place(a) - place(b));
+}

@@ -1,0 +1,106 @@
+// All that can refuse a change before any of it is made.
+import { topologyOf } from '../../assets/topology.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { someOf } from '../../base/wait.ts';
+import { requireDrainable } from '../change/drain.ts';
+import { chooseChecks } from '../checks/choose.ts';
+import type { ClusterRecord } from '../record.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+import { drainedBy } from './carry-out.ts';
+import { destroys, isOfGone, type PlannedChange } from './change.ts';
+import { hostState } from './observe.ts';
+import type { Observed } from './planner.ts';
+import type { Work } from './work.ts';
+
+/**
+ * Looks again at hosts that did not answer, and fails with the reason if they still do not. One that was reinstalled
+ * has another key than was pinned, so the user's known hosts decide again, as they did the first time.
+ */
+export async function reachHosts(
+  cluster: StoredCluster,
+  names: string[],
+  observed: Observed,
+  task: Task,
+): Promise<void> {
+  for (const name of names.filter((one) => observed.machines.get(one) === 'unreachable')) {
+    const state = await hostState(cluster, name, task).catch(async (error: unknown) => {
+      if (!(error instanceof SlipwayError)) throw error;
+      const hint = [
+        error.hint,
+        `To go on without ${name}, take its host out of the config, and apply that with --force.`,
+      ];
+      if (error.code !== 'ssh-host-key') throw error.with({ hint: hint.filter(Boolean).join('\n') });
+      await cluster.provider.removeMachine?.(name, task);
+      return hostState(cluster, name, task);
+    });
+    observed.machines.set(name, state);
+  }
+}
+
+export async function requirePossible(
+  work: Work,
+  changes: PlannedChange[],
+  observed: Observed,
+  task: Task,
+): Promise<void> {
+  const { change, options } = work;
+  const { record } = change.cluster;
+  await chooseChecks(options);
+  refuseDuringUpgrade(record, changes);
+  const givenUp = changes.filter(({ action, details }) => action === 'delete' && details.includes('unreachable'));
+  if (givenUp.length > 0 && !options.force) {
+    const message = `The host of ${someOf(givenUp.map(({ name }) => name))} cannot be reached, so it cannot be cleared.`;
+    throw new SlipwayError('hosts-left', message, { kind: 'infrastructure', hint: 'With --force it is given up.' });
+  }
+  if (observed.nodes) return requireDrainable(change, drainedBy(changes), options, task);
+  refuseWithoutApi(record, changes, observed);
+}
+
+/** The upgrade itself asks for lost nodes to be replaced. */
+function refuseDuringUpgrade({ name, upgrades, owed = [] }: ClusterRecord, changes: PlannedChange[]): void {
+  const upgrade = upgrades?.at(-1);
+  const isRepair = (one: PlannedChange): boolean =>
+    one.action === 'start' ||
+    (one.action === 'replace' && isOfGone(one)) ||
+    one.details.includes('not running') ||
+    (one.action === 'create' && owed.some((other) => other.name === one.name));
+  if (!upgrade || upgrade.state === 'finished' || changes.every(isRepair)) return;
+  const [what, command] =
+    upgrade.state === 'unfinished' ? ['upgrade to', `upgrade --to ${upgrade.to}`] : ['rollback from', 'rollback'];
+  throw new SlipwayError(
+    'upgrade-unfinished',
+    `The ${what} ${upgrade.to} is unfinished, and until then only lost nodes can be replaced.`,
+    {
+      hint: `"slipway ${command} --name ${name}" finishes it.`,
+    },
+  );
+}
+
+/** With the API down, only what may bring it back can be done. */
+function refuseWithoutApi(
+  { name, spec, owed = [] }: ClusterRecord,
+  changes: PlannedChange[],
+  observed: Observed,
+): void {
+  const { controlPlanes } = topologyOf(spec);
+  const lost = changes.filter(
+    (one) => destroys(one) && isOfGone(one) && controlPlanes.some((node) => node.name === one.name),
+  );
+  if (lost.length * 2 >= controlPlanes.length) {
+    const message = `Without ${someOf(lost.map((one) => one.name))}, etcd has no quorum, and can take no new member.`;
+    throw new SlipwayError('quorum-lost', message, { kind: 'unstable', hint: restoreHint(name) });
+  }
+  const states = [...observed.machines.values()];
+  if (states.includes('stopped') && !states.includes('running') && owed.length === 0) {
+    const hint = `"slipway start --name ${name}" starts it.`;
+    throw new SlipwayError('cluster-stopped', `The cluster ${name} is stopped.`, { kind: 'infrastructure', hint });
+  }
+  if (owed.length > 0 || states.some((state) => state !== 'running')) return;
+  const hint = `"slipway doctor --name ${name}" looks for the cause.`;
+  throw new SlipwayError('cluster-down', `The API of ${name} does not answer.`, { kind: 'unstable', hint });
+}
+
+export function restoreHint(name: string): string {
+  return `"slipway snapshot restore --name ${name}" puts a snapshot of etcd onto new control planes.`;
+}

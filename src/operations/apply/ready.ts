@@ -1,0 +1,48 @@
+import type { AssetInputs } from '../../assets/graph.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { attempt } from '../../base/process.ts';
+import { Pending, within } from '../../base/wait.ts';
+import { unlessStatus } from '../../kube/client.ts';
+import { conditionOf, isReady, nameOf, textAt } from '../../kube/objects.ts';
+import { list, waitOnApi } from '../../kube/waits.ts';
+import { runInline } from '../../providers/inline.ts';
+import type { Machine } from '../../providers/provider.ts';
+import type { Change } from '../change/change.ts';
+import { waitUntilServing } from '../create/serving.ts';
+
+const kubeletLimitMs = 120_000;
+
+/** A Node stays Ready for long after its kubelet has ended, so only a status that the present one has posted counts. */
+export async function waitForKubelet({ client }: Change, machine: Machine, task: Task): Promise<void> {
+  const probe = async (limited: Task): Promise<true | Pending> => {
+    const [path, { signal }] = [`/api/v1/nodes/${machine.name}`, limited];
+    const node = await unlessStatus([404], client.json('GET', path, { signal }));
+    const posted = Date.parse(textAt(conditionOf(node, 'Ready'), 'lastHeartbeatTime'));
+    const started = await runInline(machine, { script: 'kubelet-started.sh', purpose: 'look at the kubelet' }, limited);
+    return (started !== '' && posted >= Number(started) * 1000) || new Pending(`the kubelet of ${machine.name}`);
+  };
+  const silent = new Error('silent');
+  try {
+    await within(
+      task,
+      kubeletLimitMs,
+      (limited) => waitOnApi(limited, () => probe(limited)),
+      () => silent,
+    );
+  } catch (error) {
+    if (error !== silent) throw error;
+    const command = machine.wrap(['journalctl', '--unit=kubelet', '--lines=6', '--output=cat', '--no-pager']);
+    const { stdout } = await attempt(command, { task, env: machine.env });
+    const message = `The kubelet of ${machine.name} has not reported in ${kubeletLimitMs / 1000} s. Its last words:\n${stdout}`;
+    throw new SlipwayError('kubelet-down', message.trimEnd());
+  }
+}
+
+/** Until a pod on the node would find DNS and the pods of the other nodes that are up. */
+export async function waitForService(change: Change, inputs: AssetInputs, machine: Machine, task: Task): Promise<void> {
+  const objects = await waitOnApi(task, () => list(change.client, '/api/v1/nodes', task.signal));
+  const up = objects.filter(isReady).map(nameOf);
+  const nodes = inputs.topology.nodes.filter(({ name }) => name === machine.name || up.includes(name));
+  await waitUntilServing(change.client, [machine], { ...inputs, topology: { ...inputs.topology, nodes } }, task);
+}

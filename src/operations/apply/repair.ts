@@ -1,0 +1,72 @@
+import type { Task } from '../../base/events.ts';
+import { waitForApi } from '../../kube/waits.ts';
+import type { Change } from '../change/change.ts';
+import { uncordonLeftovers } from '../change/drain.ts';
+import { carryOut } from './carry-out.ts';
+import { changeOf, destroys, isSameChange, type PlannedChange } from './change.ts';
+import { removeMember } from './membership.ts';
+import { machineStates } from './observe.ts';
+import { reachHosts } from './preconditions.ts';
+import { revive } from './restart-nodes.ts';
+import { Work } from './work.ts';
+
+/** etcd takes no new member while another is missing, so all that are gone leave it before any is replaced. */
+export async function repair(work: Work, changes: PlannedChange[]): Promise<void> {
+  await carryOut(
+    work,
+    changes.filter((one) => !destroys(one)),
+  );
+  const gone = changes.filter(destroys);
+  for (const { name } of gone.filter((one) => work.node(one.name).role === 'control-plane'))
+    await work.step(`etcd/${name}`, `Take ${name} out of etcd`, (task) =>
+      removeMember(work.change, work.node(name), task),
+    );
+  await carryOut(work, gone);
+}
+
+/** Makes these nodes anew without a drain, as their machines are lost. Each comes back with the versions that it had. */
+export async function replaceLostNodes(change: Change, names: readonly string[]): Promise<void> {
+  const work = new Work(change, {});
+  await work.step('observe', 'Look at the machines', async (task) => {
+    const machines = await machineStates(change.cluster, task);
+    await reachHosts(change.cluster, [...names], { machines, nodes: undefined }, task);
+  });
+  const sorted = names.toSorted((a, b) => work.node(a).role.localeCompare(work.node(b).role));
+  await repair(
+    work,
+    sorted.map((name) => changeOf('replace', 'machine', name, 'lost')),
+  );
+}
+
+/** Brings back whatever an earlier run left down, and gives the changes that are then still to be made. */
+export async function resume(
+  work: Work,
+  leftOver: PlannedChange[],
+  changes: PlannedChange[],
+): Promise<PlannedChange[]> {
+  const done = changes.filter(({ action }) => action === 'start');
+  await carryOut(work, done);
+  const restarts = ({ action, type }: PlannedChange): boolean =>
+    ['update', 'reboot'].includes(action) && ['control-plane', 'kubelet', 'machine'].includes(type);
+  const names = leftOver.filter(restarts).map(({ name }) => name);
+  const isRemade = (name: string): boolean =>
+    changes.some((one) => one.name === name && one.type === 'machine' && one.action === 'create');
+  const states =
+    names.length > 0
+      ? await work.step('observe', 'Look at the machines', (task) => machineStates(work.change.cluster, task))
+      : undefined;
+  for (const name of new Set(names)) {
+    if (states?.get(name) === 'running' && !isRemade(name)) done.push(...(await revive(work, name)));
+  }
+  await work.account({ done });
+  return changes.filter((one) => !done.some((other) => isSameChange(one, other)));
+}
+
+/** Ends a change, once its parts are done. */
+export function conclude(work: Work, last?: (task: Task) => Promise<void>): Promise<void> {
+  return work.step('conclude', 'See that the cluster serves', async (task) => {
+    await waitForApi(work.change.client, 'ready', task);
+    await uncordonLeftovers(work.change, task);
+    await last?.(task);
+  });
+}

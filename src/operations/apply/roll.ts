@@ -1,0 +1,132 @@
+// `replace node` and `reboot node`.
+import { topologyOf } from '../../assets/topology.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { someOf } from '../../base/wait.ts';
+import type { WaitOptions } from '../api.ts';
+import { withChange } from '../change/change.ts';
+import { machinesOf, requireNamed } from '../machines.ts';
+import { runContextOf } from '../options.ts';
+import { runStep } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+import type { ApplyResult, Plan, RollOptions } from './api.ts';
+import { type Approval, requireApproved } from './apply.ts';
+import { carryOut } from './carry-out.ts';
+import { changeOf, isOfGone, type PlannedChange } from './change.ts';
+import { observeCluster } from './observe.ts';
+import { planOf } from './plan.ts';
+import type { Observed } from './planner.ts';
+import { reachHosts, requirePossible } from './preconditions.ts';
+import { conclude, repair, resume } from './repair.ts';
+import { Work } from './work.ts';
+
+type Verb = 'replace' | 'reboot';
+
+/** Gives each node a new machine, or on a host of the user's a new installation. */
+export function replaceNodes(cluster: StoredCluster, options: RollOptions & Approval): Promise<ApplyResult> {
+  return roll(cluster, 'replace', options);
+}
+
+export function rebootNodes(cluster: StoredCluster, options: RollOptions): Promise<ApplyResult> {
+  return roll(cluster, 'reboot', options);
+}
+
+export function planReplacement(cluster: StoredCluster, options: RollOptions & WaitOptions): Promise<Plan> {
+  const run = async (task: Task): Promise<Plan> => {
+    const [names, observed] = [await select(cluster, 'replace', options, task), await observeCluster(cluster, task)];
+    return planOf(cluster, changesFor(cluster, 'replace', names, observed), observed.nodes !== undefined, task);
+  };
+  return runStep(runContextOf(options), { id: 'plan', title: 'Look at the cluster', failure: 'infrastructure', run });
+}
+
+function roll(cluster: StoredCluster, verb: Verb, options: RollOptions & Approval): Promise<ApplyResult> {
+  return withChange(cluster, `${verb} node`, options, async (change) => {
+    const work = new Work(change, options);
+    const prepare = async (task: Task): Promise<{ changes: PlannedChange[]; plan: Plan }> => {
+      const [names, observed] = [await select(cluster, verb, options, task), await observeCluster(cluster, task)];
+      await reachHosts(cluster, names, observed, task);
+      const changes = changesFor(cluster, verb, names, observed);
+      await requirePossible(work, changes, observed, task);
+      return { changes, plan: await planOf(cluster, changes, observed.nodes !== undefined, task) };
+    };
+    const { changes, plan } = await work.step('plan', 'Look at the cluster', prepare, 'infrastructure');
+    requireApproved(plan, options);
+    const leftOver = (cluster.record.owed ?? []).filter(({ action }) => action === 'reboot');
+    const left = await resume(work, leftOver, changes);
+    await repair(work, left.filter(isOfGone));
+    const checks = await carryOut(
+      work,
+      left.filter((one) => !isOfGone(one)),
+    );
+    await conclude(work);
+    return { ...plan, checks };
+  });
+}
+
+/** Control planes come first. */
+async function select(cluster: StoredCluster, verb: Verb, options: RollOptions, task: Task): Promise<string[]> {
+  const { nodes = [], pools = [], all = false } = options;
+  const refuse = (code: string, message: string, hint?: string): never => {
+    throw new SlipwayError(code, message, { kind: 'usage', hint });
+  };
+  if (nodes.length + pools.length > 0 === all) refuse('nodes-not-chosen', 'Name nodes or pools, or ask for all.');
+  const known = (await machinesOf(cluster, task)).filter(({ role }) => role === 'control-plane' || role === 'worker');
+  const knownPools = [...new Set(known.map(({ pool }) => pool))].filter(Boolean);
+  for (const pool of pools.filter((one) => !knownPools.includes(one)))
+    refuse(
+      'pool-not-found',
+      `The cluster ${cluster.record.name} has no node in a pool ${pool}.`,
+      `It has ${knownPools.join(', ')}.`,
+    );
+  const named = nodes.map((name) => requireNamed(known, name, cluster));
+  const chosen = known.filter((one) => all || pools.includes(one.pool) || named.includes(one));
+  const foreign = chosen.filter(({ cameByItself }) => cameByItself).map(({ name }) => name);
+  if (foreign.length > 0) {
+    const next =
+      verb === 'reboot'
+        ? 'reboot the machine, and uncordon the node'
+        : 'delete the Node, and boot or join another machine';
+    refuse(
+      'not-slipways-machine',
+      `slipway cannot ${verb} ${someOf(foreign)}, which booted or joined by itself.`,
+      `Drain it with kubectl, ${next}.`,
+    );
+  }
+  return chosen.map(({ name }) => name);
+}
+
+function changesFor({ record }: StoredCluster, verb: Verb, names: string[], { machines }: Observed): PlannedChange[] {
+  const { controlPlanes } = topologyOf(record.spec);
+  const [sole] = controlPlanes.length === 1 ? controlPlanes : [];
+  if (verb === 'replace' && sole && names.includes(sole.name)) {
+    throw new SlipwayError('sole-control-plane', `${sole.name} has the only copy of etcd's data.`, {
+      hint: `Scale to three control planes first. If it is lost, "slipway snapshot restore --name ${record.name}" puts a snapshot of etcd onto a new one.`,
+    });
+  }
+  const isBegun = (name: string): boolean => record.owed?.some((one) => one.name === name) ?? false;
+  // The one at which an earlier run ended may be out of service, and no other may be until it is back.
+  return names
+    .toSorted((a, b) => Number(isBegun(b)) - Number(isBegun(a)))
+    .flatMap((name) => {
+      const state = machines.get(name) ?? 'lost';
+      const isUnmade = record.owed?.some(
+        (one) => one.name === name && one.type === 'machine' && one.action === 'create',
+      );
+      if (verb === 'replace')
+        return [
+          changeOf(
+            verb,
+            'machine',
+            name,
+            ...(state === 'running' && !isUnmade ? [] : [state === 'unreachable' ? state : 'lost']),
+          ),
+        ];
+      if (state === 'running') return [changeOf(verb, 'machine', name)];
+      if (state === 'stopped') return [changeOf('start', 'machine', name), changeOf(verb, 'machine', name)];
+      const hint = `"slipway replace node --name ${record.name} ${name}" makes it anew.`;
+      throw new SlipwayError('node-lost', `${name} is lost, so it cannot be rebooted.`, {
+        kind: 'infrastructure',
+        hint,
+      });
+    });
+}

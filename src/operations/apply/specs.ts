@@ -1,0 +1,80 @@
+// The specs that a cluster passes through on its way to a changed config.
+import { podRanges } from '../../assets/pod-network.ts';
+import { offsetsOf, topologyOf } from '../../assets/topology.ts';
+import { hostIdentity, nodesOf, usualName } from '../../spec/nodes.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import type { ClusterSpec, Host, NodeGroup } from '../../spec/spec.ts';
+import { storedSpec } from '../../spec/stored.ts';
+
+/** As the record will give it back, so that what is made from it now and later is alike. */
+export function asStored(spec: ClusterSpec): ClusterSpec {
+  return storedSpec.parse(JSON.parse(JSON.stringify(spec)));
+}
+
+function mapGroups(spec: ClusterSpec, change: <G extends NodeGroup>(group: G, pool: string) => G): ClusterSpec {
+  return {
+    ...spec,
+    controlPlane: change(spec.controlPlane, 'control-plane'),
+    pools: spec.pools.map((pool) => change(pool, pool.name)),
+  };
+}
+
+function groupIn(spec: ClusterSpec, pool: string): NodeGroup | undefined {
+  return pool === 'control-plane' ? spec.controlPlane : spec.pools.find(({ name }) => name === pool);
+}
+
+/** Gives each host its node's name: the one that it has in `stored`, or else the first usual one that is free. */
+export function withHostsNamed(wanted: ClusterSpec, stored: ClusterSpec): ClusterSpec {
+  const present = nodesOf(stored);
+  const taken = new Set([...present.map(({ name }) => name), ...nodesOf(wanted).map(({ host }) => host?.name)]);
+  const freeName = (pool: string): string => {
+    let index = 0;
+    while (taken.has(usualName(wanted.name, pool, index))) index++;
+    taken.add(usualName(wanted.name, pool, index));
+    return usualName(wanted.name, pool, index);
+  };
+  const named = (host: Host, pool: string): Host => {
+    const node = present.find((one) => one.host && hostIdentity(one.host) === hostIdentity(host));
+    return { ...host, name: host.name ?? node?.name ?? freeName(pool), address: node?.host?.address ?? host.address };
+  };
+  return mapGroups(wanted, (group, pool) => ({ ...group, hosts: group.hosts?.map((host) => named(host, pool)) }));
+}
+
+/** Notes where every local node of `spec` is: as in `earlier`, or at a place that no node of `earlier` has. */
+export function placed(spec: ClusterSpec, earlier: ClusterSpec, seenRanges: Map<string, string[]>): ClusterSpec {
+  if (machineOrigin(spec) !== 'local') return spec;
+  const planned = podRanges({ spec: earlier, topology: topologyOf(earlier) });
+  const placementOf = (one: ClusterSpec): ClusterSpec['placement'] =>
+    Object.fromEntries(
+      [...offsetsOf(one)].map(([name, offset]) => [
+        name,
+        { offset, podRanges: seenRanges.get(name) ?? planned.get(name) ?? [] },
+      ]),
+    );
+  return { ...spec, placement: placementOf({ ...spec, placement: placementOf(earlier) }) };
+}
+
+/**
+ * `wanted`, with the nodes of `stored` that it lacks at the ends of their groups. New nodes come before old ones go,
+ * and a record must name every machine that may exist. Those that leave publish no ports, which others may now have.
+ */
+export function withLeavers(wanted: ClusterSpec, stored: ClusterSpec): ClusterSpec {
+  const staying = new Set(nodesOf(wanted).map(({ name }) => name));
+  const leavers = nodesOf(stored).filter(({ name }) => !staying.has(name));
+  const dropped = stored.pools.filter(
+    ({ name }) => !groupIn(wanted, name) && leavers.some(({ pool }) => pool === name),
+  );
+  const emptied = dropped.map((pool) => ({ ...pool, count: 0, hosts: undefined }));
+  return mapGroups({ ...wanted, pools: [...wanted.pools, ...emptied] }, (group, pool) => {
+    const own = leavers.filter((node) => node.pool === pool);
+    if (own.length === 0) return group;
+    const hosts = own.flatMap(({ name, host }) => (host ? [{ ...host, name }] : []));
+    return {
+      ...group,
+      count: group.count + own.length,
+      ports: group.count === 0 ? [] : group.ports,
+      nodes: group.nodes?.slice(0, group.count),
+      hosts: hosts.length > 0 ? [...(group.hosts ?? []), ...hosts] : group.hosts,
+    };
+  });
+}
