@@ -26,6 +26,13 @@ const behindSchema = z.object({
 /** `from` is the version of Kubernetes whose programs go with it. */
 const etcdSchema = z.object({ version: z.string(), from: z.string() });
 
+const moveSchema = z.object({
+  part: z.enum(['control-plane', 'etcd', 'nodes', 'addons']),
+  version: z.string(),
+  from: z.string().optional(),
+  nodes: z.array(z.string()),
+});
+
 const upgradeSchema = z.object({
   to: z.string(),
   state: z.enum(['unfinished', 'finished', 'rolling-back']),
@@ -38,15 +45,8 @@ const upgradeSchema = z.object({
   }),
   /** It has made its pause after the first node. */
   paused: z.boolean().optional(),
-  /** The control plane that may be stopped. */
-  switching: z
-    .object({
-      node: z.string(),
-      part: z.enum(['control-plane', 'etcd']),
-      version: z.string(),
-      from: z.string().optional(),
-    })
-    .optional(),
+  /** What has begun to move, and has neither arrived nor been put back. */
+  moving: z.array(moveSchema).default([]),
 });
 export type UpgradeRecord = z.infer<typeof upgradeSchema>;
 

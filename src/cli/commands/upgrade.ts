@@ -1,8 +1,10 @@
 import { type Command, Option } from 'commander';
 import { someOf } from '../../base/wait.ts';
+import type { RestorePlan } from '../../operations/snapshots/api.ts';
 import type { UpgradeResult, UpgradeStage } from '../../operations/upgrade/api.ts';
 import { localProviders } from '../../spec/providers.ts';
 import * as checks from '../check-options.ts';
+import { confirm } from '../confirm.ts';
 import * as options from '../options.ts';
 import { printResult, table } from '../output.ts';
 import { selectedCluster } from './selected.ts';
@@ -50,6 +52,15 @@ export function addUpgradeCommands(program: Command): void {
         .conflicts('dryRun'),
     );
   rolling(upgrading).action(upgrade);
+  const rollingBack = program
+    .command('rollback')
+    .description('Undo the last upgrade, kubelets first')
+    .addOption(
+      new Option('--nodes-only', 'leave the control plane as it is, and so keep the data').conflicts('restoreData'),
+    )
+    .option('--restore-data', 'across a minor, accept the loss of every write since the upgrade began')
+    .option('-y, --yes', 'do not ask, as is done before data is restored on machines of your own');
+  rolling(rollingBack).action(rollback);
 }
 
 async function upgrade(flags: UpgradeFlags): Promise<void> {
@@ -65,6 +76,35 @@ async function upgrade(flags: UpgradeFlags): Promise<void> {
   printResult(flags, result, () =>
     paragraphs(stagesText(result.stages), checks.checksText(result.checks), summaryOf(result), ending),
   );
+}
+
+async function rollback(
+  flags: RollFlags & { nodesOnly?: boolean; restoreData?: boolean; yes?: boolean },
+): Promise<void> {
+  const { rollBack } = await import('../../operations/upgrade/rollback.ts');
+  const { planText } = await import('../../operations/snapshots/plan.ts');
+  const cluster = await selectedCluster(flags);
+  const { nodesOnly, restoreData, concurrency } = flags;
+  const result = await checks.showingChecks(flags, (common) => {
+    const ask = async (plan: RestorePlan): Promise<boolean> => {
+      if (flags.yes || cluster.provider.local)
+        common.onEvent?.({ type: 'notice', message: planText(plan), time: Date.now() });
+      else await confirm(planText(plan));
+      return true;
+    };
+    return rollBack(cluster, {
+      ...common,
+      ...checks.drainOptionsIn(flags),
+      nodesOnly,
+      restoreData,
+      concurrency,
+      confirm: ask,
+    });
+  });
+  const { name, to, restored } = result;
+  const data = restored ? `Its data is that of ${restored.snapshot.createdAt}.` : 'Its data is kept.';
+  const summary = `${nodesOnly ? `The nodes of ${name} are` : `Cluster ${name} is`} back at ${to}. ${data}`;
+  printResult(flags, result, () => paragraphs(stagesText(result.stages), checks.checksText(result.checks), summary));
 }
 
 function summaryOf({ name, from, to, outcome }: UpgradeResult): string {

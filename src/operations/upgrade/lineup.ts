@@ -64,6 +64,10 @@ export async function noteOlderKubelets({ cluster, client }: Change, members: Me
   }
 }
 
+export function latestUpgrade({ record }: StoredCluster): UpgradeRecord | undefined {
+  return record.upgrades?.at(-1);
+}
+
 /** The record's upgrades with the latest changed, or with `undefined` gone. */
 export function withLatest(
   { record }: StoredCluster,

@@ -8,6 +8,7 @@ import { Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { UpgradeOptions } from './api.ts';
 import { requireHealthy } from './health.ts';
+import { latestUpgrade } from './lineup.ts';
 import type { Stage } from './route.ts';
 
 /** Refuses while another operation is half done, as each plans from what the record says. */
@@ -32,19 +33,14 @@ export async function preflight(
   options: UpgradeOptions,
 ): Promise<void> {
   const drained = drainedIn(stages);
+  const excused = drainedIn(latestUpgrade(change.cluster)?.moving ?? []);
   const steps = new Steps();
   const health = steps.add({
     id: 'preflight/health',
     title: "Check the cluster's health and etcd's quorum",
     failure: 'unstable',
     // A killed run may have left a node with a kubelet that does not start, which its move will mend or put back.
-    run: (task) =>
-      requireHealthy(
-        change,
-        members,
-        isResumed ? { patienceMs: 120_000, excused: drained } : { patienceMs: 30_000, excused: [] },
-        task,
-      ),
+    run: (task) => requireHealthy(change, members, { patienceMs: isResumed ? 120_000 : 30_000, excused }, task),
   });
   steps.add({
     id: 'preflight/drains',

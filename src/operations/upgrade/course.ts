@@ -1,0 +1,55 @@
+// What an upgrade and a rollback have in common, around their roll.
+import { SlipwayError } from '../../base/errors.ts';
+import { publishCluster } from '../change/addons.ts';
+import type { Change } from '../change/change.ts';
+import { uncordonLeftovers } from '../change/drain.ts';
+import type { Member } from '../change/members.ts';
+import type { CheckScope, WorkloadReport } from '../checks/api.ts';
+import { type Guard, underChecks } from '../checks/guard.ts';
+import type { UpgradeRecord } from '../record.ts';
+import { runStep } from '../steps.ts';
+import type { RollOptions } from './api.ts';
+import { withLatest } from './lineup.ts';
+import type { Stage } from './route.ts';
+import { removeOldPrograms } from './staging.ts';
+
+export function requireConcurrency({ concurrency = 1 }: RollOptions): void {
+  if (Number.isInteger(concurrency) && concurrency > 0) return;
+  const message = `The concurrency must be a whole number above 0, not ${concurrency}.`;
+  throw new SlipwayError('invalid-option', message, { kind: 'usage' });
+}
+
+export async function underStageChecks(
+  change: Change,
+  stages: readonly Stage[],
+  options: RollOptions,
+  work: (guard: Guard) => Promise<void>,
+): Promise<WorkloadReport | null> {
+  const ofNodes = stages.filter(({ part }) => part === 'nodes' || part === 'addons').length;
+  const scope: CheckScope = ofNodes === 0 ? 'control-plane' : ofNodes === stages.length ? 'node' : 'cluster';
+  const report = await underChecks(change, scope, stages.length > 0 ? options : { ...options, checks: false }, work);
+  return report.checks.length > 0 ? report : null;
+}
+
+/** Ends an upgrade or a rollback, and changes its record or with `undefined` removes it. */
+export async function finish(
+  change: Change,
+  members: Member[],
+  ending: Partial<UpgradeRecord> | undefined,
+): Promise<void> {
+  const { cluster, context } = change;
+  await change.withAssets(cluster.record.release.version, (assets) =>
+    runStep(context, {
+      id: 'publish',
+      title: 'Tell the cluster its version, and remove old programs',
+      failure: 'unstable',
+      run: (task) =>
+        Promise.all([
+          publishCluster(change, assets, task),
+          removeOldPrograms(change, members, task),
+          uncordonLeftovers(change, task),
+        ]),
+    }),
+  );
+  await cluster.update(withLatest(cluster, ending));
+}
