@@ -34,7 +34,8 @@ export interface Outcome {
 export function attempt(command: Command, options: RunOptions = {}): Promise<Outcome> {
   const { task, onLine, descriptor, input, output } = options;
   task?.signal.throwIfAborted();
-  task?.debug(`run ${command.join(' ')}`);
+  // A whole script may be one argument.
+  task?.debug(`run ${command.map((word) => (word.includes('\n') ? '(script)' : word)).join(' ')}`);
   const [program, ...args] = command;
   return new Promise((resolve, reject) => {
     // In a group of its own, a child does not get the terminal's Ctrl-C: only the task's signal stops it.

@@ -49,6 +49,8 @@ export interface UpgradeResult {
   snapshot: string | null;
   checks: WorkloadReport | null;
   durationMs: number;
+  /** Of a rehearsal, in what the copy differed from the cluster, a sentence each. */
+  notRehearsed?: string[];
 }
 
 export interface RollbackOptions extends RollOptions {

@@ -1,5 +1,6 @@
 import { manifestsToApply } from '../../assets/manifests.ts';
 import { SlipwayError } from '../../base/errors.ts';
+import { progressFile } from '../certificates/progress.ts';
 import type { Change } from '../change/change.ts';
 import { requireDrainable } from '../change/drain.ts';
 import type { Member } from '../change/members.ts';
@@ -9,12 +10,19 @@ import type { StoredCluster } from '../stored-cluster.ts';
 import type { UpgradeOptions } from './api.ts';
 import { requireHealthy } from './health.ts';
 import { latestUpgrade } from './lineup.ts';
+import { removedApisInUse } from './removed-apis.ts';
+import type { Task } from '../../base/events.ts';
 import type { Stage } from './route.ts';
 
 /** Refuses while another operation is half done, as each plans from what the record says. */
-export function requireNothingOwed({ record }: StoredCluster, operation: 'upgrade' | 'rollback'): void {
-  const isRollingBack = operation === 'upgrade' && record.upgrades?.at(-1)?.state === 'rolling-back';
-  const other = isRollingBack ? 'rollback' : record.owed?.length ? 'apply' : undefined;
+export async function requireNothingOwed(cluster: StoredCluster, operation: 'upgrade' | 'rollback'): Promise<void> {
+  const { record, folder } = cluster;
+  const unfinished = {
+    rollback: operation === 'upgrade' && latestUpgrade(cluster)?.state === 'rolling-back',
+    apply: record.owed?.length,
+    'rotate-certs': await progressFile(folder).read(),
+  };
+  const [other] = Object.entries(unfinished).find(([, isUnfinished]) => isUnfinished) ?? [];
   if (!other) return;
   throw new SlipwayError('change-unfinished', `A "slipway ${other}" on ${record.name} has not finished.`, {
     hint: 'Run it again first.',
@@ -49,8 +57,30 @@ export async function preflight(
     failure: 'unstable',
     run: (task) => requireDrainable(change, drained, options, task),
   });
+  if (stages.some(({ part }) => part === 'control-plane')) {
+    steps.add({
+      id: 'preflight/apis',
+      title: `Look for APIs in use that ${target} removes`,
+      needs: [health],
+      failure: 'unstable',
+      run: (task) => requireNoRemovedApis(change, target, options, task),
+    });
+  }
   await steps.run(change.context);
   if (options.dryRun) return;
   // An edit that clashes with the new version's text shows now.
   await change.withAssets(target, (assets) => Promise.all([machineFiles(assets), manifestsToApply(assets)]));
+}
+
+async function requireNoRemovedApis(change: Change, target: string, options: UpgradeOptions, task: Task): Promise<void> {
+  const uses = await removedApisInUse(change, target, task);
+  const breaking = options.ignoreRemovedApis ? [] : uses.filter(({ severity }) => severity === 'error');
+  for (const { message } of uses.filter((use) => !breaking.includes(use)))
+    task.emit({ type: 'warning', code: 'removed-api', message });
+  if (breaking.length === 0) return;
+  const lines = [`Kubernetes ${target} no longer serves APIs that are in use:`, ...breaking.map(({ message }) => message)];
+  throw new SlipwayError('removed-apis', lines.join('\n  '), {
+    kind: 'unstable',
+    hint: 'Move their users on, then add --ignore-removed-apis: an API server remembers a call until it restarts.',
+  });
 }

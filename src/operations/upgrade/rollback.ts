@@ -20,7 +20,7 @@ import { stageAll } from './staging.ts';
 export function rollBack(cluster: StoredCluster, options: RollbackOptions = {}): Promise<RollbackResult> {
   requireConcurrency(options);
   return withChange(cluster, 'rollback', options, async (change) => {
-    requireNothingOwed(cluster, 'rollback');
+    await requireNothingOwed(cluster, 'rollback');
     const upgrade = latestUpgrade(cluster);
     if (!upgrade) throw new SlipwayError('nothing-to-roll-back', `${cluster.record.name} has no upgrade to roll back.`);
     return undo(change, await membersOf(change, quietTask(change.context.signal)), upgrade, options);

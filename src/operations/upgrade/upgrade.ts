@@ -11,6 +11,9 @@ import { finish, requireConcurrency, underStageChecks } from './course.ts';
 import { latestUpgrade, lineupOf, noteOlderKubelets, withLatest } from './lineup.ts';
 import { oldestOf, versionsIn } from './plan.ts';
 import { preflight, requireNothingOwed } from './preflight.ts';
+import { topologyOf } from '../../assets/topology.ts';
+import { requireNamed } from '../machines.ts';
+import { rehearseUpgrade } from './rehearse.ts';
 import { Roll } from './roll.ts';
 import { planRoute, requireTarget } from './route.ts';
 import { stageAll } from './staging.ts';
@@ -19,16 +22,32 @@ export async function upgradeCluster(cluster: StoredCluster, given: UpgradeOptio
   const started = performance.now();
   requireConcurrency(given);
   const options = { ...given, to: await requireTarget(cluster, given.to) };
+  if (options.rehearse) return rehearse(cluster, options);
   const result = await withChange(cluster, 'upgrade', { ...options, counts: !options.dryRun }, (change) =>
     upgrade(change, options),
   );
   return { ...result, durationMs: Math.round(performance.now() - started) };
 }
 
+async function rehearse(cluster: StoredCluster, { rehearse, ...options }: UpgradeOptions): Promise<UpgradeResult> {
+  const provider = typeof rehearse === 'string' ? rehearse : undefined;
+  // The copy's own folder goes with it, and its nodes have other names.
+  const reportDir = options.reportDir ?? cluster.folder.pathOf('reports');
+  const { result, notRehearsed } = await rehearseUpgrade(cluster, { ...options, provider }, (copy) =>
+    upgradeCluster(copy, { ...options, reportDir, nodes: counterparts(cluster, copy, options.nodes) }),
+  );
+  return { ...result, notRehearsed };
+}
+
+function counterparts(real: StoredCluster, copy: StoredCluster, names: UpgradeOptions['nodes']): string[] | undefined {
+  const [nodes, copies] = [topologyOf(real.record.spec).nodes, topologyOf(copy.record.spec).nodes];
+  return names?.flatMap((name) => copies[nodes.indexOf(requireNamed(nodes, name, real))]?.name ?? []);
+}
+
 async function upgrade(change: Change, options: UpgradeOptions): Promise<Omit<UpgradeResult, 'durationMs'>> {
   const { cluster, context } = change;
   const { name } = cluster.record;
-  requireNothingOwed(cluster, 'upgrade');
+  await requireNothingOwed(cluster, 'upgrade');
   const isResumed = latestUpgrade(cluster)?.state === 'unfinished';
   const members = await membersOf(change, quietTask(context.signal));
   const from = oldestOf(versionsIn(lineupOf(cluster.record, members)));
