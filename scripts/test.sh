@@ -7,4 +7,5 @@ scripts/lint.sh
 fetch() { SLIPWAY_SOURCE=packages ./slipway fetch --provider embedded "$@"; }
 fetch
 fetch --kubernetes 1.29
+fetch --kubernetes 1.33
 exec node_modules/.bin/vitest run --project unit --project cluster "$@"

@@ -23,7 +23,11 @@ try)
 keep)
   for version in [0-9]*; do
     case " $* " in *" $version "*) continue ;; esac
-    grep -rqsw "/opt/slipway/$version" /etc/kubernetes/manifests /etc/systemd/system || rm -rf "$version" "received/$version"
+    if grep -rqsw "/opt/slipway/$version" /etc/kubernetes/manifests /etc/systemd/system; then
+      echo "$version"
+    else
+      rm -rf "$version" "received/$version"
+    fi
   done
   ;;
 esac

@@ -53,7 +53,8 @@ export async function tryPrograms(machine: Machine, version: string, task: Task)
   await runInline(machine, { script: 'programs.sh', args: ['try', version], purpose }, task);
 }
 
-export async function removeProgramsBut(machine: Machine, versions: string[], task: Task): Promise<void> {
+/** Gives the other versions that stay, as a static pod or a unit names them. */
+export async function removeProgramsBut(machine: Machine, versions: string[], task: Task): Promise<string[]> {
   const purpose = `remove old programs from ${machine.name}`;
-  await runInline(machine, { script: 'programs.sh', args: ['keep', ...versions], purpose }, task);
+  return (await runInline(machine, { script: 'programs.sh', args: ['keep', ...versions], purpose }, task)).split('\n');
 }

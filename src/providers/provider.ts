@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { Task } from '../base/events.ts';
 import type { Command } from '../base/process.ts';
@@ -159,4 +160,9 @@ export interface Observation {
 /** What runs the API comes first when machines compete for processors. */
 export function cpuShares(role: MachineSpec['role']): number {
   return role === 'worker' ? 1024 : 8192;
+}
+
+/** Where a provider keeps, in its folder, what the host has of each version's programs. */
+export function programsIn(providerFolder: string): string {
+  return join(providerFolder, 'kubernetes');
 }

@@ -112,7 +112,7 @@ describe('with one control plane', () => {
 
   test("killing the Job's pod fails the upgrade with 7", async () => {
     const { ended } = await startUntil([...upgrade, '--control-plane-only'], /Move the control plane/);
-    await cluster.shell('worker', 'pkill -KILL -f /slipway/');
+    await cluster.shell('worker', "pkill -KILL -f '[/]slipway/phase'");
     const { code, stdout } = await ended;
     expect([code, stdout]).toEqual([7, expect.stringMatching(/^job +FAILED/m)]);
     await user.run([...rollback, '--restore-data']);

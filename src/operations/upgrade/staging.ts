@@ -1,12 +1,15 @@
+import { join } from 'node:path';
+import { listIfPresent, removeTree } from '../../base/files.ts';
+import { programsIn } from '../../providers/provider.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { finishAll } from '../../base/wait.ts';
 import { removeProgramsBut, stagePrograms, tryPrograms } from '../../node/programs.ts';
 import type { Release } from '../../release/release.ts';
 import type { Change } from '../change/change.ts';
 import type { Member } from '../change/members.ts';
 import { versionsInUse } from '../change/versions.ts';
 import { Steps } from '../steps.ts';
+import { latestUpgrade } from './lineup.ts';
 import type { Stage } from './route.ts';
 
 /** Puts on every node all that the stages will run there, and sees that it starts. */
@@ -33,12 +36,16 @@ export async function stageAll(change: Change, members: Member[], stages: readon
   await steps.run(change.context);
 }
 
-/** Keeps what runs and what a rollback would need. It only makes room, so a failure is a warning. */
-export async function removeOldPrograms({ cluster: { record } }: Change, members: Member[], task: Task): Promise<void> {
-  const before = record.upgrades?.at(-1)?.before;
-  const kept = [...versionsInUse(record), ...(before ? versionsInUse(before) : [])];
-  await finishAll(members.map(({ machine }) => removeProgramsBut(machine, kept, task))).catch((error: unknown) => {
-    task.signal.throwIfAborted();
+/** Keeps what runs, what ran before the last upgrade, and what a node still names. A failure is only a warning. */
+export async function removeOldPrograms({ cluster }: Change, members: Member[], task: Task): Promise<void> {
+  const before = latestUpgrade(cluster)?.before;
+  const wanted = [...versionsInUse(cluster.record), ...(before ? versionsInUse(before) : [])];
+  const ownCopies = programsIn(cluster.folder.pathOf('provider'));
+  try {
+    const kept = await Promise.all(members.map(({ machine }) => removeProgramsBut(machine, wanted, task)));
+    const unused = (await listIfPresent(ownCopies)).filter((version) => ![...wanted, ...kept.flat()].includes(version));
+    await Promise.all(unused.map((version) => removeTree(join(ownCopies, version))));
+  } catch (error) {
     task.emit({ type: 'warning', code: 'not-cleaned-up', message: messageOf(error) });
-  });
+  }
 }

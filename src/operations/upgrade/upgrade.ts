@@ -14,9 +14,10 @@ import { preflight, requireNothingOwed } from './preflight.ts';
 import { topologyOf } from '../../assets/topology.ts';
 import { requireNamed } from '../machines.ts';
 import { rehearseUpgrade } from './rehearse.ts';
+import { requireAllMachines } from './missing.ts';
 import { Roll } from './roll.ts';
 import { planRoute, requireTarget } from './route.ts';
-import { stageAll } from './staging.ts';
+import { removeOldPrograms, stageAll } from './staging.ts';
 
 export async function upgradeCluster(cluster: StoredCluster, given: UpgradeOptions): Promise<UpgradeResult> {
   const started = performance.now();
@@ -49,6 +50,7 @@ async function upgrade(change: Change, options: UpgradeOptions): Promise<Omit<Up
   const { name } = cluster.record;
   await requireNothingOwed(cluster, 'upgrade');
   const isResumed = latestUpgrade(cluster)?.state === 'unfinished';
+  await requireAllMachines(change, { mayRestore: !options.dryRun });
   const members = await membersOf(change, quietTask(context.signal));
   const from = oldestOf(versionsIn(lineupOf(cluster.record, members)));
   const roll = new Roll(change, members, options);
@@ -80,7 +82,7 @@ async function upgrade(change: Change, options: UpgradeOptions): Promise<Omit<Up
     const outcome = !isDone ? 'paused' : cluster.record.behind ? 'partial' : 'upgraded';
     return { ...plan, outcome, snapshot: latestUpgrade(cluster)?.snapshot ?? null, checks };
   } catch (error) {
-    await forgetIfUntouched(change, members);
+    if (!options.dryRun && !context.signal?.aborted) await clearUpIfUntouched(change, members);
     throw error;
   }
 }
@@ -102,13 +104,18 @@ async function begin(change: Change, to: string): Promise<void> {
   });
 }
 
-/** An upgrade that has moved nothing leaves nothing to finish or to roll back. Its snapshot stays. */
-async function forgetIfUntouched({ cluster, context }: Change, members: Member[]): Promise<void> {
+/** An upgrade that has moved nothing leaves nothing to finish, and no programs, which may be what is broken. Its snapshot stays. */
+async function clearUpIfUntouched(change: Change, members: Member[]): Promise<void> {
+  const { cluster, context } = change;
   const { record } = cluster;
-  const latest = record.upgrades?.at(-1);
-  if (context.signal?.aborted || latest?.state !== 'unfinished' || latest.moving.length > 0) return;
-  const isSame =
-    isDeepStrictEqual(lineupOf(record, members), lineupOf(latest.before, members)) &&
-    etcdOf(record).version === latest.before.etcd.version;
-  if (isSame) await cluster.update(withLatest(cluster, undefined));
+  const latest = latestUpgrade(cluster);
+  if (latest?.state === 'unfinished') {
+    const isUntouched =
+      latest.moving.length === 0 &&
+      isDeepStrictEqual(lineupOf(record, members), lineupOf(latest.before, members)) &&
+      etcdOf(record).version === latest.before.etcd.version;
+    if (!isUntouched) return;
+    await cluster.update(withLatest(cluster, undefined));
+  }
+  await removeOldPrograms(change, members, { ...quietTask(AbortSignal.timeout(30_000)), emit: context.emit });
 }

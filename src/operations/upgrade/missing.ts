@@ -1,0 +1,34 @@
+import { topologyOf } from '../../assets/topology.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import { quietTask } from '../../base/events.ts';
+import { someOf } from '../../base/wait.ts';
+import { machineStates } from '../apply/observe.ts';
+import { restoreHint } from '../apply/preconditions.ts';
+import { replaceLostNodes } from '../apply/repair.ts';
+import type { Change } from '../change/change.ts';
+import { startMachines } from '../power/start.ts';
+
+/** With a control plane missing, stopping another would cost the quorum. So it is brought back first, if `mayRestore`. */
+export async function requireAllMachines(change: Change, { mayRestore }: { mayRestore: boolean }): Promise<void> {
+  const { cluster, context } = change;
+  const { name, spec } = cluster.record;
+  const states = await machineStates(cluster, quietTask(context.signal));
+  const those = (state: string): string[] => [...states].flatMap(([machine, is]) => (is === state ? [machine] : []));
+  const [stopped, lost] = [those('stopped'), those('lost')];
+  const refusal = (message: string, hint: string): SlipwayError =>
+    new SlipwayError('machines-missing', message, { kind: 'unstable', hint });
+
+  if (stopped.length > 0 && (!mayRestore || those('running').length === 0))
+    throw refusal(`${someOf(stopped)} must be running.`, `"slipway start --name ${name}" starts what has stopped.`);
+  const controlPlanes = topologyOf(spec).controlPlanes.map((node) => node.name);
+  const restorable = mayRestore ? lost.filter((machine) => controlPlanes.includes(machine)) : [];
+  if (restorable.length * 2 >= controlPlanes.length)
+    throw refusal(`Without ${someOf(restorable)}, etcd has no quorum.`, restoreHint(name));
+  if (restorable.length < lost.length)
+    throw refusal(`The cluster has lost ${someOf(lost)}.`, `"slipway apply --name ${name}" replaces what is lost.`);
+
+  if (stopped.length > 0) await startMachines(change);
+  if (lost.length === 0) return;
+  context.emit({ type: 'notice', message: `Restoring ${someOf(lost)} first` });
+  await replaceLostNodes(change, lost);
+}
