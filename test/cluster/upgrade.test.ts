@@ -10,7 +10,12 @@ let cluster;
 let page;
 
 beforeAll(async () => {
-  cluster = await user.create({ name: 'up', kubernetes: '1.33', controlPlane: { count: 3 }, pools: [{ name: 'worker', count: 2 }] });
+  cluster = await user.create({
+    name: 'up',
+    kubernetes: '1.33',
+    controlPlane: { count: 3 },
+    pools: [{ name: 'worker', count: 2 }],
+  });
   page = await helpers.startKeeper(cluster);
 });
 
@@ -27,7 +32,12 @@ test('while three control planes are upgraded, no call fails and no pod restarts
   expect(Math.min(fromOutside.counts.api, fromPod.counts.api, fromPod.counts.service)).toBeGreaterThan(100);
   await helpers.expectKept(cluster, fromOutside.writes);
   expect([result.outcome, outcomesOf(result)]).toEqual(['partial', allPassed]);
-  expect(readFileSync(result.checks.files.find((file) => file.endsWith('.xml')), 'utf8')).toContain('failures="0"');
+  expect(
+    readFileSync(
+      result.checks.files.find((file) => file.endsWith('.xml')),
+      'utf8',
+    ),
+  ).toContain('failures="0"');
   await expectVersions(cluster, result.to, cluster.kubernetes);
 });
 

@@ -43,7 +43,10 @@ describe('refusals', () => {
     [['upgrade', '--to', '1.34', '--node', 'nope'], 2, 'node-not-found'],
     [['rollback'], 1, 'nothing-to-roll-back'],
   ])('%j exits %i', async (args, code, word) => {
-    expect(await user.attempt([...args, ...select])).toMatchObject({ code, stderr: expect.stringContaining(`[${word}]`) });
+    expect(await user.attempt([...args, ...select])).toMatchObject({
+      code,
+      stderr: expect.stringContaining(`[${word}]`),
+    });
   });
 
   test('a pod that nothing would make again is named before anything changes', async () => {
@@ -82,8 +85,11 @@ describe('a broken target', () => {
   });
 
   test('API server is put back', async () => {
-    const { code, stderr } = await user.attempt([...upgrade, '--no-checks'], await cacheWith('kube-apiserver', crashes));
-    expect([code, stderr]).toEqual([7, expect.stringMatching(/broken on purpose[^]*put the control plane on \S+ back/)]);
+    const { code, stderr } = await user.attempt(
+      [...upgrade, '--no-checks'],
+      await cacheWith('kube-apiserver', crashes),
+    );
+    expect([code, stderr]).toEqual([7, expect.stringMatching(/broken on purpose.*put the control plane on \S+ back/s)]);
     await expectSoundAt(old);
     expect((await user.attempt(rollback)).stderr).toContain('nothing-to-roll-back');
   });
@@ -147,10 +153,14 @@ describe('killed', () => {
     }
     await expectSoundAt(target);
     await helpers.expectKept(cluster, (await outside.end()).writes);
-    await expect.poll(() => cluster.kubectl(['get', 'namespaces', '-o', 'name']), patiently).not.toContain('slipway-check');
+    await expect
+      .poll(() => cluster.kubectl(['get', 'namespaces', '-o', 'name']), patiently)
+      .not.toContain('slipway-check');
   });
 
-  test('its nodes go back with the data kept, and forward with a pause; then all of it goes back', { timeout: 600_000 }, async () => {
+  test('its nodes go back with the data kept, and forward with a pause; then all of it goes back', {
+    timeout: 600_000,
+  }, async () => {
     await cluster.kubectl(['create', 'configmap', 'kept']);
     expect(outcomesOf(await user.json([...rollback, '--nodes-only']))).toEqual(allPassed);
     await expectSoundAt(target, old);

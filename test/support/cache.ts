@@ -2,7 +2,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { launcher, run } from './user.ts';
 
-export const cacheFolder = process.env.SLIPWAY_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'slipway');
+export const cacheFolder =
+  process.env.SLIPWAY_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'slipway');
 
 /** Fills the cache, never from the real upstream servers, and gives the exact versions. */
 export async function fetched(...versions) {

@@ -1,5 +1,6 @@
 import { manifestsToApply } from '../../assets/manifests.ts';
 import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
 import { progressFile } from '../certificates/progress.ts';
 import type { Change } from '../change/change.ts';
 import { requireDrainable } from '../change/drain.ts';
@@ -11,7 +12,6 @@ import type { UpgradeOptions } from './api.ts';
 import { requireHealthy } from './health.ts';
 import { latestUpgrade } from './lineup.ts';
 import { removedApisInUse } from './removed-apis.ts';
-import type { Task } from '../../base/events.ts';
 import type { Stage } from './route.ts';
 
 /** Refuses while another operation is half done, as each plans from what the record says. */
@@ -72,13 +72,21 @@ export async function preflight(
   await change.withAssets(target, (assets) => Promise.all([machineFiles(assets), manifestsToApply(assets)]));
 }
 
-async function requireNoRemovedApis(change: Change, target: string, options: UpgradeOptions, task: Task): Promise<void> {
+async function requireNoRemovedApis(
+  change: Change,
+  target: string,
+  options: UpgradeOptions,
+  task: Task,
+): Promise<void> {
   const uses = await removedApisInUse(change, target, task);
   const breaking = options.ignoreRemovedApis ? [] : uses.filter(({ severity }) => severity === 'error');
   for (const { message } of uses.filter((use) => !breaking.includes(use)))
     task.emit({ type: 'warning', code: 'removed-api', message });
   if (breaking.length === 0) return;
-  const lines = [`Kubernetes ${target} no longer serves APIs that are in use:`, ...breaking.map(({ message }) => message)];
+  const lines = [
+    `Kubernetes ${target} no longer serves APIs that are in use:`,
+    ...breaking.map(({ message }) => message),
+  ];
   throw new SlipwayError('removed-apis', lines.join('\n  '), {
     kind: 'unstable',
     hint: 'Move their users on, then add --ignore-removed-apis: an API server remembers a call until it restarts.',

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { listIfPresent, removeTree } from '../../base/files.ts';
-import { programsIn } from '../../providers/provider.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
+import { listIfPresent, removeTree } from '../../base/files.ts';
 import { removeProgramsBut, stagePrograms, tryPrograms } from '../../node/programs.ts';
+import { programsIn } from '../../providers/provider.ts';
 import type { Release } from '../../release/release.ts';
 import type { Change } from '../change/change.ts';
 import type { Member } from '../change/members.ts';

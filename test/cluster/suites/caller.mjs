@@ -16,7 +16,12 @@ for (const [name, { url, writes }] of Object.entries(JSON.parse(process.env.TARG
   let number = 0;
   setInterval(() => {
     const written = writes && number++ % 2 === 0 && `${writes}-${number}`;
-    const options = { ...credentials, agent: false, method: written ? 'POST' : 'GET', signal: AbortSignal.timeout(15_000) };
+    const options = {
+      ...credentials,
+      agent: false,
+      method: written ? 'POST' : 'GET',
+      signal: AbortSignal.timeout(15_000),
+    };
     const fail = (why) => say({ failed: name, why, at: new Date().toISOString() });
     const call = (url.startsWith('https') ? https : http).request(url, options, (response) => {
       response.resume().on('end', () => {
@@ -27,7 +32,9 @@ for (const [name, { url, writes }] of Object.entries(JSON.parse(process.env.TARG
       response.on('error', ({ message }) => fail(message));
     });
     if (written) call.setHeader('content-type', 'application/json');
-    call.on('error', ({ message }) => fail(message)).end(written ? JSON.stringify({ metadata: { name: written } }) : undefined);
+    call
+      .on('error', ({ message }) => fail(message))
+      .end(written ? JSON.stringify({ metadata: { name: written } }) : undefined);
   }, 100);
 }
 setInterval(() => say({ counts }), 1000);

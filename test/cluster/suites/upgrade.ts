@@ -38,7 +38,9 @@ export function callFromOutside(cluster, prefix) {
 /** The same client in a pod, which calls the API's Service and that of `keeper`. */
 export async function callFromPod(cluster) {
   const { containers } = (await cluster.get('daemonset/slipway-agent', '-n', 'kube-system')).spec.template.spec;
-  const [api, page] = (await cluster.get('service/kubernetes', 'service/keeper')).items.map(({ spec }) => spec.clusterIP);
+  const [api, page] = (await cluster.get('service/kubernetes', 'service/keeper')).items.map(
+    ({ spec }) => spec.clusterIP,
+  );
   const targets = { api: { url: `https://${api}${written}?limit=1` }, service: { url: `http://${page}` } };
   await cluster.kubectl(['create', 'rolebinding', 'caller', '--clusterrole=view', '--serviceaccount=default:default']);
   const container = {
@@ -82,7 +84,10 @@ export async function startKeeper(cluster) {
     template: { metadata: { labels }, spec: { containers: [container] } },
     volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim }],
   };
-  await cluster.apply({ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'keeper' }, spec }, service('keeper'));
+  await cluster.apply(
+    { apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'keeper' }, spec },
+    service('keeper'),
+  );
   await expect.poll(() => keptPage(cluster), patiently).toMatch(/^[\da-f-]{36}\n$/);
   return keptPage(cluster);
 }
@@ -92,7 +97,8 @@ export const keptPage = (cluster) => cluster.inPod('keeper-0', 'wget -T 2 -qO- h
 /** What the cluster itself says that it runs. Each API server is known by its static pod. */
 export async function versionsOf(cluster) {
   const { items } = await cluster.get('nodes,pods', '--namespace=kube-system');
-  const unique = (versions) => [...new Set(versions.map((version) => /v(\d+\.\d+\.\d+)/.exec(version)[1]))].sort().join();
+  const unique = (versions) =>
+    [...new Set(versions.map((version) => /v(\d+\.\d+\.\d+)/.exec(version)[1]))].sort().join();
   const imagesOf = (pattern) =>
     items
       .filter(({ kind, metadata }) => kind === 'Pod' && pattern.test(metadata.name) && !metadata.deletionTimestamp)
@@ -116,9 +122,14 @@ export function expectVersions(cluster, controlPlane, nodes = controlPlane) {
 export async function containersOf(cluster) {
   const { items } = await cluster.get('pods', '--all-namespaces');
   return items
-    .filter(({ metadata }) => metadata.ownerReferences?.[0].kind !== 'Node' && !metadata.namespace.startsWith('slipway-check'))
+    .filter(
+      ({ metadata }) =>
+        metadata.ownerReferences?.[0].kind !== 'Node' && !metadata.namespace.startsWith('slipway-check'),
+    )
     .flatMap(({ metadata, status }) =>
-      status.containerStatuses.map(({ containerID, restartCount }) => `${metadata.name} ${containerID} ${restartCount}`),
+      status.containerStatuses.map(
+        ({ containerID, restartCount }) => `${metadata.name} ${containerID} ${restartCount}`,
+      ),
     );
 }
 
