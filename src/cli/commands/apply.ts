@@ -96,10 +96,13 @@ async function approval(
   return plan;
 }
 
-async function applyAsking(flags: ChangeFlags & { dir?: string }, request: Request): Promise<void> {
+async function applyAsking(
+  flags: ChangeFlags & Pick<options.ConfigFlags, 'name' | 'dir' | 'file'>,
+  request: Request,
+): Promise<void> {
   const { applyRequest } = await import('../../operations/apply/apply.ts');
   const approved = await approval(flags, request.cluster, () => planFor(flags, request));
-  const own = { ...checks.drainOptionsIn(flags), dir: flags.dir, approved };
+  const own = { ...checks.drainOptionsIn(flags), name: flags.name, dir: flags.dir, config: flags.file, approved };
   printChanges(flags, await checks.showingChecks(flags, (common) => applyRequest(request, { ...common, ...own })));
 }
 

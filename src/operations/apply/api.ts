@@ -33,7 +33,7 @@ export interface RollOptions extends DisruptionOptions {
 
 export interface ClusterChange {
   action: 'create' | 'start' | 'update' | 'reboot' | 'replace' | 'delete';
-  /** `machine` is a node's. `node` is its object in the API, and `kubeconfig` the address at which it finds the API. */
+  /** `machine` is a node's. `node` is its object in the API, and `kubeconfig` has the address at which it finds the API. `settings` are what a `kubeadm join` reads. */
   type:
     | 'network'
     | 'machine'
@@ -45,6 +45,7 @@ export interface ClusterChange {
     | 'balancer'
     | 'ports'
     | 'addons'
+    | 'settings'
     | 'manifests';
   name: string;
   /** What of it changes, or why. */

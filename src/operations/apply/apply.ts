@@ -5,16 +5,15 @@ import type { Task } from '../../base/events.ts';
 import { someOf } from '../../base/wait.ts';
 import { nodesOf } from '../../spec/nodes.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
-import { publishCluster } from '../change/addons.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
 import type { WorkloadReport } from '../checks/api.ts';
 import { create } from '../create/create.ts';
 import { runContextOf } from '../options.ts';
 import { runStep } from '../steps.ts';
-import { openProvider, type StoredCluster } from '../stored-cluster.ts';
+import { openProvider, StoredCluster } from '../stored-cluster.ts';
 import type { ApplyOptions, ApplyResult, DisruptionOptions, Plan, ScaleOptions } from './api.ts';
-import { carryOut } from './carry-out.ts';
+import { carryOut, publish } from './carry-out.ts';
 import { destroys } from './change.ts';
 import { observeCluster, storedOf } from './observe.ts';
 import { creation, planOf } from './plan.ts';
@@ -44,6 +43,8 @@ export async function applyRequest(request: Request, options: ApplyOptions & App
   const { cluster, spec, folder, rehearses } = request;
   if (cluster?.record.state === 'created')
     return withChange(cluster, 'apply', options, (change) => applyTo(change, spec, options));
+  // With no config, a mistyped name would get a cluster.
+  if (!cluster && options.config === undefined) await StoredCluster.open(options);
   const changes = await creation(request);
   const { env, onEvent, signal, timeoutMs } = options;
   const dir = options.dir && !rehearses ? folder.path : undefined;
@@ -79,9 +80,9 @@ async function applyTo(
     checks = (await carryOut(work, await resume(work, leftOver, changes))) ?? checks;
     leftOver = [];
   }
-  await conclude(work, (task) =>
-    change.withAssets(addonsVersion(cluster.record), (assets) => publishCluster(change, assets, task)),
-  );
+  const isUpgrading = (cluster.record.upgrades?.at(-1)?.state ?? 'finished') !== 'finished';
+  const isPublished = plan.changes.some(({ type }) => type === 'settings');
+  await conclude(work, plan.changes, isUpgrading || isPublished ? undefined : (task) => publish(work, task));
   return { ...plan, checks };
 }
 
@@ -96,7 +97,7 @@ async function prepare(
   const named = withHostsNamed(asked, record.spec);
   const names = nodesOf(named).map(({ name }) => name);
   const observed = await observeCluster(cluster, task);
-  await reachHosts(cluster, names, observed, task);
+  await reachHosts(cluster, names, observed.machines, task);
   const hasNew = names.some((name) => observed.machines.get(name) !== 'running');
   const settled = hasNew ? await openProvider(record, named, folder, settings).settle?.(task) : undefined;
   const course = await planCourse(await storedOf(cluster), settled ?? named, observed);

@@ -1,6 +1,7 @@
+import type { Task } from '../../base/events.ts';
 import { Applier } from '../../kube/apply.ts';
 import { readManifests } from '../../spec/manifests.ts';
-import { applyAddons } from '../change/addons.ts';
+import { applyAddons, publishCluster } from '../change/addons.ts';
 import { addonsVersion } from '../change/versions.ts';
 import type { CheckPhase, CheckScope, WorkloadReport } from '../checks/api.ts';
 import { type Guard, underChecks } from '../checks/guard.ts';
@@ -112,7 +113,10 @@ function jobFor(work: Work, next: PlannedChange, rest: PlannedChange[], watching
     case 'ports':
       return alone(() => updatePorts(work, watching));
     case 'addons':
-      return alone(() => updateAddons(work));
+      // On an engine, the control plane boots again without a drain as the balancer goes, which no check would pass.
+      return alone(() => updateAddons(work), rest.some((one) => one.type === 'balancer') ? undefined : 'node');
+    case 'settings':
+      return alone(() => work.step('settings', "Publish the cluster's settings", (task) => publish(work, task)));
     case 'manifests':
       return alone(() => applyManifests(work));
     default:
@@ -126,6 +130,11 @@ function markNodes(work: Work, names: string[], changes: PlannedChange[]): Promi
     const former = changes.find((one) => one.type === 'node' && one.name === name && one.former)?.former;
     return markAsGoal(work, inputs, name, former, task);
   });
+}
+
+/** The spec that the cluster holds, and what a stock `kubeadm join` reads. */
+export function publish({ change }: Work, task: Task): Promise<void> {
+  return change.withAssets(change.cluster.record.release.version, (assets) => publishCluster(change, assets, task));
 }
 
 function updateAddons(work: Work): Promise<void> {

@@ -55,13 +55,12 @@ async function kubeletParts(inputs: AssetInputs, node: PlacedNode): Promise<Part
   };
 }
 
-async function addonParts(inputs: AssetInputs): Promise<Parts> {
-  const { api, controlPlanes } = inputs.topology;
+function addonParts(inputs: AssetInputs): Parts {
+  const { api } = inputs.topology;
   return {
     'kube-proxy': runsKubeProxy(inputs) && kubeProxy(inputs),
     coredns: runsCoreDns(inputs) && coreDns(inputs),
     'slipway-agent': [api.ipv4, api.port],
-    "kubeadm's settings": [await render(publishedKubeadmConfig, inputs), controlPlanes[0].name],
   };
 }
 
@@ -108,6 +107,9 @@ export async function differences(before: AssetInputs, after: AssetInputs): Prom
   const endpoint = ({ topology: { api } }: AssetInputs): Parts => ({
     "the API's address": [api.name, api.address, api.port],
   });
+  const settings = async (inputs: AssetInputs): Promise<Parts> => ({
+    'for kubeadm join': await render(publishedKubeadmConfig, inputs),
+  });
   const shape = ({ group: { mounts, resources } }: PlacedNode): Parts => ({ mounts, limits: resources });
   const ofNodes = sharedNodes(before, after).map(async ([old, now]) => [
     ...update('machine', now.name, shape(old), shape(now)),
@@ -128,7 +130,8 @@ export async function differences(before: AssetInputs, after: AssetInputs): Prom
     ...balancerChanges(before, after),
     ...portChanges(before, after),
     ...(await Promise.all(ofNodes)).flat(),
-    ...update('addons', name, await addonParts(before), await addonParts(after)),
+    ...update('addons', name, addonParts(before), addonParts(after)),
+    ...update('settings', name, await settings(before), await settings(after)),
     ...(added.length > 0 ? [changeOf('update', 'manifests', name, ...added.map(manifestLabel))] : []),
   ];
 }

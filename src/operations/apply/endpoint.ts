@@ -62,7 +62,7 @@ export function repointKubelets(work: Work, names: string[]): Promise<void> {
 }
 
 /** Makes the balancer, or has it read the list of control planes again. */
-export function ensureBalancer(work: Work): Promise<void> {
+export async function ensureBalancer(work: Work): Promise<void> {
   const { change } = work;
   const { cluster } = change;
   const run = async (task: Task): Promise<void> => {
@@ -75,7 +75,8 @@ export function ensureBalancer(work: Work): Promise<void> {
     });
     await moveApiPort(work, task);
   };
-  return work.step('balancer', "Set up the API's balancer", run, 'infrastructure');
+  await change.release(cluster.record.release.version);
+  await work.step('balancer', "Set up the API's balancer", run, 'infrastructure');
 }
 
 export function deleteBalancer(work: Work, name: string): Promise<void> {

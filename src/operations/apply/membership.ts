@@ -11,7 +11,7 @@ import { textAt } from '../../kube/objects.ts';
 import { controlPlaneLack, stopControlPlane } from '../../node/control-plane.ts';
 import { readable } from '../../node/entries.ts';
 import { Etcd, type EtcdMember } from '../../node/etcd.ts';
-import { runScript } from '../../node/scripts.ts';
+import { runScript, scriptEntry } from '../../node/scripts.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { hostAndPort } from '../../spec/subnet.ts';
 import type { Change } from '../change/change.ts';
@@ -142,7 +142,8 @@ export async function addMember(
     // One that has started and lost its data has broken its promises to the others.
     if (own?.name) await etcd.remove(own, limited);
     if (!own || own.name) {
-      await runScript(machine, { script: 'forget-etcd.sh', args: [node.name, data], purpose }, limited);
+      const files = [await scriptEntry('control-plane.sh')];
+      await runScript(machine, { script: 'forget-etcd.sh', args: [node.name, data], files, purpose }, limited);
       await etcd.addLearner(node.name, node.address, limited);
     }
     return [...members.filter((member) => member !== own), node];

@@ -84,7 +84,7 @@ export async function planCourse(stored: Stored, wanted: ClusterSpec, observed: 
   if (!names.some(leaves)) return { ...course, stages: [stage(goal, first)] };
 
   // Add-ons roll out to every node there is. What is owed to one that leaves stays owed, should the next config keep it.
-  const isForLast = ({ type }: PlannedChange): boolean => type === 'addons' || type === 'manifests';
+  const isForLast = ({ type }: PlannedChange): boolean => ['addons', 'settings', 'manifests'].includes(type);
   const isNow = (one: PlannedChange): boolean => !isForLast(one) && (others.includes(one) || !leaves(one.name));
   const last = merged([...(await differences(between, after)), ...first.filter(isForLast)]);
   return { ...course, stages: [stage(both, first.filter(isNow), first), stage(goal, last)] };
@@ -154,7 +154,7 @@ const order = [
   ['update machine', 'update kubelet', 'reboot machine'],
   ['delete machine'],
   ['delete machine control-plane'],
-  ['update manifests'],
+  ['update settings', 'update manifests'],
 ];
 
 function ordered(changes: PlannedChange[], { nodes, controlPlanes }: Topology): PlannedChange[] {

@@ -13,28 +13,21 @@ import { hostState } from './observe.ts';
 import type { Observed } from './planner.ts';
 import type { Work } from './work.ts';
 
-/**
- * Looks again at hosts that did not answer, and fails with the reason if they still do not. One that was reinstalled
- * has another key than was pinned, so the user's known hosts decide again, as they did the first time.
- */
+/** Looks again at hosts that did not answer, and fails with the reason if they still do not. */
 export async function reachHosts(
   cluster: StoredCluster,
-  names: string[],
-  observed: Observed,
+  names: readonly string[],
+  machines: Observed['machines'],
   task: Task,
 ): Promise<void> {
-  for (const name of names.filter((one) => observed.machines.get(one) === 'unreachable')) {
-    const state = await hostState(cluster, name, task).catch(async (error: unknown) => {
+  for (const name of names.filter((one) => machines.get(one) === 'unreachable')) {
+    try {
+      machines.set(name, await hostState(cluster, name, task));
+    } catch (error) {
       if (!(error instanceof SlipwayError)) throw error;
-      const hint = [
-        error.hint,
-        `To go on without ${name}, take its host out of the config, and apply that with --force.`,
-      ];
-      if (error.code !== 'ssh-host-key') throw error.with({ hint: hint.filter(Boolean).join('\n') });
-      await cluster.provider.removeMachine?.(name, task);
-      return hostState(cluster, name, task);
-    });
-    observed.machines.set(name, state);
+      const without = `To go on without ${name}, take its host out of the config, and apply that with --force.`;
+      throw error.with({ hint: [error.hint, without].filter(Boolean).join('\n') });
+    }
   }
 }
 

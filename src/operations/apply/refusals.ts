@@ -97,6 +97,10 @@ function refusalsOfSettings(stored: ClusterSpec, wanted: ClusterSpec): Finding[]
   ];
 }
 
+function isOnSameHost(a: NodeSpec, b: NodeSpec): boolean {
+  return a.host !== undefined && b.host !== undefined && hostIdentity(a.host) === hostIdentity(b.host);
+}
+
 function refusalsOfNode(node: NodeSpec, stored: ClusterSpec, wanted: ClusterSpec): Finding[] {
   const { name, pool, index, host } = node;
   const poolIndex = wanted.pools.findIndex((one) => one.name === pool);
@@ -104,7 +108,7 @@ function refusalsOfNode(node: NodeSpec, stored: ClusterSpec, wanted: ClusterSpec
   const at: Path = host ? [...group, 'hosts', index] : [...group, 'name'];
   const present = nodesOf(stored);
   const namesake = present.find((one) => one.name === name);
-  const same = host ? present.find((one) => one.host && hostIdentity(one.host) === hostIdentity(host)) : namesake;
+  const same = host ? present.find((one) => isOnSameHost(one, node)) : namesake;
   const inTwoSteps = (what: string): Finding[] => [
     errorAt(at, 'fixed-field', `${what} Remove that node with one apply, and add this one with the next.`),
   ];
@@ -120,7 +124,7 @@ function refusalsOfNode(node: NodeSpec, stored: ClusterSpec, wanted: ClusterSpec
 /** With no endpoint, the API is at the first control plane's own address. */
 function strandsApi(stored: ClusterSpec, wanted: ClusterSpec): Finding[] {
   const [first] = nodesOf(stored);
-  if (!gainsEndpoint(stored) || nodesOf(wanted).some(({ name }) => name === first?.name)) return [];
+  if (!gainsEndpoint(stored) || nodesOf(wanted).some((node) => first && isOnSameHost(node, first))) return [];
   const message = `The API is at the address of ${first?.host?.ssh}, so that host must stay. Once an apply has given the API an endpoint under networking.apiServer, the next may remove it.`;
   return [errorAt(['controlPlane', 'hosts'], 'missing-endpoint', message)];
 }

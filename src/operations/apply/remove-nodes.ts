@@ -66,14 +66,17 @@ async function leaveService(work: Work, node: PlacedNode, task: Task): Promise<v
     await stepDown(work.change, node, machine, { etcd: false }, task);
 }
 
-async function removeMachine({ change, options }: Work, { name, details }: PlannedChange, task: Task): Promise<void> {
+async function removeMachine({ change, options }: Work, planned: PlannedChange, task: Task): Promise<void> {
   const { cluster } = change;
-  if (machineOrigin(cluster.record.spec) === 'given' && !details.includes('lost')) {
+  const { action, name, details } = planned;
+  if (machineOrigin(cluster.record.spec) === 'given') {
     await clearHost(cluster, name, task).catch((error: unknown) => {
       if (!options.force || !details.includes('unreachable') || !(error instanceof SlipwayError)) throw error;
       const message = `Gave up the host of ${name}, where the node and its keys may still be: ${messageOf(error)}`;
       task.emit({ type: 'warning', code: 'hosts-left', message });
     });
+    // A host that stays keeps its pinned key.
+    if (action === 'replace') return;
   }
   await cluster.provider.removeMachine?.(name, task);
 }

@@ -1,13 +1,15 @@
+import { topologyOf } from '../../assets/topology.ts';
 import type { Task } from '../../base/events.ts';
 import { waitForApi } from '../../kube/waits.ts';
 import type { Change } from '../change/change.ts';
 import { uncordonLeftovers } from '../change/drain.ts';
+import type { ClusterChange } from './api.ts';
 import { carryOut } from './carry-out.ts';
 import { changeOf, destroys, isSameChange, type PlannedChange } from './change.ts';
 import { removeMember } from './membership.ts';
 import { machineStates } from './observe.ts';
 import { reachHosts } from './preconditions.ts';
-import { revive } from './restart-nodes.ts';
+import { revive, waitUntilBack } from './restart-nodes.ts';
 import { Work } from './work.ts';
 
 /** etcd takes no new member while another is missing, so all that are gone leave it before any is replaced. */
@@ -29,7 +31,7 @@ export async function replaceLostNodes(change: Change, names: readonly string[])
   const work = new Work(change, {});
   await work.step('observe', 'Look at the machines', async (task) => {
     const machines = await machineStates(change.cluster, task);
-    await reachHosts(change.cluster, [...names], { machines, nodes: undefined }, task);
+    await reachHosts(change.cluster, names, machines, task);
   });
   const sorted = names.toSorted((a, b) => work.node(a).role.localeCompare(work.node(b).role));
   await repair(
@@ -62,10 +64,13 @@ export async function resume(
   return changes.filter((one) => !done.some((other) => isSameChange(one, other)));
 }
 
-/** Ends a change, once its parts are done. */
-export function conclude(work: Work, last?: (task: Task) => Promise<void>): Promise<void> {
+/** Ends a change once its parts are done. Machines that were started have not been waited for yet. */
+export function conclude(work: Work, made: ClusterChange[], last?: (task: Task) => Promise<void>): Promise<void> {
+  const started = made.filter(({ action }) => action === 'start').map(({ name }) => name);
   return work.step('conclude', 'See that the cluster serves', async (task) => {
     await waitForApi(work.change.client, 'ready', task);
+    for (const node of topologyOf(work.goal).nodes.filter(({ name }) => started.includes(name)))
+      await waitUntilBack(work, node, await work.machine(node.name, task), task);
     await uncordonLeftovers(work.change, task);
     await last?.(task);
   });

@@ -44,7 +44,7 @@ function roll(cluster: StoredCluster, verb: Verb, options: RollOptions & Approva
     const work = new Work(change, options);
     const prepare = async (task: Task): Promise<{ changes: PlannedChange[]; plan: Plan }> => {
       const [names, observed] = [await select(cluster, verb, options, task), await observeCluster(cluster, task)];
-      await reachHosts(cluster, names, observed, task);
+      await reachHosts(cluster, names, observed.machines, task);
       const changes = changesFor(cluster, verb, names, observed);
       await requirePossible(work, changes, observed, task);
       return { changes, plan: await planOf(cluster, changes, observed.nodes !== undefined, task) };
@@ -58,7 +58,7 @@ function roll(cluster: StoredCluster, verb: Verb, options: RollOptions & Approva
       work,
       left.filter((one) => !isOfGone(one)),
     );
-    await conclude(work);
+    await conclude(work, []);
     return { ...plan, checks };
   });
 }
@@ -81,18 +81,21 @@ async function select(cluster: StoredCluster, verb: Verb, options: RollOptions, 
   const named = nodes.map((name) => requireNamed(known, name, cluster));
   const chosen = known.filter((one) => all || pools.includes(one.pool) || named.includes(one));
   const foreign = chosen.filter(({ cameByItself }) => cameByItself).map(({ name }) => name);
-  if (foreign.length > 0) {
+  const own = chosen.filter(({ cameByItself }) => !cameByItself).map(({ name }) => name);
+  if (own.length === 0 || named.some(({ cameByItself }) => cameByItself)) {
     const next =
       verb === 'reboot'
         ? 'reboot the machine, and uncordon the node'
         : 'delete the Node, and boot or join another machine';
     refuse(
       'not-slipways-machine',
-      `slipway cannot ${verb} ${someOf(foreign)}, which booted or joined by itself.`,
+      `slipway cannot ${verb} ${someOf(foreign) || 'a node'}, which booted or joined by itself.`,
       `Drain it with kubectl, ${next}.`,
     );
   }
-  return chosen.map(({ name }) => name);
+  if (foreign.length > 0)
+    task.emit({ type: 'notice', message: `Leaving out ${someOf(foreign)}, which joined by itself.` });
+  return own;
 }
 
 function changesFor({ record }: StoredCluster, verb: Verb, names: string[], { machines }: Observed): PlannedChange[] {

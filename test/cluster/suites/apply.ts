@@ -1,8 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { quietTask } from '../../../src/base/events.ts';
-import { StoredCluster } from '../../../src/operations/stored-cluster.ts';
+import { killMachine, processesOf } from '../../support/host.ts';
 import { busybox, idle, patiently, serve, service } from '../../support/user.ts';
 
 const limit = ['--timeout', '100s'];
@@ -28,10 +27,12 @@ export function applying(user, cluster) {
         ]),
       );
     },
-    /** Takes a local machine away with its disk, behind the cluster's back. */
+    /** Cuts an embedded machine's power, and takes its disk away. */
     async lose(name) {
-      const { provider } = await StoredCluster.open({ dir: cluster().dir, env: user.env });
-      await provider.removeMachine(`${cluster().name}-${name}`, quietTask());
+      const machine = `${cluster().name}-${name}`;
+      killMachine(cluster(), machine);
+      await expect.poll(() => processesOf(cluster(), `${machine}/`), patiently).toEqual([]);
+      await user.onHost(['rm', '-rf', '--one-file-system', join(cluster().dir, 'provider/disks', machine)]);
     },
     async etcdMembers(via = 'control-plane') {
       const keys = '--cacert=ca.crt --cert=healthcheck-client.crt --key=healthcheck-client.key';
@@ -45,7 +46,7 @@ export function applying(user, cluster) {
 const taintsOf = (node) => (node.spec.taints ?? []).map(({ key }) => key);
 const controlPlaneTaint = 'node-role.kubernetes.io/control-plane';
 
-/** For a local cluster made from `base`, with one control plane and no pool. It is left so. */
+/** For an embedded cluster made from `base`, with one control plane and no pool. It is left so. */
 export function poolsSuite(user, cluster, base) {
   const { select, lines, apply, plan, change, node, places, lose } = applying(user, cluster);
   const a = { name: 'a', count: 1, labels: { tier: 'web', old: 'yes' } };
@@ -143,7 +144,7 @@ export function poolsSuite(user, cluster, base) {
   });
 }
 
-/** For a local cluster made from `base`, with one control plane. It is left so. */
+/** For an embedded cluster made from `base`, with one control plane. It is left so. */
 export function controlPlanesSuite(user, cluster, base) {
   const { select, lines, apply, plan, change, places, lose, etcdMembers } = applying(user, cluster);
   const three = ['control-plane', 'control-plane2', 'control-plane3'];
