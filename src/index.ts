@@ -11,6 +11,12 @@ import type { ClusterConfig } from './spec/config.ts';
 export { type FailureKind, type Finding, type Problem, SlipwayError } from './base/errors.ts';
 export type { SlipwayEvent } from './base/events.ts';
 export type * from './operations/api.ts';
+export type * from './operations/apply/api.ts';
+export type * from './operations/certificates/api.ts';
+export type * from './operations/checks/api.ts';
+export type * from './operations/power/api.ts';
+export type * from './operations/snapshots/api.ts';
+export type * from './operations/upgrade/api.ts';
 export type { ClusterConfig };
 
 /** Makes a cluster and resolves once it can serve. Called for an unfinished or stopped one, it carries on. */

@@ -2,7 +2,11 @@
 import type { Problem } from '../base/errors.ts';
 import type { SlipwayEvent } from '../base/events.ts';
 import type { ClusterConfig } from '../spec/config.ts';
-import type { Lifecycle } from './certificates/api.ts';
+import type { ApplyOptions, ApplyResult, Plan, PlanOptions, RollOptions, ScaleOptions } from './apply/api.ts';
+import type { Lifecycle, RotationChoices, RotationResult } from './certificates/api.ts';
+import type { StartResult, StopOptions, StopResult } from './power/api.ts';
+import type { DeleteSnapshotOptions, RestoreResult, RestoreSnapshotOptions, SaveSnapshotOptions, SnapshotInfo } from './snapshots/api.ts';
+import type { RollbackOptions, RollbackResult, UpgradeOptions, UpgradeResult } from './upgrade/api.ts';
 
 export interface EnvironmentOptions {
   /** Laid over `process.env`: SLIPWAY_HOME, SLIPWAY_CACHE, SLIPWAY_OFFLINE, KUBECONFIG, proxies. */
@@ -16,7 +20,7 @@ export interface ProgressOptions {
 }
 
 export interface WaitOptions extends ProgressOptions {
-  /** By default five minutes, 90 seconds for a check, and no limit for a load. Downloads do not count. */
+  /** By default five minutes, 90 seconds for a check, ten minutes for each step of a change, and no limit for a load. Downloads do not count. */
   timeoutMs?: number | undefined;
 }
 
@@ -67,6 +71,24 @@ export interface Cluster extends AsyncDisposable {
   loadArchive(files: string | readonly string[], options?: LoadOptions): Promise<LoadResult>;
   status(): Promise<ClusterStatus>;
   check(options?: WaitOptions): Promise<CheckReport>;
+  upgrade(options: UpgradeOptions): Promise<UpgradeResult>;
+  /** Undoes the last upgrade. */
+  rollback(options?: RollbackOptions): Promise<RollbackResult>;
+  /** What `apply` would do. */
+  plan(options?: Omit<PlanOptions, keyof ClusterSelector>): Promise<Plan>;
+  /** Makes the cluster match a changed config. It does not ask before it clears a machine. */
+  apply(options?: Omit<ApplyOptions, keyof ClusterSelector>): Promise<ApplyResult>;
+  scale(options: ScaleOptions): Promise<ApplyResult>;
+  replaceNodes(options: RollOptions): Promise<ApplyResult>;
+  rebootNodes(options: RollOptions): Promise<ApplyResult>;
+  /** For a local cluster. */
+  stop(options?: StopOptions): Promise<StopResult>;
+  start(options?: WaitOptions): Promise<StartResult>;
+  saveSnapshot(options?: SaveSnapshotOptions): Promise<SnapshotInfo>;
+  restoreSnapshot(options: RestoreSnapshotOptions): Promise<RestoreResult>;
+  listSnapshots(): Promise<SnapshotInfo[]>;
+  deleteSnapshot(name: string, options?: DeleteSnapshotOptions): Promise<void>;
+  rotateCertificates(options?: RotationChoices & WaitOptions): Promise<RotationResult>;
   delete(options?: WaitOptions): Promise<void>;
 }
 

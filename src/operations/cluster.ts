@@ -3,6 +3,7 @@ import type { Cluster, ClusterSelector, ExecResult, WaitOptions } from './api.ts
 import { checkCluster } from './checks/check.ts';
 import { kubectlCommand, machineCommand } from './commands.ts';
 import { deleteMatching } from './delete.ts';
+import { lifeOf } from './life.ts';
 import { loadIntoCluster } from './load/load.ts';
 import { clusterStatus } from './status.ts';
 import { StoredCluster } from './stored-cluster.ts';
@@ -19,11 +20,17 @@ export function clusterHandle(stored: StoredCluster, { deleteOnDispose }: { dele
   return {
     name: record.name,
     dir: folder.path,
-    kubernetes: record.release.version,
-    server: record.server ?? '',
+    get kubernetes(): string {
+      return stored.record.release.version;
+    },
+    get server(): string {
+      return stored.record.server ?? '';
+    },
     kubeconfig: folder.kubeconfig,
     context: stored.contextName,
-    ports: record.ports,
+    get ports(): Cluster['ports'] {
+      return stored.record.ports;
+    },
     async kubectl(args, { input } = {}): Promise<string> {
       const { command, env } = await kubectlCommand(stored, args);
       return run(command, { env, input, purpose: 'run kubectl' });
@@ -36,6 +43,7 @@ export function clusterHandle(stored: StoredCluster, { deleteOnDispose }: { dele
     loadArchive: (files, options) => loadIntoCluster(stored, { archives: [files].flat() }, options),
     status: () => clusterStatus(stored),
     check: (options = {}) => checkCluster(stored, options),
+    ...lifeOf(stored),
     delete: remove,
     [Symbol.asyncDispose]: async () => (deleteOnDispose ? remove() : undefined),
   };

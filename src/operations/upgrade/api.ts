@@ -3,12 +3,12 @@ import type { WaitOptions } from '../api.ts';
 import type { CheckOptions, DrainOptions, WorkloadReport } from '../checks/api.ts';
 import type { RestorePlan } from '../snapshots/api.ts';
 
-export interface RollOptions extends WaitOptions, CheckOptions, DrainOptions {
+export interface MoveOptions extends WaitOptions, CheckOptions, DrainOptions {
   /** How many workers go at once. By default one, as control planes always do. */
   concurrency?: number | undefined;
 }
 
-export interface UpgradeOptions extends RollOptions {
+export interface UpgradeOptions extends MoveOptions {
   /** A minor or an exact version. */
   to: string;
   /** Leaves the kubelets and add-ons as they are. */
@@ -53,7 +53,7 @@ export interface UpgradeResult {
   notRehearsed?: string[];
 }
 
-export interface RollbackOptions extends RollOptions {
+export interface RollbackOptions extends MoveOptions {
   /** Leaves the control plane as it is, and so keeps the data. */
   nodesOnly?: boolean | undefined;
   /** Allows the way back across a minor, on which every write since the upgrade began is lost. */

@@ -8,12 +8,12 @@ import type { CheckScope, WorkloadReport } from '../checks/api.ts';
 import { type Guard, underChecks } from '../checks/guard.ts';
 import type { UpgradeRecord } from '../record.ts';
 import { runStep } from '../steps.ts';
-import type { RollOptions } from './api.ts';
+import type { MoveOptions } from './api.ts';
 import { withLatest } from './lineup.ts';
 import type { Stage } from './route.ts';
 import { removeOldPrograms } from './staging.ts';
 
-export function requireConcurrency({ concurrency = 1 }: RollOptions): void {
+export function requireConcurrency({ concurrency = 1 }: MoveOptions): void {
   if (Number.isInteger(concurrency) && concurrency > 0) return;
   const message = `The concurrency must be a whole number above 0, not ${concurrency}.`;
   throw new SlipwayError('invalid-option', message, { kind: 'usage' });
@@ -22,7 +22,7 @@ export function requireConcurrency({ concurrency = 1 }: RollOptions): void {
 export async function underStageChecks(
   change: Change,
   stages: readonly Stage[],
-  options: RollOptions,
+  options: MoveOptions,
   work: (guard: Guard) => Promise<void>,
 ): Promise<WorkloadReport | null> {
   const ofNodes = stages.filter(({ part }) => part === 'nodes' || part === 'addons').length;

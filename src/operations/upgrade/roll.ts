@@ -9,7 +9,7 @@ import { rollControlPlane } from '../change/roll-control-plane.ts';
 import { etcdOf } from '../change/versions.ts';
 import type { Guard } from '../checks/guard.ts';
 import { runStep } from '../steps.ts';
-import type { RollOptions, UpgradeOptions } from './api.ts';
+import type { MoveOptions, UpgradeOptions } from './api.ts';
 import { requireOthersReady } from './health.ts';
 import { latestUpgrade, withLatest } from './lineup.ts';
 import { moveKubelet } from './move-kubelet.ts';
@@ -23,7 +23,7 @@ export class Roll {
   constructor(
     private readonly change: Change,
     private readonly members: Member[],
-    private readonly options: RollOptions & Pick<UpgradeOptions, 'pauseAfterFirst'>,
+    private readonly options: MoveOptions & Pick<UpgradeOptions, 'pauseAfterFirst'>,
   ) {
     this.mover = new Mover(change, members);
   }
