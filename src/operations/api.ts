@@ -5,7 +5,13 @@ import type { ClusterConfig } from '../spec/config.ts';
 import type { ApplyOptions, ApplyResult, Plan, PlanOptions, RollOptions, ScaleOptions } from './apply/api.ts';
 import type { Lifecycle, RotationChoices, RotationResult } from './certificates/api.ts';
 import type { StartResult, StopOptions, StopResult } from './power/api.ts';
-import type { DeleteSnapshotOptions, RestoreResult, RestoreSnapshotOptions, SaveSnapshotOptions, SnapshotInfo } from './snapshots/api.ts';
+import type {
+  DeleteSnapshotOptions,
+  RestoreResult,
+  RestoreSnapshotOptions,
+  SaveSnapshotOptions,
+  SnapshotInfo,
+} from './snapshots/api.ts';
 import type { RollbackOptions, RollbackResult, UpgradeOptions, UpgradeResult } from './upgrade/api.ts';
 
 export interface EnvironmentOptions {

@@ -1,7 +1,23 @@
 import type { Cluster } from './api.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
-type Life = Pick<Cluster, 'upgrade' | 'rollback' | 'plan' | 'apply' | 'scale' | 'replaceNodes' | 'rebootNodes' | 'stop' | 'start' | 'saveSnapshot' | 'restoreSnapshot' | 'listSnapshots' | 'deleteSnapshot' | 'rotateCertificates'>;
+type Life = Pick<
+  Cluster,
+  | 'upgrade'
+  | 'rollback'
+  | 'plan'
+  | 'apply'
+  | 'scale'
+  | 'replaceNodes'
+  | 'rebootNodes'
+  | 'stop'
+  | 'start'
+  | 'saveSnapshot'
+  | 'restoreSnapshot'
+  | 'listSnapshots'
+  | 'deleteSnapshot'
+  | 'rotateCertificates'
+>;
 
 /** A handle's methods that change its cluster. Each is loaded when it is called, so that a create pays for none. */
 export function lifeOf(stored: StoredCluster): Life {
@@ -24,7 +40,9 @@ export function lifeOf(stored: StoredCluster): Life {
     saveSnapshot: async (options) => (await import('./snapshots/save.ts')).saveSnapshot(stored, options),
     restoreSnapshot: async (options) => (await import('./snapshots/restore.ts')).restoreSnapshot(stored, options),
     listSnapshots: async () => (await import('./snapshots/list.ts')).listSnapshots(stored),
-    deleteSnapshot: async (name, options) => (await import('./snapshots/list.ts')).deleteSnapshot(stored, name, options),
-    rotateCertificates: async (options) => (await import('./certificates/rotate.ts')).rotateCertificates(stored, options),
+    deleteSnapshot: async (name, options) =>
+      (await import('./snapshots/list.ts')).deleteSnapshot(stored, name, options),
+    rotateCertificates: async (options) =>
+      (await import('./certificates/rotate.ts')).rotateCertificates(stored, options),
   };
 }

@@ -33,7 +33,9 @@ describe('over SSH', async () => {
 
   test('a cluster goes from 1.33 to 1.34, and its hosts are bare again after it', { timeout: 900_000 }, async () => {
     const hosts = await Promise.all(['one', 'two'].map((name) => lab.add(name)));
-    await lab.operator.sh('cat >>/root/.ssh/config', { input: 'StrictHostKeyChecking no\nCiphers aes128-gcm@openssh.com\n' });
+    await lab.operator.sh('cat >>/root/.ssh/config', {
+      input: 'StrictHostKeyChecking no\nCiphers aes128-gcm@openssh.com\n',
+    });
     await hop(user, { provider: 'ssh', controlPlane: { hosts: ['one'] }, pools: [{ name: 'worker', hosts: ['two'] }] });
     for (const host of hosts) expect(await host.sh('ls -d /opt/slipway /etc/kubernetes 2>/dev/null || true')).toBe('');
   });

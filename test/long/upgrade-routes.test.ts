@@ -15,7 +15,11 @@ test('one command takes a cluster from 1.29 to 1.34 with its data', { timeout: 1
   await cluster.kubectl(['create', 'secret', 'generic', 'old', '--from-literal=from=1.29']);
 
   const result = await user.json(['upgrade', '--name', 'far', '--to', '1.34']);
-  console.log(result.durationMs, result.stages.map(({ part, version }) => `${part} ${version}`), result.checks.checks);
+  console.log(
+    result.durationMs,
+    result.stages.map(({ part, version }) => `${part} ${version}`),
+    result.checks.checks,
+  );
   expect(outcomesOf(result)).toEqual(allPassed);
   // Its kubectl is another now.
   cluster = user.cluster(cluster);
@@ -43,11 +47,19 @@ describe('a patch release', () => {
     const selector = { matchLabels: metadata.labels };
     await cluster.apply(
       { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { selector, template: { metadata, spec } } },
-      { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name: 'one-stays' }, spec: { selector, minAvailable: 1 } },
+      {
+        apiVersion: 'policy/v1',
+        kind: 'PodDisruptionBudget',
+        metadata: { name: 'one-stays' },
+        spec: { selector, minAvailable: 1 },
+      },
     );
     await cluster.kubectl(['rollout', 'status', 'deployment/guarded']);
     const { code, stderr } = await user.attempt([...upgrade, '--no-checks', '--drain-timeout=5s']);
-    expect([code, stderr]).toEqual([7, expect.stringMatching(/default\/guarded-.*one-stays|one-stays.*default\/guarded-/s)]);
+    expect([code, stderr]).toEqual([
+      7,
+      expect.stringMatching(/default\/guarded-.*one-stays|one-stays.*default\/guarded-/s),
+    ]);
     await cluster.kubectl(['delete', 'poddisruptionbudget/one-stays']);
   });
 
@@ -67,8 +79,11 @@ describe('a patch release', () => {
   });
 
   test('is refused while another operator has the Lease, and to a folder that has missed an operation', async () => {
-    const lease = (patch) => cluster.kubectl(['patch', 'lease/slipway-operation', '-n', 'kube-system', '--patch', JSON.stringify(patch)]);
-    await lease({ spec: { holderIdentity: 'elsewhere:/folder', renewTime: new Date().toISOString().replace('Z', '000Z') } });
+    const lease = (patch) =>
+      cluster.kubectl(['patch', 'lease/slipway-operation', '-n', 'kube-system', '--patch', JSON.stringify(patch)]);
+    await lease({
+      spec: { holderIdentity: 'elsewhere:/folder', renewTime: new Date().toISOString().replace('Z', '000Z') },
+    });
     expect((await user.attempt(upgrade)).stderr).toMatch(/cluster-busy.*from elsewhere:\/folder/);
     await lease({ spec: { holderIdentity: '' } });
 

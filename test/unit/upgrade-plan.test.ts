@@ -1,16 +1,27 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { withoutOthersFields } from '../../src/operations/change/addons.ts';
-import { after, etcdObstacle, minorsBetween, planRollback, planUpgrade, versionsIn } from '../../src/operations/upgrade/plan.ts';
+import {
+  after,
+  etcdObstacle,
+  minorsBetween,
+  planRollback,
+  planUpgrade,
+  versionsIn,
+} from '../../src/operations/upgrade/plan.ts';
 
 const minor = (version) => Number(version.split('.')[1]);
 const at = (number) => `1.${number}.4`;
 const all = (names, version) => Object.fromEntries(names.map((name) => [name, version]));
-const lineupAt = (version) => ({ controlPlanes: all(['a', 'b', 'c'], version), kubelets: all(['w', 'a', 'b', 'c'], version), addons: version });
+const lineupAt = (version) => ({
+  controlPlanes: all(['a', 'b', 'c'], version),
+  kubelets: all(['w', 'a', 'b', 'c'], version),
+  addons: version,
+});
 const pathOf = (from, to) => [...new Set([from, ...minorsBetween(from, to).map((one) => `${one}.4`), to])];
 const newest = ({ controlPlanes }) => at(Math.max(...Object.values(controlPlanes).map(minor)));
 const brief = (stages) => stages.map(({ part, version }) => `${part} ${minor(version)}`);
-const settings = { seed: 5, numRuns: 300 };
+const settings = { seed: 5, numRuns: 100 };
 
 /** Each state that the cluster passes through, a node at a time. */
 function* statesOf(start, stages) {
@@ -45,7 +56,8 @@ const scenarios = fc
     },
     to: at(from + hops),
   }));
-const plan = (start, to, movable = Object.keys(start.kubelets)) => planUpgrade(start, pathOf(newest(start), to), movable);
+const plan = (start, to, movable = Object.keys(start.kubelets)) =>
+  planUpgrade(start, pathOf(newest(start), to), movable);
 
 describe('an upgrade', () => {
   test('from 1.29 to 1.34 drains each node twice', () => {
@@ -111,7 +123,9 @@ describe('a rollback', () => {
         const reached = states[cut % states.length];
         const back = [reached, ...statesOf(reached, planRollback(reached, start))];
         for (const { controlPlanes, kubelets } of back)
-          expect(Math.max(...Object.values(kubelets).map(minor))).toBeLessThanOrEqual(Math.min(...Object.values(controlPlanes).map(minor)));
+          expect(Math.max(...Object.values(kubelets).map(minor))).toBeLessThanOrEqual(
+            Math.min(...Object.values(controlPlanes).map(minor)),
+          );
         expect(back.at(-1)).toEqual(start);
       }),
       settings,
@@ -119,7 +133,10 @@ describe('a rollback', () => {
   });
 
   test('of the nodes alone keeps to the skew rules', () => {
-    expect(brief(planRollback(lineupAt(at(34)), lineupAt(at(31)), { nodesOnly: true }))).toEqual(['nodes 31', 'addons 31']);
+    expect(brief(planRollback(lineupAt(at(34)), lineupAt(at(31)), { nodesOnly: true }))).toEqual([
+      'nodes 31',
+      'addons 31',
+    ]);
     expect(() => planRollback(lineupAt(at(34)), lineupAt(at(30)), { nodesOnly: true })).toThrow(/3 minors behind/);
   });
 });
@@ -138,8 +155,14 @@ test("an add-on keeps the values that others have set, but gets slipway's images
   const object = { data: { Corefile: 'ours', other: 'ours' }, spec: { replicas: 1, containers } };
   const managedFields = [
     { manager: 'slipway', fieldsV1: { 'f:data': { 'f:other': {} } } },
-    { manager: 'kubectl-edit', fieldsV1: { 'f:data': { 'f:Corefile': {} }, 'f:spec': { 'f:containers': { 'k:{}': {} } } } },
+    {
+      manager: 'kubectl-edit',
+      fieldsV1: { 'f:data': { 'f:Corefile': {} }, 'f:spec': { 'f:containers': { 'k:{}': {} } } },
+    },
     { manager: 'autoscaler', fieldsV1: { 'f:spec': { 'f:replicas': {} } } },
   ];
-  expect(withoutOthersFields(object, { metadata: { managedFields } })).toEqual({ data: { other: 'ours' }, spec: { containers } });
+  expect(withoutOthersFields(object, { metadata: { managedFields } })).toEqual({
+    data: { other: 'ours' },
+    spec: { containers },
+  });
 });

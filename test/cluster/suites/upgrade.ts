@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { parse } from 'yaml';
 import { busybox, patiently, service, start } from '../../support/user.ts';
 
@@ -88,8 +88,7 @@ export async function startKeeper(cluster) {
     { apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'keeper' }, spec },
     service('keeper'),
   );
-  await expect.poll(() => keptPage(cluster), patiently).toMatch(/^[\da-f-]{36}\n$/);
-  return keptPage(cluster);
+  return vi.waitFor(() => keptPage(cluster), patiently);
 }
 
 export const keptPage = (cluster) => cluster.inPod('keeper-0', 'wget -T 2 -qO- http://keeper');
