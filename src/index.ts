@@ -1,8 +1,8 @@
 // Each function is given its type here, so that the published declarations reach nothing internal.
 import type * as api from './operations/api.ts';
-import { openCluster as open } from './operations/cluster.ts';
+import { createCluster as create, openCluster as open } from './operations/cluster.ts';
 import { validateConfig as validate } from './operations/config.ts';
-import { createCluster as create } from './operations/create/create.ts';
+import type { Cluster } from './operations/cluster-api.ts';
 import { deleteCluster as remove } from './operations/delete.ts';
 import { fetchRelease as fetch, listVersions as versions } from './operations/fetch.ts';
 import { listClusters as clusters } from './operations/status.ts';
@@ -17,13 +17,13 @@ export type * from './operations/checks/api.ts';
 export type * from './operations/power/api.ts';
 export type * from './operations/snapshots/api.ts';
 export type * from './operations/upgrade/api.ts';
-export type { ClusterConfig };
+export type { Cluster, ClusterConfig };
 
 /** Makes a cluster and resolves once it can serve. Called for an unfinished or stopped one, it carries on. */
-export const createCluster: (options?: api.CreateOptions) => Promise<api.Cluster> = create;
+export const createCluster: (options?: api.CreateOptions) => Promise<Cluster> = create;
 
 /** An existing cluster. As the caller did not make it, `await using` leaves it be. */
-export const openCluster: (options?: api.ClusterSelector) => Promise<api.Cluster> = open;
+export const openCluster: (options?: api.ClusterSelector) => Promise<Cluster> = open;
 
 /** Removes a cluster and all that it has on the host. Resolves to false if there was none. */
 export const deleteCluster: (options?: api.DeleteOptions) => Promise<boolean> = remove;

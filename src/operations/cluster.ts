@@ -1,5 +1,8 @@
 import { attempt, run } from '../base/process.ts';
-import type { Cluster, ClusterSelector, ExecResult, WaitOptions } from './api.ts';
+import { SlipwayError } from '../base/errors.ts';
+import type { Cluster } from './cluster-api.ts';
+import { create } from './create/create.ts';
+import type { CreateOptions, ClusterSelector, ExecResult, WaitOptions } from './api.ts';
 import { checkCluster } from './checks/check.ts';
 import { kubectlCommand, machineCommand } from './commands.ts';
 import { deleteMatching } from './delete.ts';
@@ -8,11 +11,32 @@ import { loadIntoCluster } from './load/load.ts';
 import { clusterStatus } from './status.ts';
 import { StoredCluster } from './stored-cluster.ts';
 
+const optionNames = new Set<string>([
+  ...['config', 'name', 'dir', 'provider', 'kubernetes', 'controlPlanes', 'workers', 'kubeconfig', 'keepOnFailure'],
+  ...['env', 'onEvent', 'signal', 'timeoutMs'],
+]);
+
+export async function createCluster(options: CreateOptions = {}): Promise<Cluster> {
+  refuseUnknown(options);
+  const { cluster, isNew } = await create(options);
+  return clusterHandle(cluster, { deleteOnDispose: isNew });
+}
+
+/** A config's field given as an option would otherwise make a different cluster without a word. */
+function refuseUnknown(options: CreateOptions): void {
+  const unknown = Object.keys(options).filter((name) => !optionNames.has(name));
+  if (unknown.length === 0) return;
+  throw new SlipwayError('unknown-option', `createCluster has no option ${unknown.join(', ')}.`, {
+    kind: 'usage',
+    hint: "A config's fields go under `config`.",
+  });
+}
+
 export async function openCluster(options: ClusterSelector = {}): Promise<Cluster> {
   return clusterHandle(await StoredCluster.open(options), { deleteOnDispose: false });
 }
 
-export function clusterHandle(stored: StoredCluster, { deleteOnDispose }: { deleteOnDispose: boolean }): Cluster {
+function clusterHandle(stored: StoredCluster, { deleteOnDispose }: { deleteOnDispose: boolean }): Cluster {
   const { record, folder, settings } = stored;
   const remove = async (options: WaitOptions = {}): Promise<void> => {
     await deleteMatching({ ...options, dir: folder.path, env: settings.env }, record.id);

@@ -1,4 +1,4 @@
-import type { Cluster } from './api.ts';
+import type { Cluster } from './cluster-api.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
 type Life = Pick<

@@ -71,12 +71,7 @@ export class StoredCluster {
   }
 
   async update(changes: Partial<ClusterRecord>): Promise<void> {
-    this.record = { ...this.record, ...changes };
-    if (changes.spec) {
-      rememberSecretsIn(changes.spec, [this.record.name]);
-      // A provider reads the spec once.
-      this.provider = openProvider(this.record, changes.spec, this.folder, this.settings);
-    }
+    this.adopt({ ...this.record, ...changes }, changes.spec !== undefined);
     await this.folder.record.write(this.record);
   }
 
@@ -85,7 +80,15 @@ export class StoredCluster {
     const record = await this.folder.record.read();
     if (record?.id !== this.record.id || record.state === 'deleting')
       throw new SlipwayError('cluster-deleted', `The cluster ${this.record.name} is deleted.`);
+    this.adopt(record, JSON.stringify(record.spec) !== JSON.stringify(this.record.spec));
+  }
+
+  private adopt(record: ClusterRecord, hasOtherSpec: boolean): void {
     this.record = record;
+    if (!hasOtherSpec) return;
+    rememberSecretsIn(record.spec, [record.name]);
+    // A provider reads the spec once.
+    this.provider = openProvider(record, record.spec, this.folder, this.settings);
   }
 
   /** The user's way in. */

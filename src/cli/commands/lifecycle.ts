@@ -50,12 +50,13 @@ async function createCluster(flags: CreateFlags): Promise<void> {
   const operations = await import('../../operations/create/create.ts');
   const { keepBootstrap, gatherBootstrap } = flags;
   const request = { ...(await stageOptionsIn(flags)), kubeconfig: flags.kubeconfig, keepBootstrap, gatherBootstrap };
-  const cluster = await showing(flags, async (common) => {
+  const { cluster } = await showing(flags, async (common) => {
     await (await import('../../operations/stages/config.ts')).refuseBesideInstallConfig(request);
     return operations.create({ ...common, ...request, keepOnFailure: true });
   });
-  const { name, kubernetes, server, context, kubeconfig, dir, ports } = cluster;
-  printResult(flags, { name, kubernetes, server, context, kubeconfig, dir, ports }, () =>
+  const { name, server = '', ports, release } = cluster.record;
+  const { kubeconfig, path: dir } = cluster.folder;
+  printResult(flags, { name, kubernetes: release.version, server, context: cluster.contextName, kubeconfig, dir, ports }, () =>
     [
       `Cluster ${name} is ready at ${server}`,
       ...ports.map(

@@ -3,8 +3,7 @@ import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { quietTask } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import { machineOrigin } from '../../spec/providers.ts';
-import type { Cluster, CreateOptions } from '../api.ts';
-import { clusterHandle } from '../cluster.ts';
+import type { CreateOptions } from '../api.ts';
 import { destroy } from '../delete.ts';
 import { explainFailure, explainRefusal } from '../diagnose/explain.ts';
 import { handOverStep } from '../hand-over.ts';
@@ -25,11 +24,6 @@ import { addMachineSteps } from './machine-steps.ts';
 import { addRegistryStep } from './registry-step.ts';
 import { addRestartSteps } from './restart-steps.ts';
 
-const optionNames = new Set<string>([
-  ...['config', 'name', 'dir', 'provider', 'kubernetes', 'controlPlanes', 'workers', 'kubeconfig', 'keepOnFailure'],
-  ...['env', 'onEvent', 'signal', 'timeoutMs'],
-]);
-
 /** What the command line may ask for besides the library's options. */
 export interface CreateRequest extends CreateOptions, StageOptions, SelfBootingOptions {
   /** How long to wait for the cluster to serve before going on with a warning. With 0, nothing is waited for. */
@@ -39,12 +33,7 @@ export interface CreateRequest extends CreateOptions, StageOptions, SelfBootingO
 /** Hosts elsewhere must first be sent their programs. */
 const givenHostsTimeoutMs = 30 * 60_000;
 
-export async function createCluster(options: CreateOptions = {}): Promise<Cluster> {
-  refuseUnknown(options);
-  return create(options);
-}
-
-export async function create(request: CreateRequest): Promise<Cluster> {
+export async function create(request: CreateRequest): Promise<{ cluster: StoredCluster; isNew: boolean }> {
   const settings = settingsFrom(request.env);
   const { context, journal } = journalledContext(request);
   const wanted = await findWanted(request, settings, context.emit);
@@ -53,7 +42,7 @@ export async function create(request: CreateRequest): Promise<Cluster> {
   const found = await findResumable(wanted, settings);
   if (found && (await isUpAlready(found))) {
     context.emit({ type: 'notice', message: `Cluster ${found.record.name} runs with this config. Nothing changed.` });
-    return clusterHandle(found, { deleteOnDispose: false });
+    return { cluster: found, isNew: false };
   }
   if (origin === 'self-booting') requireBootable(wanted.spec);
 
@@ -66,7 +55,7 @@ export async function create(request: CreateRequest): Promise<Cluster> {
     context.emit({ type: 'notice', message: announcement(beginning) });
     await bringUp(beginning, request, context);
     await cluster.update({ state: 'created' });
-    return clusterHandle(cluster, { deleteOnDispose: isNew });
+    return { cluster, isNew };
   } catch (cause) {
     const keeps = request.keepOnFailure || !isNew;
     const isUntouched = cluster.record.state === 'staged';
@@ -100,16 +89,6 @@ async function isUpAlready(cluster: StoredCluster): Promise<boolean> {
   throw new SlipwayError('cluster-down', `The cluster ${name} is installed, but not all of it is running.`, {
     kind: 'infrastructure',
     hint: `slipway cannot start its machines. "slipway doctor --name ${name}" looks for the cause.`,
-  });
-}
-
-/** A config's field given as an option would otherwise make a different cluster without a word. */
-function refuseUnknown(options: CreateOptions): void {
-  const unknown = Object.keys(options).filter((name) => !optionNames.has(name));
-  if (unknown.length === 0) return;
-  throw new SlipwayError('unknown-option', `createCluster has no option ${unknown.join(', ')}.`, {
-    kind: 'usage',
-    hint: "A config's fields go under `config`.",
   });
 }
 
