@@ -1,8 +1,8 @@
 // Each function is given its type here, so that the published declarations reach nothing internal.
 import type * as api from './operations/api.ts';
 import { createCluster as create, openCluster as open } from './operations/cluster.ts';
-import { validateConfig as validate } from './operations/config.ts';
 import type { Cluster } from './operations/cluster-api.ts';
+import { validateConfig as validate } from './operations/config.ts';
 import { deleteCluster as remove } from './operations/delete.ts';
 import { fetchRelease as fetch, listVersions as versions } from './operations/fetch.ts';
 import { listClusters as clusters } from './operations/status.ts';

@@ -1,7 +1,16 @@
 // Part of the library's contract. Nothing here may name an internal type.
-import type { CheckReport, ClusterSelector, ClusterStatus, ExecResult, LoadOptions, LoadResult, PublishedPort, WaitOptions } from './api.ts';
-import type { RotationChoices, RotationResult } from './certificates/api.ts';
+import type {
+  CheckReport,
+  ClusterSelector,
+  ClusterStatus,
+  ExecResult,
+  LoadOptions,
+  LoadResult,
+  PublishedPort,
+  WaitOptions,
+} from './api.ts';
 import type { ApplyOptions, ApplyResult, Plan, PlanOptions, RollOptions, ScaleOptions } from './apply/api.ts';
+import type { RotationChoices, RotationResult } from './certificates/api.ts';
 import type { StartResult, StopOptions, StopResult } from './power/api.ts';
 import type {
   DeleteSnapshotOptions,
@@ -55,4 +64,3 @@ export interface Cluster extends AsyncDisposable {
   rotateCertificates(options?: RotationChoices & WaitOptions): Promise<RotationResult>;
   delete(options?: WaitOptions): Promise<void>;
 }
-

@@ -1,10 +1,10 @@
-import { attempt, run } from '../base/process.ts';
 import { SlipwayError } from '../base/errors.ts';
-import type { Cluster } from './cluster-api.ts';
-import { create } from './create/create.ts';
-import type { CreateOptions, ClusterSelector, ExecResult, WaitOptions } from './api.ts';
+import { attempt, run } from '../base/process.ts';
+import type { ClusterSelector, CreateOptions, ExecResult, WaitOptions } from './api.ts';
 import { checkCluster } from './checks/check.ts';
+import type { Cluster } from './cluster-api.ts';
 import { kubectlCommand, machineCommand } from './commands.ts';
+import { create } from './create/create.ts';
 import { deleteMatching } from './delete.ts';
 import { lifeOf } from './life.ts';
 import { loadIntoCluster } from './load/load.ts';

@@ -56,15 +56,18 @@ async function createCluster(flags: CreateFlags): Promise<void> {
   });
   const { name, server = '', ports, release } = cluster.record;
   const { kubeconfig, path: dir } = cluster.folder;
-  printResult(flags, { name, kubernetes: release.version, server, context: cluster.contextName, kubeconfig, dir, ports }, () =>
-    [
-      `Cluster ${name} is ready at ${server}`,
-      ...ports.map(
-        (port) =>
-          `${hostAndPort(port.address, port.hostPort)} leads to ${port.protocol} port ${port.nodePort} of ${port.node}`,
-      ),
-      `Try: slipway kubectl${name === 'slipway' ? '' : ` --name ${name}`} -- get pods -A`,
-    ].join('\n'),
+  printResult(
+    flags,
+    { name, kubernetes: release.version, server, context: cluster.contextName, kubeconfig, dir, ports },
+    () =>
+      [
+        `Cluster ${name} is ready at ${server}`,
+        ...ports.map(
+          (port) =>
+            `${hostAndPort(port.address, port.hostPort)} leads to ${port.protocol} port ${port.nodePort} of ${port.node}`,
+        ),
+        `Try: slipway kubectl${name === 'slipway' ? '' : ` --name ${name}`} -- get pods -A`,
+      ].join('\n'),
   );
 }
 
