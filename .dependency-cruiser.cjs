@@ -18,6 +18,7 @@ const layers = {
     'assets',
     'node',
     'boot',
+    'agent/contract.ts',
     'diagnose',
     'providers/(provider|providers|engine|survey|inline).ts',
   ],

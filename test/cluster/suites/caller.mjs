@@ -3,11 +3,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
+import { createSecureContext } from 'node:tls';
 
 const account = '/var/run/secrets/kubernetes.io/serviceaccount';
 const credentials = existsSync(account)
   ? { ca: readFileSync(`${account}/ca.crt`), headers: { authorization: `Bearer ${readFileSync(`${account}/token`)}` } }
   : JSON.parse(readFileSync(0, 'utf8'));
+// Reading the keys anew for each call would cost more than the call.
+const shared = { headers: credentials.headers, secureContext: createSecureContext(credentials), agent: false };
 const say = (line) => console.log(JSON.stringify(line));
 const counts = {};
 
@@ -17,8 +20,7 @@ for (const [name, { url, writes }] of Object.entries(JSON.parse(process.env.TARG
   setInterval(() => {
     const written = writes && number++ % 2 === 0 && `${writes}-${number}`;
     const options = {
-      ...credentials,
-      agent: false,
+      ...shared,
       method: written ? 'POST' : 'GET',
       signal: AbortSignal.timeout(15_000),
     };
