@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { powerSuite } from '../cluster/suites/power.ts';
 import { sharedTestHost } from '../support/test-host.ts';
-import { checkout, newUser } from '../support/user.ts';
+import { checkout, idle, newUser, patiently } from '../support/user.ts';
 
 const host = await sharedTestHost();
 const program = ['run-bundled.sh', 'bare-machines.ts'].map((name) => join(checkout, 'test/support', name));
@@ -35,6 +35,19 @@ describe.for(['docker', 'podman'])('on %s', (provider) => {
       cluster = await user.create({ name: 'power' });
     });
     powerSuite(() => cluster, user);
+
+    test('serves again from its saved disk after its container was removed', async () => {
+      await cluster.startPod('page', `echo saved >>/data/page; ${idle}`, {
+        container: { volumeMounts: [{ name: 'data', mountPath: '/data' }] },
+        volumes: [{ name: 'data', hostPath: { path: '/srv/data', type: 'DirectoryOrCreate' } }],
+      });
+      await user.run(['snapshot', 'save', 'whole', '--name', 'power']);
+      await engine('rm', '--force', '--volumes', ...(provider === 'podman' ? ['--time=0'] : []), 'power-control-plane');
+      const { code, stderr } = await user.attempt(['start', '--name', 'power']);
+      expect([code, stderr]).toEqual([4, expect.stringContaining('power-control-plane has been removed')]);
+      await user.run(['snapshot', 'restore', 'whole', '--name', 'power', '--yes', '--timeout=90s']);
+      await expect.poll(() => cluster.inPod('page', 'cat /data/page'), patiently).toBe('saved\nsaved\n');
+    });
 
     test('that was stopped stays so when the engine restarts', async () => {
       const restartEngine = () =>

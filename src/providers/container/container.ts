@@ -6,15 +6,16 @@ import type { Release } from '../../release/releases.ts';
 import type { Target } from '../../release/target.ts';
 import { type Container, labels } from '../engine.ts';
 import { requireIpv6, whyNoIpv6 } from '../host-network.ts';
-import type {
-  ClusterOnHost,
-  Machine,
-  MachineSpec,
-  MachineTraits,
-  NetworkSpec,
-  Observation,
-  PortSpec,
-  Provider,
+import {
+  type ClusterOnHost,
+  type Machine,
+  type MachineSpec,
+  type MachineTraits,
+  type NetworkSpec,
+  type Observation,
+  type PortSpec,
+  type Provider,
+  programsIn,
 } from '../provider.ts';
 import type { EngineClient } from './client.ts';
 import { Containers } from './containers.ts';
@@ -133,7 +134,7 @@ export class ContainerProvider implements Provider {
   }
 
   hostProgram(name: string, version: string): string {
-    return join(this.cluster.folder, 'kubernetes', version, 'bin', name);
+    return join(programsIn(this.cluster.folder), version, 'bin', name);
   }
 
   evidence(task: Task): Promise<Record<string, string>> {

@@ -20,15 +20,16 @@ import {
 } from '../host-network.ts';
 import { chooseRootId } from '../ids.ts';
 import { type Confinement, moduleMounts } from '../kernel.ts';
-import type {
-  LocalMachines,
-  Machine,
-  MachineSpec,
-  MachineTraits,
-  NetworkSpec,
-  Observation,
-  PortSpec,
-  Provider,
+import {
+  type LocalMachines,
+  type Machine,
+  type MachineSpec,
+  type MachineTraits,
+  type NetworkSpec,
+  type Observation,
+  type PortSpec,
+  type Provider,
+  programsIn,
 } from '../provider.ts';
 import { Cgroups } from './cgroups.ts';
 import { removeDisk, removeDisks, restoreDisks, saveDisks } from './disks.ts';
@@ -175,7 +176,7 @@ export class EmbeddedProvider implements Provider {
 
   async ensureMachine(machine: MachineSpec, network: NetworkSpec, task: Task): Promise<Machine> {
     const { rootId } = await this.state();
-    const programs = { hostPath: join(this.folder, 'kubernetes'), nodePath: sharedProgramsFolder, readOnly: true };
+    const programs = { hostPath: programsIn(this.folder), nodePath: sharedProgramsFolder, readOnly: true };
     const withPrograms = {
       ...machine,
       mounts: [programs, ...(await moduleMounts(this.confinement, true)), ...machine.mounts],
@@ -241,7 +242,7 @@ export class EmbeddedProvider implements Provider {
   }
 
   private programs(version: string): string {
-    return join(this.folder, 'kubernetes', version);
+    return join(programsIn(this.folder), version);
   }
 
   private async state(): Promise<State> {

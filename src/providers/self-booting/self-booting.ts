@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import { linkOrCopy } from '../../base/files.ts';
 import { hostTarget } from '../../release/target.ts';
-import type { ClusterOnHost, Provider } from '../provider.ts';
+import { type ClusterOnHost, type Provider, programsIn } from '../provider.ts';
 import { assumedTraits } from '../survey.ts';
 
 /** The user boots the machines, so this makes, sees and destroys none. Only the cluster's API knows of them. */
 export function selfBootingProvider({ name, folder, spec }: ClusterOnHost): Provider {
-  const hostProgram = (program: string, version: string): string => join(folder, 'kubernetes', version, 'bin', program);
+  const hostProgram = (program: string, version: string): string => join(programsIn(folder), version, 'bin', program);
   const nothing = async (): Promise<void> => {};
   const notOurs = async (machine: string): Promise<never> => {
     throw new SlipwayError('machine-not-ours', `slipway neither makes nor runs ${machine}, which boots by itself.`);

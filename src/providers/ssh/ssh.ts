@@ -12,15 +12,16 @@ import { type Architecture, hostTarget, type Target } from '../../release/target
 import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { runInline } from '../inline.ts';
-import type {
-  ClusterOnHost,
-  Machine,
-  MachineSpec,
-  MachineTraits,
-  NetworkSpec,
-  Observation,
-  PortSpec,
-  Provider,
+import {
+  type ClusterOnHost,
+  type Machine,
+  type MachineSpec,
+  type MachineTraits,
+  type NetworkSpec,
+  type Observation,
+  type PortSpec,
+  type Provider,
+  programsIn,
 } from '../provider.ts';
 import { assumedTraits, traitsOf } from '../survey.ts';
 import { disconnect } from './connection.ts';
@@ -139,7 +140,7 @@ class SshProvider implements Provider {
   }
 
   hostProgram(name: string, version: string): string {
-    return join(this.cluster.folder, 'kubernetes', version, 'bin', name);
+    return join(programsIn(this.cluster.folder), version, 'bin', name);
   }
 
   dial(host: string, port: number): Duplex {
