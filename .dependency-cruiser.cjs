@@ -20,6 +20,7 @@ const layers = {
     'boot',
     'agent/contract.ts',
     'diagnose',
+    'agent/contract.ts',
     'providers/(provider|providers|engine|survey|inline).ts',
   ],
   cli: ['base', 'spec', 'operations', 'providers/providers.ts'],

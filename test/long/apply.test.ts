@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe } from 'vitest';
-import { controlPlanesSuite, poolsSuite, rollSuite } from '../cluster/suites/apply.ts';
+import { controlPlanesSuite, interruptionsSuite, poolsSuite, rollSuite } from '../cluster/suites/apply.ts';
 import { newUser } from '../support/user.ts';
 
 const user = newUser();
@@ -18,6 +18,7 @@ describe('from one node', () => {
   const cluster = withCluster(base);
   controlPlanesSuite(user, cluster, base);
   poolsSuite(user, cluster, base);
+  interruptionsSuite(user, cluster, base);
 });
 
 describe('with three control planes', () => {

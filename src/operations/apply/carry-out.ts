@@ -109,7 +109,7 @@ function jobFor(work: Work, next: PlannedChange, rest: PlannedChange[], watching
     case 'kubeconfig':
       return together((names) => repointKubelets(work, names));
     case 'balancer':
-      return alone(() => (action === 'delete' ? deleteBalancer(work, name) : ensureBalancer(work)));
+      return alone(() => (action === 'delete' ? deleteBalancer(work, name) : ensureBalancer(work, next)));
     case 'ports':
       return alone(() => updatePorts(work, watching));
     case 'addons':

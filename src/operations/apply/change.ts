@@ -34,9 +34,9 @@ export function destroys({ action, type }: Pick<PlannedChange, 'action' | 'type'
   return type === 'machine' && (action === 'delete' || action === 'replace');
 }
 
-/** Whether it is about a machine that was found gone, which has nothing to drain or stop. */
+/** Whether it is about a machine that was found gone or down, which has nothing to drain or stop. */
 export function isOfGone({ details }: PlannedChange): boolean {
-  return details.includes('lost') || details.includes('unreachable');
+  return ['lost', 'unreachable', 'stopped'].some((state) => details.includes(state));
 }
 
 /** Each change once, with all that was said of it. */

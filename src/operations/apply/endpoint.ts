@@ -14,7 +14,7 @@ import { handOverStep } from '../hand-over.ts';
 import { balancerMachine, networkOf, publishedAt } from '../infrastructure.ts';
 import { writeKubeconfig } from '../stages/early-kubeconfig.ts';
 import { runStep } from '../steps.ts';
-import { changeOf } from './change.ts';
+import { changeOf, type PlannedChange } from './change.ts';
 import { bootMachine, restartDrained, shutDown, waitUntilBack } from './restart-nodes.ts';
 import type { Work } from './work.ts';
 
@@ -62,7 +62,7 @@ export function repointKubelets(work: Work, names: string[]): Promise<void> {
 }
 
 /** Makes the balancer, or has it read the list of control planes again. */
-export async function ensureBalancer(work: Work): Promise<void> {
+export async function ensureBalancer(work: Work, { action }: PlannedChange): Promise<void> {
   const { change } = work;
   const { cluster } = change;
   const run = async (task: Task): Promise<void> => {
@@ -73,7 +73,7 @@ export async function ensureBalancer(work: Work): Promise<void> {
         await installBalancer(await cluster.provider.ensureMachine(wanted, network, task), assets, task);
       }
     });
-    await moveApiPort(work, task);
+    if (action === 'create') await moveApiPort(work, task);
   };
   await change.release(cluster.record.release.version);
   await work.step('balancer', "Set up the API's balancer", run, 'infrastructure');

@@ -1,7 +1,7 @@
 // From a cluster's record, a config and what was observed, to the changes. It touches nothing.
 import type { AssetInputs } from '../../assets/graph.ts';
 import { controlPlaneTaint } from '../../assets/kubeadm.ts';
-import { type Topology, topologyOf } from '../../assets/topology.ts';
+import { type PlacedNode, type Topology, topologyOf } from '../../assets/topology.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { changeOf, isOfGone, merged, type PlannedChange } from './change.ts';
@@ -51,11 +51,12 @@ export async function planCourse(stored: Stored, wanted: ClusterSpec, observed: 
   const goal = asStored(placed(wanted, both, ranges));
   const inputsOf = (spec: ClusterSpec): AssetInputs => ({ ...stored, spec, topology: topologyOf(spec) });
   const [before, between, after] = [inputsOf(stored.spec), inputsOf(both), inputsOf(goal)];
-  const names = machineOrigin(goal) === 'self-booting' ? [] : between.topology.nodes.map(({ name }) => name);
+  const nodes = machineOrigin(goal) === 'self-booting' ? [] : between.topology.nodes;
+  const names = nodes.map(({ name }) => name);
   const leaves = (name: string): boolean => names.includes(name) && !has(after.topology.nodes, name);
   const stateOf = (name: string): MachineState | undefined => observed.machines.get(name);
 
-  const ofMachines = names.flatMap((name) => machineChanges(name, leaves(name), stateOf(name), stored.owed));
+  const ofMachines = nodes.flatMap((node) => machineChanges(node, leaves(node.name), stateOf(node.name), stored.owed));
   const isGone = (name: string): boolean => ['lost', 'unreachable'].includes(stateOf(name) ?? 'lost');
   const ofControlPlanes = ofMachines.filter(({ name }) => has(before.topology.controlPlanes, name));
   const gone = ofControlPlanes.filter(({ name, action }) => isGone(name) && action !== 'create');
@@ -95,7 +96,7 @@ function has(nodes: readonly { name: string }[], name: string): boolean {
 }
 
 function machineChanges(
-  name: string,
+  { name, role }: PlacedNode,
   leaves: boolean,
   state: MachineState | undefined,
   owed: PlannedChange[],
@@ -107,6 +108,8 @@ function machineChanges(
   if (state === undefined) return [change('create')];
   if (state === 'lost' || state === 'unreachable')
     return [is('create') && !leaves ? change('create') : change(leaves ? 'delete' : 'replace', state)];
+  // A control plane may be needed for the quorum that removes it.
+  if (leaves && state === 'stopped' && role === 'worker') return [change('delete', state)];
   const start = state === 'stopped' ? [change('start')] : [];
   if (leaves) return [...start, change('delete')];
   if (is('replace')) return [...start, change('replace', 'unfinished')];

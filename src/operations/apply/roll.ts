@@ -106,24 +106,17 @@ function changesFor({ record }: StoredCluster, verb: Verb, names: string[], { ma
       hint: `Scale to three control planes first. If it is lost, "slipway snapshot restore --name ${record.name}" puts a snapshot of etcd onto a new one.`,
     });
   }
-  const isBegun = (name: string): boolean => record.owed?.some((one) => one.name === name) ?? false;
+  const isBegun = (name: string, ...actions: string[]): boolean =>
+    record.owed?.some((one) => one.type === 'machine' && one.name === name && actions.includes(one.action)) ?? false;
+  const rank = (name: string): number => (isBegun(name, 'create', 'replace', 'reboot') ? 0 : 1);
   // The one at which an earlier run ended may be out of service, and no other may be until it is back.
   return names
-    .toSorted((a, b) => Number(isBegun(b)) - Number(isBegun(a)))
+    .toSorted((a, b) => rank(a) - rank(b))
     .flatMap((name) => {
       const state = machines.get(name) ?? 'lost';
-      const isUnmade = record.owed?.some(
-        (one) => one.name === name && one.type === 'machine' && one.action === 'create',
-      );
-      if (verb === 'replace')
-        return [
-          changeOf(
-            verb,
-            'machine',
-            name,
-            ...(state === 'running' && !isUnmade ? [] : [state === 'unreachable' ? state : 'lost']),
-          ),
-        ];
+      // One that is half made has nothing to drain, and may be unable to wait for that.
+      const found = state === 'running' && isBegun(name, 'create') ? 'lost' : state;
+      if (verb === 'replace') return [changeOf(verb, 'machine', name, ...(found === 'running' ? [] : [found]))];
       if (state === 'running') return [changeOf(verb, 'machine', name)];
       if (state === 'stopped') return [changeOf('start', 'machine', name), changeOf(verb, 'machine', name)];
       const hint = `"slipway replace node --name ${record.name} ${name}" makes it anew.`;

@@ -188,6 +188,34 @@ export function controlPlanesSuite(user, cluster, base) {
   });
 }
 
+/** For a local cluster made from `base`, with one control plane and no pool. It is left so. */
+export function interruptionsSuite(user, cluster, base) {
+  const { select, lines, apply, plan, change, places } = applying(user, cluster);
+
+  describe('interruptions', () => {
+    test('a scale that is killed shows in the plan, and apply finishes it', async () => {
+      const { child, result, ended } = user.start(['scale', ...select(), '--pool', 'worker', '--count', '1', '-v']);
+      await expect.poll(() => result.stderr, { ...patiently, interval: 20 }).toContain('install.sh');
+      child.kill('SIGKILL');
+      await ended;
+      expect(await plan()).toEqual(['create machine worker', 'update node control-plane']);
+      expect(lines(await change('apply'))).toContain('create machine worker');
+      expect(await user.json(['status', ...select()])).toMatchObject({ healthy: true, nodeCount: 2 });
+      await apply(base);
+      expect(Object.keys(await places())).toEqual(['control-plane']);
+    });
+
+    test('a flag that keeps the API down is named, and the config as it was brings it back', async () => {
+      const file = user.writeConfig({ ...base, flags: { apiServer: { 'no-such-flag': 1 } } });
+      const { code, stderr } = await user.attempt(['apply', '-f', file, '--no-checks', ...limit]);
+      expect({ code, stderr }).toMatchObject({ code: 6, stderr: expect.stringContaining('no-such-flag') });
+      await apply(base);
+      expect(await user.json(['status', ...select()])).toMatchObject({ healthy: true });
+      expect(await plan(base)).toEqual([]);
+    });
+  });
+}
+
 /** For any cluster in which `name` is a node that may be replaced. */
 export function rollSuite(user, cluster, name) {
   const { change, node, places } = applying(user, cluster);
