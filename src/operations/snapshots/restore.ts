@@ -10,6 +10,7 @@ import type { ClusterRecord } from '../record.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { RestoreResult, RestoreSnapshotOptions } from './api.ts';
+import { catchUp } from './catch-up.ts';
 import { requireIntact } from './database.ts';
 import { unpackSnapshot } from './file.ts';
 import { findLostNodes, reinstall } from './lost-nodes.ts';
@@ -70,6 +71,7 @@ async function restore(
     for (const { name, role } of await machinesOf(cluster, quietTask(context.signal)))
       if (role === 'control-plane') await noteVersion(cluster, 'controlPlanes', name, version);
   }
+  await catchUp(change, snapshot);
   return { snapshot: info, restored: 'etcd', revision, reinstalled };
 }
 

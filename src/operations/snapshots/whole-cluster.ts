@@ -5,7 +5,7 @@ import { quietTask, type Task } from '../../base/events.ts';
 import { finishAll, someOf } from '../../base/wait.ts';
 import type { LocalMachines } from '../../providers/provider.ts';
 import type { Change } from '../change/change.ts';
-import { addonsVersion } from '../change/versions.ts';
+import { addonsVersion, versionsInUse } from '../change/versions.ts';
 import { handOverStep } from '../hand-over.ts';
 import { balancerMachine, machineNames, machineOf, networkOf } from '../infrastructure.ts';
 import { startMachines } from '../power/start.ts';
@@ -53,6 +53,9 @@ export async function restoreWholeCluster(change: Change, local: LocalMachines, 
     runStep(context, { id: `restore/${id}`, title, failure: 'infrastructure', run });
   const savedAssets = join(snapshot.path, parts.assets);
   await Promise.all([requireIntact(snapshot), requireSavedAssets(savedAssets), cluster.provider.checkHost()]);
+  // An upgrade since has removed the programs that it left behind.
+  const present = versionsInUse(cluster.record);
+  for (const version of versionsInUse(snapshot.cluster)) if (!present.includes(version)) await change.release(version);
   const ca = await caDigestOf(cluster);
   const revision = await claimRevision(cluster, snapshot);
 

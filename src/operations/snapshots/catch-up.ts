@@ -1,0 +1,60 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Assets } from '../../assets/graph.ts';
+import { topologyOf } from '../../assets/topology.ts';
+import type { Task } from '../../base/events.ts';
+import { unlessStatus } from '../../kube/client.ts';
+import { waitOnApi } from '../../kube/waits.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import { markNode } from '../apply/node-object.ts';
+import { publishTrust, restartAddons } from '../certificates/publish.ts';
+import { applyAddons } from '../change/addons.ts';
+import type { Change } from '../change/change.ts';
+import { addonsVersion } from '../change/versions.ts';
+import type { ClusterRecord } from '../record.ts';
+import { runStep } from '../steps.ts';
+import { caDigestOf } from './save-etcd.ts';
+import type { Snapshot } from './store.ts';
+
+/** The restored data describes the cluster of its time. What slipway has done to the machines since is told to it again. */
+export async function catchUp(change: Change, snapshot: Snapshot): Promise<void> {
+  const { cluster, context } = change;
+  const step = (id: string, title: string, run: (task: Task) => Promise<void>): Promise<void> =>
+    runStep(context, { id: `restore/${id}`, title, failure: 'install', run });
+  const setUpOf = (record: ClusterRecord): unknown => JSON.parse(JSON.stringify([record.spec, addonsVersion(record)]));
+  const hasChanged = !isDeepStrictEqual(setUpOf(snapshot.cluster), setUpOf(cluster.record));
+  const withAssets = (work: (assets: Assets) => Promise<void>): Promise<void> =>
+    change.withAssets(addonsVersion(cluster.record), work);
+
+  // First, as no add-on's rollout ends on a node that is gone.
+  if (hasChanged && machineOrigin(cluster.record.spec) !== 'self-booting') {
+    await step('nodes', 'Register the present nodes', (task) =>
+      withAssets(async ({ inputs }) => {
+        const { nodes } = inputs.topology;
+        const earlier = topologyOf(snapshot.cluster.spec).nodes.map(({ name }) => name);
+        const gone = earlier.filter((name) => !nodes.some((node) => node.name === name));
+        await Promise.all([
+          ...gone.map((name) => forgetNode(change, name, task)),
+          ...nodes.map((node) => markNode(change.client, inputs, node, undefined, task)),
+        ]);
+      }),
+    );
+  }
+  if (snapshot.ca !== (await caDigestOf(cluster))) {
+    await step('trust', 'Publish the present CA', async (task) => {
+      await publishTrust(change, task);
+      await restartAddons(change, { wait: true }, task);
+    });
+    const message = 'The CA has changed since the snapshot. Restart any pod of yours that no longer trusts the API.';
+    context.emit({ type: 'warning', code: 'ca-changed', message });
+  }
+  if (hasChanged)
+    await step('addons', 'Apply the present add-ons', (task) =>
+      withAssets((assets) => applyAddons(change, assets, task)),
+    );
+}
+
+function forgetNode({ client }: Change, name: string, task: Task): Promise<unknown> {
+  return waitOnApi(task, () =>
+    unlessStatus([404], client.text('DELETE', `/api/v1/nodes/${name}`, { signal: task.signal })),
+  );
+}
