@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: certificates.sh serves | take [STALE_FILE]... | kubelet start|stop|restart | reload-balancer
+# Usage: certificates.sh serves | take [STALE_FILE]... | kubelet start|stop|restart | kill-api NODE | reload-balancer
 set -eu
 action=$1
 shift
@@ -25,6 +25,12 @@ take)
 kubelet)
   systemctl "$1" kubelet
   date -u +%Y-%m-%dT%H:%M:%S.%3NZ
+  ;;
+kill-api)
+  for id in $(ctr -n k8s.io containers list --quiet \
+    "labels.\"io.kubernetes.pod.name\"==\"kube-apiserver-$1\",labels.\"io.kubernetes.container.name\"==kube-apiserver"); do
+    ctr -n k8s.io tasks kill --signal SIGKILL "$id" 2>/dev/null || true
+  done
   ;;
 reload-balancer)
   systemctl daemon-reload

@@ -34,6 +34,12 @@ export async function controlKubelet(
   return Date.parse((await runScript(machine, { script, args: ['kubelet', verb], purpose }, task)).trim());
 }
 
+/** One that has lost etcd takes a minute to end gracefully. It keeps no data. */
+export async function killApiServer(machine: Machine, task: Task): Promise<void> {
+  const purpose = `end the API server on ${machine.name}`;
+  await runScript(machine, { script, args: ['kill-api', machine.name], purpose }, task);
+}
+
 /** Open connections stay. */
 export async function reloadBalancer(machine: Machine, assets: Assets, task: Task): Promise<void> {
   const files = await balancerFiles(assets);

@@ -47,7 +47,7 @@ test.each([
 });
 
 test('a control plane that an upgrade is switching is left to it', () => {
-  const upgrades = [{ state: 'unfinished', switching: { node: 'c-control-plane' } }];
+  const upgrades = [{ state: 'unfinished', moving: [{ part: 'control-plane', nodes: ['c-control-plane'] }] }];
   expect(actions([['component-not-running', 'etcd is not', 'c-control-plane']], { upgrades })).toEqual([]);
 });
 

@@ -1,6 +1,6 @@
 import { type Task, uninterrupted } from '../../base/events.ts';
 import { finishAll } from '../../base/wait.ts';
-import { controlKubelet } from '../../node/certificates.ts';
+import { controlKubelet, killApiServer } from '../../node/certificates.ts';
 import { renderControlPlane, switchControlPlane, waitForControlPlane } from '../../node/control-plane.ts';
 import type { Change } from '../change/change.ts';
 import { assetsFor, type Member } from '../change/members.ts';
@@ -10,7 +10,7 @@ import { controlPlaneVersion } from '../change/versions.ts';
 export async function restartControlPlanes(
   change: Change,
   members: readonly Member[],
-  { etcd }: { etcd: boolean },
+  { etcd, graceful = true }: { etcd: boolean; graceful?: boolean },
   task: Task,
 ): Promise<void> {
   for (const member of members) {
@@ -24,6 +24,7 @@ export async function restartControlPlanes(
     try {
       // A kubelet that has not reached the API since it started would never end the old pods.
       await controlKubelet(machine, 'stop', task);
+      if (!graceful) await killApiServer(machine, task);
       await switchControlPlane(machine, { etcd }, task);
     } finally {
       await controlKubelet(machine, 'start', uninterrupted(task));

@@ -3,6 +3,7 @@ import type { Task } from '../../base/events.ts';
 import { finishAll, within } from '../../base/wait.ts';
 import { waitForApi } from '../../kube/waits.ts';
 import { reloadBalancer, sendKeys, servesApi } from '../../node/certificates.ts';
+import { waitForControlPlane } from '../../node/control-plane.ts';
 import type { Machine } from '../../providers/provider.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlanesAmong, type Member } from '../change/members.ts';
@@ -41,7 +42,7 @@ export async function deliver(change: Change, reach: Reach, phase: keyof typeof 
   };
   const revive = async (members: Member[], task: Task): Promise<void> => {
     await send(members, task);
-    await restartControlPlanes(change, members, { etcd: true }, task);
+    await restartControlPlanes(change, members, { etcd: true, graceful: false }, task);
   };
   const balance = (machine: Machine, task: Task): Promise<void> =>
     change.withAssets(record.release.version, (assets) => reloadBalancer(machine, assets, task));
@@ -74,6 +75,9 @@ export async function deliver(change: Change, reach: Reach, phase: keyof typeof 
       await send([member], task);
       await restartKubelet(change.client, member, task);
       if (isWorker) return;
+      // A run that was killed may have left one of them restarting.
+      const others = controlPlanes.filter((other) => other !== member);
+      await finishAll(others.map(({ machine }) => waitForControlPlane(machine, task)));
       await change.withAssets(versionOf(member), (assets) =>
         rollControlPlane(change, member, assets, { etcd: true }, task),
       );

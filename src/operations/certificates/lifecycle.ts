@@ -1,4 +1,5 @@
 import type { ClusterRecord } from '../record.ts';
+import { restoreWarnings } from '../snapshots/last-restore.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { Lifecycle, RotationPhase } from './api.ts';
 import { describeExpiry, earliestExpiry, rotateCommand } from './expiry.ts';
@@ -15,6 +16,7 @@ export async function lifecycleOf(cluster: StoredCluster): Promise<Lifecycle> {
   const last = record.upgrades?.at(-1);
   const upgrade = last && last.state !== 'finished' ? { to: last.to, state: last.state } : null;
   const warnings = [
+    ...(await restoreWarnings(cluster)),
     ...(isDue ? [describeExpiry(cluster, expiry).join(' ')] : []),
     ...(progress ? [rotationWarning(cluster, progress.phase)] : []),
     ...(record.owed?.length ? ['An apply is unfinished. Running it again carries on.'] : []),

@@ -8,6 +8,7 @@ import type { WaitOptions } from '../api.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { startMachines } from '../power/start.ts';
 import { startRelay } from '../relay.ts';
+import { restoreWarnings } from '../snapshots/last-restore.ts';
 import { writeKubeconfig } from '../stages/early-kubeconfig.ts';
 import { observe } from '../status.ts';
 import { runStep } from '../steps.ts';
@@ -33,9 +34,8 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
   const standing = { reached: earlier?.phase, authorityExpired: expiry?.isAuthority === true && expiry.expired };
   const phases = phasesFor(standing, choices, rotateCommand(cluster, true));
 
-  // A control plane that it has yet to add would be started as if it were a member. But without an API it cannot end.
-  if (cluster.record.owed?.length && !expiry?.expired)
-    throw new SlipwayError('apply-unfinished', 'An apply is unfinished.', { hint: 'Run it again first.' });
+  // Whatever is unfinished cannot end without an API.
+  if (!expiry?.expired) await requireNothingUnfinished(cluster);
 
   const wasDown = cluster.provider.local !== undefined && (await observe(cluster)).down.length > 0;
   if (wasDown) await startMachines(change, { serve: false });
@@ -53,6 +53,13 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
   const result = await rotation.end();
   if (wasDown) await startMachines(change);
   return result;
+}
+
+/** A control plane that an apply has yet to add, or that a restore has stopped, must not be started as it is. */
+async function requireNothingUnfinished(cluster: StoredCluster): Promise<void> {
+  const [restore] = await restoreWarnings(cluster);
+  const message = cluster.record.owed?.length ? 'An apply is unfinished. Run it again first.' : restore;
+  if (message) throw new SlipwayError('change-unfinished', message);
 }
 
 /** Each phase changes the authorities in the folder, issues every certificate anew, and takes all to the machines. */

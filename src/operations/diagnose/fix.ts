@@ -7,6 +7,7 @@ import { type Change, withChange } from '../change/change.ts';
 import { plannedMachines } from '../machines.ts';
 import { runContextOf } from '../options.ts';
 import type { ClusterRecord } from '../record.ts';
+import { restoreWarnings } from '../snapshots/last-restore.ts';
 import type { RunContext } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { examineCluster } from './analyze.ts';
@@ -44,8 +45,12 @@ function isSame(a: Pick<Repair, 'action' | 'machine'>, b: Pick<Repair, 'action' 
 /** Repairs and looks again, until nothing is found or nothing is left to try. */
 export async function repairCluster(cluster: StoredCluster, options: WaitOptions & Logins = {}): Promise<RepairResult> {
   const look: Look = (context) => examineCluster(cluster, options, context);
-  const first = await look(runContextOf(options));
-  if (repairsFor(first.findings, cluster.record).length === 0) return { ...first, repairs: [] };
+  const context = runContextOf(options);
+  const first = await look(context);
+  // What a restore has stopped is meant to be so.
+  const [restore] = await restoreWarnings(cluster);
+  if (restore) context.emit({ type: 'warning', code: 'restore-unfinished', message: restore });
+  if (restore || repairsFor(first.findings, cluster.record).length === 0) return { ...first, repairs: [] };
   return withChange(cluster, 'doctor --fix', options, async (change) => {
     const made: RepairResult['repairs'] = [];
     for (let diagnosis = first; ; ) {

@@ -136,7 +136,7 @@ function restoreServices(name: string): Repair | false {
 function restoreStaticPod({ node, record }: Fault, program: string): Repair | false {
   // Only an unfinished upgrade or apply knows what the control plane is to run.
   const isAnothers =
-    record.upgrades?.at(-1)?.moving.some(({ nodes }) => nodes.includes(node ?? '')) || Boolean(record.owed?.length);
+    record.upgrades?.at(-1)?.moving.some(({ nodes }) => nodes.includes(node)) || Boolean(record.owed?.length);
   if (isAnothers || !staticComponents.includes(program)) return false;
   const etcd = program === 'etcd';
   const action = `Render the static pods again${etcd ? ", etcd's too" : ''} (the old ones are in ${asideFolder})`;
