@@ -1,6 +1,7 @@
 #!/bin/sh
 # Replaces a control plane's static pods. Safe to run again.
 # Usage: control-plane.sh render VERSION [USER_PATCHES_FOLDER] | stop NODE POD... | switch NODE POD...
+#        control-plane.sh around NODE COMMAND..., for a command that starts another kubelet
 set -eu
 state=/etc/kubernetes/slipway manifests=/etc/kubernetes/manifests
 # Once begun it ends, whatever becomes of its caller, and the next caller waits for that.
@@ -59,10 +60,25 @@ if [ "$action" = render ]; then
 fi
 node=$1
 shift
+all='etcd kube-apiserver kube-controller-manager kube-scheduler'
+if [ "$action" = around ]; then
+  mkdir -p $state/next
+  for pod in $all; do
+    [ ! -e "$manifests/$pod.yaml" ] || sed '/^    slipway.started: /d' "$manifests/$pod.yaml" >"$state/next/$pod.yaml"
+  done
+  sync $state/next/*
+  pods=$all
+else
+  pods=$*
+fi
+
 # Stopping it hands the virtual address on at once, while this API server still answers.
 has_address=$(systemctl is-enabled slipway-keepalived 2>/dev/null) || has_address=
 [ -z "$has_address" ] || systemctl stop slipway-keepalived
 stop kube-controller-manager kube-scheduler kube-apiserver
-case " $* " in *" etcd "*) stop etcd ;; esac
+case " $pods " in *" etcd "*) stop etcd ;; esac
 [ -z "$has_address" ] || systemctl start slipway-keepalived
-[ "$action" = stop ] || start "$@"
+[ "$action" != around ] || systemctl stop kubelet 2>/dev/null
+# shellcheck disable=SC2086
+[ "$action" = stop ] || start $pods
+[ "$action" != around ] || "$@"

@@ -29,20 +29,27 @@ export async function rollControlPlane(
   task: Task,
 ): Promise<void> {
   const { machine, node, cameByItself } = member;
-  const [isUp] = await Promise.all([
-    controlPlaneLack(machine, task).then(
-      (lack) => lack !== 'kube-apiserver',
-      () => false,
-    ),
-    renderControlPlane(machine, assetsFor(member, assets), node, task, { joined: cameByItself }),
-  ]);
+  await renderControlPlane(machine, assetsFor(member, assets), node, task, { joined: cameByItself });
+  await restartGracefully(change, member, { etcd }, () => switchControlPlane(machine, { etcd }, task), task);
+}
+
+/** Does what comes before and after a `restart` of the static pods: it hands on all leadership, and waits. */
+export async function restartGracefully(
+  change: Change,
+  member: Member,
+  { etcd }: { etcd: boolean },
+  restart: () => Promise<void>,
+  task: Task,
+): Promise<void> {
+  const { machine, node } = member;
+  const isUp = (await controlPlaneLack(machine, task).catch(() => 'kube-apiserver')) !== 'kube-apiserver';
   const leaders = isUp ? await leadersOn(change, member, task) : [];
   if (isUp && etcd) {
     const store = new Etcd(machine, [node.address]);
     await store.moveLeadershipFrom(node.address, await store.members(task), task);
   }
   task.progress('stopping the static pods gracefully');
-  await switchControlPlane(machine, { etcd }, task);
+  await restart();
   // It needs an API, which may be only the one that is starting.
   const deposing = deposeLeaders(change.client, leaders, { ...task, progress: () => {} }).catch(() => {});
   await within(

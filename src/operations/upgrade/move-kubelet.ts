@@ -6,41 +6,46 @@ import type { Json } from '../../base/json.ts';
 import { Pending, within } from '../../base/wait.ts';
 import { isReady } from '../../kube/objects.ts';
 import { waitOnApi } from '../../kube/waits.ts';
-import { waitForControlPlane } from '../../node/control-plane.ts';
-import { requireNoKubeletCrashes, restartJoinedNode, restartNode } from '../../node/restart.ts';
-import { compareVersions } from '../../spec/versions.ts';
+import { requireNoKubeletCrashes, restartNode } from '../../node/restart.ts';
 import type { Change } from '../change/change.ts';
 import { assetsFor, type Member } from '../change/members.ts';
-import { kubeletVersion } from '../change/versions.ts';
+import { restartGracefully } from '../change/roll-control-plane.ts';
 import { reportedVersion } from './lineup.ts';
-import { oldestOf } from './plan.ts';
 
-const startLimitMs = 180_000;
+const startLimitMs = 300_000;
 
-export function restartServices(member: Member, assets: Assets, task: Task): Promise<void> {
-  const restart = member.cameByItself ? restartJoinedNode : restartNode;
-  return restart(member.machine, assetsFor(member, assets), member.node, task);
+export function restartServices(member: Member, assets: Assets, task: Task, staticPods = false): Promise<void> {
+  const options = { joined: member.cameByItself, staticPods };
+  return restartNode(member.machine, assetsFor(member, assets), member.node, task, options);
 }
 
-/** Gives a node the containerd and kubelet of `assets`, and waits until it is Ready with them. */
-export async function moveKubelet(change: Change, member: Member, assets: Assets, task: Task): Promise<void> {
-  const { machine, node } = member;
-  const version = assets.inputs.versions.kubernetes;
-  await restartServices(member, assets, task);
-  const comeUp = async (limited: Task): Promise<void> => {
-    await Promise.race([waitUntilReady(change, node.name, version, limited), watchForCrashes(member, limited)]);
-    if (node.role !== 'control-plane') return;
-    // Before 1.31, another kubelet soon restarts every container, etcd's among them.
-    const oldest = oldestOf([version, kubeletVersion(change.cluster.record, node.name)]);
-    if (compareVersions(oldest, '1.31') < 0) await sleep(5000, undefined, { signal: limited.signal });
-    await waitForControlPlane(machine, limited);
+/**
+ * Gives a node the containerd and kubelet of `assets`, and waits until it is Ready with them.
+ * A kubelet of another minor takes every static pod for a new one, and would end the old ones all at once.
+ */
+export async function moveKubelet(
+  change: Change,
+  member: Member,
+  assets: Assets,
+  { crossesMinor }: { crossesMinor: boolean },
+  task: Task,
+): Promise<void> {
+  const staticPods = crossesMinor && member.node.role === 'control-plane';
+  const move = async (limited: Task): Promise<void> => {
+    let isRestarted = false;
+    const restart = async (): Promise<void> => {
+      await restartServices(member, assets, limited, staticPods);
+      isRestarted = true;
+    };
+    const comeUp = async (): Promise<void> => {
+      await (staticPods ? restartGracefully(change, member, { etcd: true }, restart, limited) : restart());
+      await waitUntilReady(change, member.node.name, assets.inputs.versions.kubernetes, limited);
+    };
+    await Promise.race([comeUp(), watchForCrashes(member, () => isRestarted, limited)]);
   };
-  await within(
-    task,
-    startLimitMs,
-    comeUp,
-    (state) => new SlipwayError('node-down', `After ${startLimitMs / 1000} s, slipway was ${state}.`),
-  );
+  const overrun = (state: string): Error =>
+    new SlipwayError('node-down', `After ${startLimitMs / 1000} s, slipway was ${state}.`);
+  await within(task, startLimitMs, move, overrun);
 }
 
 function waitUntilReady({ client, cluster }: Change, name: string, version: string, task: Task): Promise<true> {
@@ -53,9 +58,9 @@ function waitUntilReady({ client, cluster }: Change, name: string, version: stri
 }
 
 /** It ends only by failing, or with its task. */
-async function watchForCrashes({ machine }: Member, task: Task): Promise<void> {
+async function watchForCrashes({ machine }: Member, isRestarted: () => boolean, task: Task): Promise<void> {
   for (;;) {
     await sleep(4000, undefined, { signal: task.signal });
-    await requireNoKubeletCrashes(machine, task);
+    if (isRestarted()) await requireNoKubeletCrashes(machine, task);
   }
 }

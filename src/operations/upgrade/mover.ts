@@ -18,7 +18,8 @@ export interface Move {
   /** Gives the part the version of `assets` and waits until it is up. With the earlier version's, it is the undo. */
   work(assets: Assets, task: Task): Promise<void>;
   /** Makes it safe to do the work, and calls it. */
-  around?(task: Task, work: () => Promise<void>): Promise<void>;
+  around?: ((task: Task, work: () => Promise<void>) => Promise<void>) | undefined;
+  whenBack?(task: Task): Promise<unknown>;
 }
 
 export function isOfControlPlane({ part }: Stage): boolean {
@@ -62,7 +63,7 @@ export class Mover {
   }
 
   /** Gives the error to report. An interrupt leaves things as they are, for the next run. */
-  private async putBack({ piece, what, work }: Move, error: unknown): Promise<unknown> {
+  private async putBack({ piece, what, work, whenBack }: Move, error: unknown): Promise<unknown> {
     const { cluster, context } = this.change;
     const hasBegun = latestUpgrade(cluster)?.moving.some((other) => isSame(other, piece));
     if (!hasBegun || context.signal?.aborted) return error;
@@ -71,7 +72,11 @@ export class Mover {
     const step = { id: ['put-back', piece.part, ...piece.nodes].join('/'), title: `Put ${what} back at ${version}` };
     try {
       await this.change.withAssets(before, (assets) =>
-        runStep(context, { ...step, failure: 'unstable', run: (task) => work(assets, task) }),
+        runStep(context, {
+          ...step,
+          failure: 'unstable',
+          run: (task) => work(assets, task).then(() => whenBack?.(task)),
+        }),
       );
     } catch (cause) {
       if (context.signal?.aborted) return cause;

@@ -7,6 +7,7 @@ import type { Member } from '../change/members.ts';
 import { assetVersions } from '../change/versions.ts';
 import type { UpgradeRecord } from '../record.ts';
 import type { RestorePlan } from '../snapshots/api.ts';
+import { catchUp } from '../snapshots/catch-up.ts';
 import { requireIntact } from '../snapshots/database.ts';
 import { lossText, lostChanges } from '../snapshots/plan.ts';
 import { restoreEtcd } from '../snapshots/restore-etcd.ts';
@@ -73,6 +74,7 @@ export async function restoreBefore(
   await change.withAssets(versions, (assets) => restoreEtcd(change, snapshot, assets));
   const { kubelets } = lineupOf(cluster.record, members);
   await recordLineup(change, { ...before, kubelets }, { etcd: upgrade.before.etcd });
+  await catchUp(change, snapshot);
   await change.withAssets(before.addons, (assets) =>
     runStep(context, {
       id: 'serve',

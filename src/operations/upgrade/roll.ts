@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Assets } from '../../assets/graph.ts';
 import type { Task } from '../../base/events.ts';
+import { minorOf } from '../../spec/versions.ts';
 import { applyAddons } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
-import { whileDrained } from '../change/drain.ts';
-import type { Member } from '../change/members.ts';
+import { uncordonLeftovers, whileDrained } from '../change/drain.ts';
+import { controlPlanesAmong, type Member } from '../change/members.ts';
 import { rollControlPlane } from '../change/roll-control-plane.ts';
-import { etcdOf } from '../change/versions.ts';
+import { etcdOf, kubeletVersion } from '../change/versions.ts';
 import type { Guard } from '../checks/guard.ts';
 import { runStep } from '../steps.ts';
 import type { MoveOptions, UpgradeOptions } from './api.ts';
@@ -39,10 +40,14 @@ export class Roll {
     return true;
   }
 
-  /** Makes again the move of a control plane that a killed run may have left stopped. That needs no API. */
+  /** Makes again the move on a control plane that a killed run may have left stopped. That needs no API. */
   async revive(): Promise<void> {
-    for (const piece of latestUpgrade(this.change.cluster)?.moving.filter(isOfControlPlane) ?? [])
-      for (const member of this.membersIn(piece)) await this.mover.make([this.controlPlaneMove(piece, member)]);
+    for (const piece of latestUpgrade(this.change.cluster)?.moving ?? []) {
+      for (const member of controlPlanesAmong(this.membersIn(piece))) {
+        const move = isOfControlPlane(piece) ? this.controlPlaneMove(piece, member) : this.kubeletMove(piece, member);
+        await this.mover.make([{ ...move, around: undefined }]);
+      }
+    }
   }
 
   private membersIn({ nodes }: Stage): Member[] {
@@ -89,15 +94,18 @@ export class Roll {
   private kubeletMove(stage: Stage, member: Member): Move {
     const { change, members, options } = this;
     const { name, role } = member.node;
+    const crossesMinor = minorOf(stage.version) !== minorOf(kubeletVersion(change.cluster.record, name));
     return {
       piece: { ...stage, nodes: [name] },
       what: `the kubelet of ${name}`,
-      work: (assets, task) => moveKubelet(change, member, assets, task),
+      work: (assets, task) => moveKubelet(change, member, assets, { crossesMinor }, task),
       around: (task, work) =>
         whileDrained(change, name, options, task, async () => {
           if (role === 'control-plane') await requireOthersReady(members, member, task);
           await work();
         }),
+      // With the only control plane down, the drain could not lift its cordon.
+      whenBack: (task) => uncordonLeftovers(change, task),
     };
   }
 

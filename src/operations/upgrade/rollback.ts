@@ -58,17 +58,14 @@ async function undo(
     });
   }
   await stageAll(change, members, stages);
-  const begun = withLatest(cluster, { state: 'rolling-back', moving: [] });
+  const revived = atItsFurthest(lineupOf(cluster.record, members), latestUpgrade(cluster) ?? upgrade);
+  await recordLineup(change, revived, withLatest(cluster, { state: 'rolling-back', moving: [] }));
   if (restore) {
-    await recordLineup(change, now, begun);
     await restoreBefore(change, members, { upgrade, snapshot: restore.snapshot, stages });
     await finish(change, members, undefined);
     return { ...summary, restored: restore.plan, checks: null };
   }
 
-  // The revived control plane may have arrived, or not.
-  const revived = { ...now, controlPlanes: lineupOf(cluster.record, members).controlPlanes };
-  await recordLineup(change, revived, begun);
   const left = planRollback(revived, before, options);
   const checks = await underStageChecks(change, left, options, async (guard) => {
     await roll.perform(left, guard);
