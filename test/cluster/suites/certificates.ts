@@ -170,7 +170,10 @@ export function authoritySuite(user, getCluster) {
 
     const [answers, stop] = [[], new AbortController()];
     const calling = (async () => {
-      for (; !stop.signal.aborted; await sleep(200)) answers.push(await call(keysIn(user.env.KUBECONFIG)));
+      for (; !stop.signal.aborted; await sleep(200)) {
+        answers.push(await call(keysIn(user.env.KUBECONFIG)));
+        if (answers.at(-1) !== 200) console.log(`${new Date().toISOString()}: an API call gave ${answers.at(-1)}`);
+      }
     })();
     try {
       const first = user.start(rotation('--ca', '--progress', 'json'));
