@@ -35,8 +35,7 @@ export async function prepareKubeadm(env, cluster, { version, programs, archive 
   const kubeadm = (node, ...args) =>
     onNode(env, cluster, node, [
       ...[`/opt/slipway/${version}/bin/kubeadm`, 'upgrade', ...args, '--patches=/etc/kubernetes/bench-patches'],
-      ...['--etcd-upgrade=false', '--certificate-renewal=false', '--skip-phases=addon'],
-      '--ignore-preflight-errors=SystemVerification,CoreDNSUnsupportedPlugins,CoreDNSMigration',
+      ...['--etcd-upgrade=false', '--certificate-renewal=false', '--skip-phases=preflight,addon'],
     ]);
   const newKubelet = `sed -i 's|/${cluster.kubernetes}/|/${version}/|' /etc/systemd/system/kubelet.service
     systemctl daemon-reload; systemctl restart kubelet`;

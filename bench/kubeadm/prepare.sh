@@ -6,13 +6,6 @@ old=$1 new=$2 patches=/etc/kubernetes/bench-patches socket=unix:///run/container
 
 ln -sfn "/opt/slipway/shared/$new" "/opt/slipway/$new"
 ctr -n k8s.io images import - >/dev/null
-# kubeadm pulls these by its own names, and runs the first in its health check.
-for image in $("/opt/slipway/$new/bin/kubeadm" config images list --kubernetes-version "v$new" --image-repository localhost/slipway); do
-  case $image in
-  */pause:*) ctr -n k8s.io images tag localhost/slipway/pause:1 "$image" ;;
-  */coredns:*) ctr -n k8s.io images tag "localhost/slipway/coredns:v$new" "$image" ;;
-  esac
-done
 
 # The static pods mount the node's programs.
 mkdir -p $patches
