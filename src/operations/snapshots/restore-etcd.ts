@@ -74,8 +74,14 @@ export async function restoreEtcd(
       await finishAll(all.map((member) => dataOf(member).swap(revision, task)));
     });
     await step('start', 'Start the control planes', async (task) => {
-      await Promise.all([deposeEarlierLeaders(change, task), ...all.map((member) => start(member, task))]);
+      // Those that the restored leases name have ended, and are read before anybody can have taken over.
+      const [ended] = await Promise.all([
+        readLeaders(change.client, { ...task, progress: () => {} }),
+        ...all.map((member) => start(member, task)),
+      ]);
       await waitForApi(change.client, 'ready', task);
+      // No sooner, as a controller manager that leads gives up on an API server that is unready for 10 s.
+      await deposeLeaders(change.client, ended, task);
     });
   } catch (error) {
     if (!(error instanceof SlipwayError) || !all[0]) throw error;
@@ -88,12 +94,6 @@ export async function restoreEtcd(
   });
   await noteRestore(cluster, revision);
   return revision;
-}
-
-/** Whoever the restored leases name has ended, and nobody can have taken them over yet. */
-async function deposeEarlierLeaders({ client }: Change, task: Task): Promise<void> {
-  const quiet = { ...task, progress: () => {} };
-  await deposeLeaders(client, await readLeaders(client, quiet), quiet);
 }
 
 function requireReadable({ name, etcd }: Snapshot, version: string): void {
