@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../base/events.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
 import { textAt } from './objects.ts';
@@ -21,16 +22,28 @@ export async function readLeaders(client: KubeClient, task: Task): Promise<Leade
   return (await Promise.all(leaders)).filter(({ holder }) => holder !== '');
 }
 
-/** Spares their successors a wait of 15 s. Only for processes that are known to have ended. */
-export async function deposeLeaders(client: KubeClient, ended: readonly Leader[], task: Task): Promise<void> {
-  const depose = ({ component, holder }: Leader): Promise<unknown> => {
+/** A leader renews its lease every two seconds. */
+const silenceMs = 3000;
+
+/** Spares their successors a wait of 15 s. Only for processes that are known to have ended, or with `ifSilent` believed to. */
+export async function deposeLeaders(
+  client: KubeClient,
+  ended: readonly Leader[],
+  task: Task,
+  { ifSilent = false } = {},
+): Promise<void> {
+  const { signal } = task;
+  const depose = async ({ component, holder }: Leader): Promise<void> => {
     const path = '/spec/holderIdentity';
-    const body = [
-      { op: 'test', path, value: holder },
-      { op: 'replace', path, value: '' },
-    ];
-    const options = { body, contentType: 'application/json-patch+json', signal: task.signal };
-    return waitOnApi(task, () => unlessStatus([404, 409, 422], client.text('PATCH', pathOf(component), options)));
+    const body = [{ op: 'test', path, value: holder }];
+    if (ifSilent) {
+      const lease = await waitOnApi(task, () => client.json('GET', pathOf(component), { signal }));
+      body.push({ op: 'test', path: '/spec/renewTime', value: textAt(lease, 'spec', 'renewTime') });
+      await sleep(silenceMs, undefined, { signal });
+    }
+    body.push({ op: 'replace', path, value: '' });
+    const options = { body, contentType: 'application/json-patch+json', signal };
+    await waitOnApi(task, () => unlessStatus([404, 409, 422], client.text('PATCH', pathOf(component), options)));
   };
   await Promise.all(ended.map(depose));
 }

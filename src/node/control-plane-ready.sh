@@ -1,5 +1,6 @@
 #!/bin/sh
-# Prints what a control plane still lacks after some tries, or nothing. Fails once a static pod has crashed twice.
+# Prints what a control plane still lacks after some tries, or nothing. Given several, it fails
+# once a static pod has crashed twice.
 # Usage: control-plane-ready.sh NODE TRIES
 set -eu
 PATH=/opt/slipway/bin:$PATH
@@ -22,6 +23,7 @@ while missing=$(lack) && [ -n "$missing" ] && [ "$tries" -gt 1 ]; do
   sleep 0.25
 done
 [ -n "$missing" ] || exit 0
+[ "$2" -gt 1 ] || { echo "$missing"; exit 0; }
 for pod in etcd "$missing"; do
   log=$(find "/var/log/pods/kube-system_$pod-${node}_"* -name '[2-9].log' -newer /etc/kubernetes/slipway/started 2>/dev/null | head -n 1)
   if [ -n "$log" ] && ! grep -qsxF "$(echo "$pod" | cut -c 1-15)" /proc/[0-9]*/comm; then

@@ -48,11 +48,15 @@ export async function stopControlPlane(machine: Machine, task: Task): Promise<vo
   await runScript(machine, { script, args, purpose: `stop the static pods of ${machine.name}` }, task);
 }
 
-/** The first of the API server, the controller manager and the scheduler that is not ready. Fails if it keeps crashing. */
+/** The first of the API server, the controller manager and the scheduler that is not ready. Given several tries, it fails if that keeps crashing. */
 export async function controlPlaneLack(machine: Machine, task: Task, tries = 1): Promise<string | undefined> {
   const call = { script: 'control-plane-ready.sh', args: [machine.name, String(tries)] };
   const purpose = `start the control plane on ${machine.name}`;
   return (await runInline(machine, { ...call, purpose }, task)).trim() || undefined;
+}
+
+export async function isApiReady(machine: Machine, task: Task): Promise<boolean> {
+  return (await controlPlaneLack(machine, task)) !== 'kube-apiserver';
 }
 
 export async function waitForControlPlane(machine: Machine, task: Task): Promise<void> {

@@ -16,6 +16,7 @@ try)
   try "$bin/kubeadm" version
   try "$bin/coredns" -version
   for name in kubelet kube-proxy; do try "$bin/$name" --version; done
+  for name in containerd etcd; do [ ! -e "$bin/$name" ] || try "$bin/$name" --version; done
   if [ -d /etc/kubernetes/pki/etcd ]; then
     for name in kube-apiserver kube-controller-manager kube-scheduler; do try "$bin/$name" --version; done
   fi

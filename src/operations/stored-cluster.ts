@@ -38,6 +38,7 @@ export function openProvider(
 
 /** A cluster as its folder describes it, with the ways to reach it. */
 export class StoredCluster {
+  private writing = Promise.resolve();
   provider: Provider;
 
   constructor(
@@ -72,7 +73,10 @@ export class StoredCluster {
 
   async update(changes: Partial<ClusterRecord>): Promise<void> {
     this.adopt({ ...this.record, ...changes }, changes.spec !== undefined);
-    await this.folder.record.write(this.record);
+    // In turn, or an earlier write could land last.
+    const write = (): Promise<void> => this.folder.record.write(this.record);
+    this.writing = this.writing.then(write, write);
+    await this.writing;
   }
 
   /** For one who holds no lock, as another command may have changed the record, or deleted the cluster. */

@@ -38,7 +38,11 @@ describe('a patch release', () => {
   test('is rehearsed on a copy, which leaves the cluster and nothing else', async () => {
     cluster = await user.create({ name: 'patch', kubernetes: '1.34.0' });
     const result = await user.json([...upgrade, '--rehearse']);
-    expect([result.name, result.outcome, outcomesOf(result)]).toEqual(['patch-rehearsal', 'upgraded', allPassed]);
+    expect([result.name, result.outcome, outcomesOf(result)]).toEqual([
+      expect.stringMatching(/^patch-.*rehearsal$/),
+      'upgraded',
+      allPassed,
+    ]);
     expect((await user.json(['get', 'clusters'])).clusters).toMatchObject([{ name: 'patch', kubernetes: '1.34.0' }]);
   });
 

@@ -4,8 +4,8 @@ import type { Task } from '../../base/events.ts';
 import { isJsonObject, type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
 import { Pending } from '../../base/wait.ts';
 import { Applier } from '../../kube/apply.ts';
-import { nameOf, textAt } from '../../kube/objects.ts';
-import { waitOnApi } from '../../kube/waits.ts';
+import { isReady, nameOf, textAt } from '../../kube/objects.ts';
+import { list, waitOnApi } from '../../kube/waits.ts';
 import { publishJoinSettings } from '../../node/install.ts';
 import type { Change } from './change.ts';
 import { assetsFor, membersOf } from './members.ts';
@@ -25,9 +25,12 @@ export async function applyAddons(change: Change, assets: Assets, task: Task, { 
   await waitForRollouts(change, workloads, task);
 }
 
-export async function waitForRollouts({ client }: Change, workloads: JsonObject[], task: Task): Promise<void> {
+export async function waitForRollouts({ client, cluster }: Change, workloads: JsonObject[], task: Task): Promise<void> {
   const applier = new Applier(client);
-  for (const workload of workloads)
+  // Until the user has brought a pod network, only a pod in its node's network can start.
+  const hasNetwork = (await waitOnApi(task, () => list(client, '/api/v1/nodes', task.signal))).some(isReady);
+  const isOwnNetwork = cluster.record.spec.networking.cni === 'none';
+  for (const workload of workloads.filter(({ kind }) => hasNetwork || !isOwnNetwork || kind === 'DaemonSet'))
     await waitOnApi(task, async () => rolloutOf(workload, await applier.find(workload, task.signal)));
 }
 

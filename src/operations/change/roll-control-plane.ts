@@ -5,13 +5,9 @@ import type { Task } from '../../base/events.ts';
 import { run } from '../../base/process.ts';
 import { within } from '../../base/wait.ts';
 import { deposeLeaders, type Leader, readLeaders } from '../../kube/leaders.ts';
-import {
-  controlPlaneLack,
-  renderControlPlane,
-  switchControlPlane,
-  waitForControlPlane,
-} from '../../node/control-plane.ts';
+import { isApiReady, renderControlPlane, switchControlPlane, waitForControlPlane } from '../../node/control-plane.ts';
 import { Etcd } from '../../node/etcd.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import type { Change } from './change.ts';
 import { assetsFor, type Member } from './members.ts';
 
@@ -42,7 +38,7 @@ export async function restartGracefully(
   task: Task,
 ): Promise<void> {
   const { machine, node } = member;
-  const isUp = (await controlPlaneLack(machine, task).catch(() => 'kube-apiserver')) !== 'kube-apiserver';
+  const isUp = await isApiReady(machine, task);
   const leaders = isUp ? await leadersOn(change, member, task) : [];
   if (isUp && etcd) {
     const store = new Etcd(machine, [node.address]);
@@ -50,8 +46,10 @@ export async function restartGracefully(
   }
   task.progress('stopping the static pods gracefully');
   await restart();
+  // Hosts of the user's may all have one name.
+  const ifSilent = machineOrigin(change.cluster.record.spec) !== 'local';
   // It needs an API, which may be only the one that is starting.
-  const deposing = deposeLeaders(change.client, leaders, { ...task, progress: () => {} }).catch(() => {});
+  const deposing = deposeLeaders(change.client, leaders, { ...task, progress: () => {} }, { ifSilent }).catch(() => {});
   await within(
     task,
     startLimitMs,

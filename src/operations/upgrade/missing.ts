@@ -18,6 +18,11 @@ export async function requireAllMachines(change: Change, { mayRestore }: { mayRe
   const refusal = (message: string, hint: string): SlipwayError =>
     new SlipwayError('machines-missing', message, { kind: 'unstable', hint });
 
+  const unreachable = those('unreachable');
+  if (unreachable.length > 0) {
+    const hint = `"slipway doctor --name ${name}" says why. A host that is gone for good can be taken out of the config, with "slipway apply --force".`;
+    throw refusal(`The host of ${someOf(unreachable)} cannot be reached.`, hint);
+  }
   if (stopped.length > 0 && (!mayRestore || those('running').length === 0))
     throw refusal(`${someOf(stopped)} must be running.`, `"slipway start --name ${name}" starts what has stopped.`);
   const controlPlanes = topologyOf(spec).controlPlanes.map((node) => node.name);
@@ -27,7 +32,7 @@ export async function requireAllMachines(change: Change, { mayRestore }: { mayRe
   if (restorable.length < lost.length)
     throw refusal(`The cluster has lost ${someOf(lost)}.`, `"slipway apply --name ${name}" replaces what is lost.`);
 
-  if (stopped.length > 0) await startMachines(change);
+  if (stopped.length > 0) await startMachines(change).then(() => change.reconnect());
   if (lost.length === 0) return;
   context.emit({ type: 'notice', message: `Restoring ${someOf(lost)} first` });
   await replaceLostNodes(change, lost);

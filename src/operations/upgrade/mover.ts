@@ -62,40 +62,43 @@ export class Mover {
     await recordLineup(this.change, lineup, this.moving(piece, false));
   }
 
-  /** Gives the error to report. An interrupt leaves things as they are, for the next run. */
-  private async putBack({ piece, what, work, whenBack }: Move, error: unknown): Promise<unknown> {
+  /** Gives a part the version that the record has for it, and resolves to that. */
+  async undo({ piece, what, work, whenBack }: Move): Promise<string> {
     const { cluster, context } = this.change;
-    const hasBegun = latestUpgrade(cluster)?.moving.some((other) => isSame(other, piece));
-    if (!hasBegun || context.signal?.aborted) return error;
     const before = this.versionsBefore(piece);
     const version = piece.part === 'etcd' ? before.etcd : before.kubernetes;
     const step = { id: ['put-back', piece.part, ...piece.nodes].join('/'), title: `Put ${what} back at ${version}` };
+    await this.change.withAssets(before, (assets) =>
+      runStep(context, {
+        ...step,
+        failure: 'unstable',
+        run: (task) => work(assets, task).then(() => whenBack?.(task)),
+      }),
+    );
+    await cluster.update(this.moving(piece, false));
+    return version;
+  }
+
+  /** Gives the error to report. An interrupt leaves things as they are, for the next run. */
+  private async putBack(move: Move, error: unknown): Promise<unknown> {
+    const { cluster, context } = this.change;
+    const hasBegun = latestUpgrade(cluster)?.moving.some((other) => isSame(other, move.piece));
+    if (!hasBegun || context.signal?.aborted) return error;
+    const failure = (code: string, sequel: string, hint: string): SlipwayError =>
+      new SlipwayError(code, `${messageOf(error)}\n${sequel}`, { kind: 'unstable', hint, cause: error });
     try {
-      await this.change.withAssets(before, (assets) =>
-        runStep(context, {
-          ...step,
-          failure: 'unstable',
-          run: (task) => work(assets, task).then(() => whenBack?.(task)),
-        }),
+      const version = await this.undo(move);
+      return failure(
+        'put-back',
+        `slipway has put ${move.what} back at ${version}.`,
+        'Mend the cause, and run the command again.',
       );
     } catch (cause) {
       if (context.signal?.aborted) return cause;
-      return new SlipwayError(
-        'not-put-back',
-        `${messageOf(error)}\nNor could ${what} be put back: ${messageOf(cause)}`,
-        {
-          kind: 'unstable',
-          hint: '"slipway doctor" looks for the cause. The same command tries again, and "slipway rollback" goes back.',
-          cause: error,
-        },
-      );
+      const hint =
+        '"slipway doctor" looks for the cause. The same command tries again, and "slipway rollback" goes back.';
+      return failure('not-put-back', `Nor could ${move.what} be put back: ${messageOf(cause)}`, hint);
     }
-    await cluster.update(this.moving(piece, false));
-    return new SlipwayError('put-back', `${messageOf(error)}\nslipway has put ${what} back at ${version}.`, {
-      kind: 'unstable',
-      hint: 'Mend the cause, and run the command again.',
-      cause: error,
-    });
   }
 
   private moving(piece: Stage, isMoving: boolean): Partial<ClusterRecord> {

@@ -5,6 +5,7 @@ import { progressFile } from '../certificates/progress.ts';
 import type { Change } from '../change/change.ts';
 import { requireDrainable } from '../change/drain.ts';
 import type { Member } from '../change/members.ts';
+import { restoreWarnings } from '../snapshots/last-restore.ts';
 import { machineFiles } from '../stages/files.ts';
 import { Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
@@ -17,8 +18,10 @@ import type { Stage } from './route.ts';
 /** Refuses while another operation is half done, as each plans from what the record says. */
 export async function requireNothingOwed(cluster: StoredCluster, operation: 'upgrade' | 'rollback'): Promise<void> {
   const { record, folder } = cluster;
+  const isRollingBack = latestUpgrade(cluster)?.state === 'rolling-back';
   const unfinished = {
-    rollback: operation === 'upgrade' && latestUpgrade(cluster)?.state === 'rolling-back',
+    rollback: operation === 'upgrade' && isRollingBack,
+    'snapshot restore': !isRollingBack && (await restoreWarnings(cluster)).length > 0,
     apply: record.owed?.length,
     'rotate-certs': await progressFile(folder).read(),
   };

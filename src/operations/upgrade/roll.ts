@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Assets } from '../../assets/graph.ts';
-import type { Task } from '../../base/events.ts';
+import { quietTask, type Task } from '../../base/events.ts';
+import { isApiReady } from '../../node/control-plane.ts';
 import { minorOf } from '../../spec/versions.ts';
 import { applyAddons } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
@@ -31,7 +32,9 @@ export class Roll {
 
   /** Resolves to false if it has ended early, to pause. */
   async perform(stages: readonly Stage[], guard: Guard): Promise<boolean> {
-    for (const stage of stages) {
+    for (const [index, stage] of stages.entries()) {
+      const earlier = stages[index - 1];
+      if (earlier && isOfControlPlane(earlier) === isOfControlPlane(stage)) await guard.require();
       await guard.enter(isOfControlPlane(stage) ? 'control-plane' : 'node');
       if (isOfControlPlane(stage)) await this.controlPlanes(stage, guard);
       else if (stage.part === 'addons') await this.addons(stage);
@@ -40,12 +43,14 @@ export class Roll {
     return true;
   }
 
-  /** Makes again the move on a control plane that a killed run may have left stopped. That needs no API. */
-  async revive(): Promise<void> {
-    for (const piece of latestUpgrade(this.change.cluster)?.moving ?? []) {
+  /** Finishes, or with `undo` takes back, a move that has left a control plane down. That needs no API and costs no quorum. */
+  async revive({ undo = false } = {}): Promise<void> {
+    const { cluster, context } = this.change;
+    for (const piece of latestUpgrade(cluster)?.moving ?? []) {
       for (const member of controlPlanesAmong(this.membersIn(piece))) {
+        if (await isApiReady(member.machine, quietTask(context.signal))) continue;
         const move = isOfControlPlane(piece) ? this.controlPlaneMove(piece, member) : this.kubeletMove(piece, member);
-        await this.mover.make([{ ...move, around: undefined }]);
+        await (undo ? this.mover.undo(move) : this.mover.make([{ ...move, around: undefined }]));
       }
     }
   }

@@ -8,7 +8,7 @@ import type { UpgradeRecord } from '../record.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { RollbackOptions, RollbackResult } from './api.ts';
-import { finish, requireConcurrency, underStageChecks } from './course.ts';
+import { finish, requireSoundOptions, underStageChecks } from './course.ts';
 import { latestUpgrade, lineupOf, recordLineup, withLatest } from './lineup.ts';
 import { after, type Lineup, newestOf, oldestOf, planRollback, versionsIn } from './plan.ts';
 import { drainedIn, requireNothingOwed } from './preflight.ts';
@@ -17,8 +17,8 @@ import { Roll } from './roll.ts';
 import { stageAll } from './staging.ts';
 
 /** Undoes the last upgrade, whether it finished or not. Called again, it undoes the one before. */
-export function rollBack(cluster: StoredCluster, options: RollbackOptions = {}): Promise<RollbackResult> {
-  requireConcurrency(options);
+export async function rollBack(cluster: StoredCluster, options: RollbackOptions = {}): Promise<RollbackResult> {
+  await requireSoundOptions(options);
   return withChange(cluster, 'rollback', options, async (change) => {
     await requireNothingOwed(cluster, 'rollback');
     const upgrade = latestUpgrade(cluster);
@@ -49,7 +49,7 @@ async function undo(
 
   const roll = new Roll(change, members, options);
   if (!restore) {
-    await roll.revive();
+    await roll.revive({ undo: upgrade.state === 'unfinished' });
     await runStep(context, {
       id: 'preflight/drains',
       title: 'Check that the nodes can be drained',
@@ -69,13 +69,16 @@ async function undo(
   const left = planRollback(revived, before, options);
   const checks = await underStageChecks(change, left, options, async (guard) => {
     await roll.perform(left, guard);
-    const isAllBack = planRollback(lineupOf(cluster.record, members), before).length === 0;
-    await finish(change, members, isAllBack ? undefined : { state: 'finished' });
+    const reached = lineupOf(cluster.record, members);
+    const isMixed = new Set(Object.values(reached.controlPlanes)).size > 1;
+    const isAllBack = planRollback(reached, before).length === 0;
+    await finish(change, members, isAllBack ? undefined : { state: isMixed ? 'unfinished' : 'finished' });
   });
   return { ...summary, restored: null, checks };
 }
 
 /** What was on its way up when a run was killed counts as having arrived. */
 function atItsFurthest(recorded: Lineup, { moving, state }: UpgradeRecord): Lineup {
-  return state === 'unfinished' ? moving.reduce(after, recorded) : recorded;
+  const pieces = moving.filter(({ nodes }) => nodes.every((node) => node in recorded.kubelets));
+  return state === 'unfinished' ? pieces.reduce(after, recorded) : recorded;
 }

@@ -9,7 +9,7 @@ import { requireNamed } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { UpgradeOptions, UpgradeStage } from './api.ts';
 import { lineupOf } from './lineup.ts';
-import { etcdObstacle, minorsBetween, planUpgrade } from './plan.ts';
+import { etcdObstacle, minorsBetween, newestOf, planUpgrade } from './plan.ts';
 
 export type EtcdChoice = NonNullable<Versions['etcd']>;
 
@@ -25,7 +25,8 @@ export async function requireTarget({ record }: StoredCluster, given: string): P
     const message = `${JSON.stringify(given)} is no version of Kubernetes. Give a minor such as "1.34", or an exact version.`;
     throw new SlipwayError('invalid-version', message, { kind: 'usage' });
   }
-  const { version } = record.release;
+  const moving = record.upgrades?.at(-1)?.moving.filter(({ part }) => part === 'control-plane') ?? [];
+  const version = newestOf([record.release.version, ...moving.map((piece) => piece.version)]);
   if (compareVersions(to, to === minorOf(to) ? minorOf(version) : version) < 0) {
     throw new SlipwayError('downgrade', `${record.name} runs Kubernetes ${version}, and ${to} would be a downgrade.`, {
       kind: 'usage',
@@ -49,15 +50,18 @@ export async function planRoute(
   options: UpgradeOptions,
 ): Promise<{ target: string; stages: Stage[] }> {
   const { record } = change.cluster;
-  const movable = chooseNodes(change.cluster, members, options);
   const current = record.release.version;
   const latest = record.upgrades?.at(-1);
+  const halfMoved = latest?.moving.flatMap(({ part, nodes }) => (part === 'nodes' ? nodes : [])) ?? [];
+  const movable = [...chooseNodes(change.cluster, members, options), ...halfMoved];
   // A minor means the same on a second run, whatever has been published or cached since.
   const wanted = latest?.state === 'unfinished' && minorOf(latest.to) === options.to ? latest.to : options.to;
   const found = (await change.release(wanted)).version;
   const target = compareVersions(found, current) < 0 ? current : found;
   const releases: Release[] = [];
-  for (const version of new Set([...minorsBetween(current, target), target]))
+  // The hop that was reached may still owe its etcd.
+  const reached = latest?.state === 'unfinished' && latest.before.release.version !== current ? [current] : [];
+  for (const version of new Set([...reached, ...minorsBetween(current, target), target]))
     releases.push(await change.release(version));
 
   const lineup = lineupOf(record, members);

@@ -9,6 +9,7 @@ import type { Change } from '../change/change.ts';
 import type { Member } from '../change/members.ts';
 import { versionsInUse } from '../change/versions.ts';
 import { Steps } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
 import { latestUpgrade } from './lineup.ts';
 import type { Stage } from './route.ts';
 
@@ -40,12 +41,20 @@ export async function stageAll(change: Change, members: Member[], stages: readon
 export async function removeOldPrograms({ cluster }: Change, members: Member[], task: Task): Promise<void> {
   const before = latestUpgrade(cluster)?.before;
   const wanted = [...versionsInUse(cluster.record), ...(before ? versionsInUse(before) : [])];
-  const ownCopies = programsIn(cluster.folder.pathOf('provider'));
   try {
     const kept = await Promise.all(members.map(({ machine }) => removeProgramsBut(machine, wanted, task)));
-    const unused = (await listIfPresent(ownCopies)).filter((version) => ![...wanted, ...kept.flat()].includes(version));
-    await Promise.all(unused.map((version) => removeTree(join(ownCopies, version))));
+    await removeHostCopiesBut(cluster, [...wanted, ...kept.flat()]);
   } catch (error) {
     task.emit({ type: 'warning', code: 'not-cleaned-up', message: messageOf(error) });
   }
+}
+
+/** The versions whose programs the cluster's folder has. */
+export function hostCopiesOf({ folder }: StoredCluster): Promise<string[]> {
+  return listIfPresent(programsIn(folder.pathOf('provider')));
+}
+
+export async function removeHostCopiesBut(cluster: StoredCluster, kept: string[]): Promise<void> {
+  const unused = (await hostCopiesOf(cluster)).filter((version) => !kept.includes(version));
+  await Promise.all(unused.map((version) => removeTree(join(programsIn(cluster.folder.pathOf('provider')), version))));
 }

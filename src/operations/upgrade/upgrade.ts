@@ -9,7 +9,7 @@ import { saveEtcdSnapshot } from '../snapshots/save-etcd.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { UpgradeOptions, UpgradeResult } from './api.ts';
-import { finish, requireConcurrency, underStageChecks } from './course.ts';
+import { finish, requireSoundOptions, underStageChecks } from './course.ts';
 import { latestUpgrade, lineupOf, noteOlderKubelets, withLatest } from './lineup.ts';
 import { requireAllMachines } from './missing.ts';
 import { oldestOf, versionsIn } from './plan.ts';
@@ -17,11 +17,11 @@ import { preflight, requireNothingOwed } from './preflight.ts';
 import { rehearseUpgrade } from './rehearse.ts';
 import { Roll } from './roll.ts';
 import { planRoute, requireTarget } from './route.ts';
-import { removeOldPrograms, stageAll } from './staging.ts';
+import { hostCopiesOf, removeHostCopiesBut, removeOldPrograms, stageAll } from './staging.ts';
 
 export async function upgradeCluster(cluster: StoredCluster, given: UpgradeOptions): Promise<UpgradeResult> {
   const started = performance.now();
-  requireConcurrency(given);
+  await requireSoundOptions(given);
   const options = { ...given, to: await requireTarget(cluster, given.to) };
   if (options.rehearse) return rehearse(cluster, options);
   const result = await withChange(cluster, 'upgrade', { ...options, counts: !options.dryRun }, (change) =>
@@ -53,6 +53,7 @@ async function upgrade(change: Change, options: UpgradeOptions): Promise<Omit<Up
   await requireAllMachines(change, { mayRestore: !options.dryRun });
   const members = await membersOf(change, quietTask(context.signal));
   const from = oldestOf(versionsIn(lineupOf(cluster.record, members)));
+  const copies = await hostCopiesOf(cluster);
   const roll = new Roll(change, members, options);
   try {
     if (!options.dryRun) await roll.revive();
@@ -84,6 +85,8 @@ async function upgrade(change: Change, options: UpgradeOptions): Promise<Omit<Up
   } catch (error) {
     if (!options.dryRun && !context.signal?.aborted) await clearUpIfUntouched(change, members);
     throw error;
+  } finally {
+    if (options.dryRun) await removeHostCopiesBut(cluster, copies);
   }
 }
 
