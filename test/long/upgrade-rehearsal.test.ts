@@ -62,7 +62,6 @@ test('a rehearsal runs beside the cluster, is upgraded under the checks, and is 
     expect(await names()).toEqual(['real']);
     return upgraded;
   });
-  if (process.env.SLIPWAY_TEST_EVENTS) console.log(JSON.stringify(result));
   expect(result.checks.checks.map(({ outcome }) => outcome)).toEqual(Array(5).fill('passed'));
   expect(readFileSync(user.env.KUBECONFIG, 'utf8')).toBe(kubeconfig);
   expect(await user.json(['status', '--name', 'real'])).toMatchObject({

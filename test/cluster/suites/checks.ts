@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
@@ -23,6 +24,8 @@ export function checksSuite(current, user) {
   let change;
   let nodes;
   const task = quietTask();
+  // As a step's has.
+  setMaxListeners(0, task.signal);
   const byName = ({ checks }) => Object.fromEntries(checks.map((check) => [check.name, check]));
   const isCordoned = async (node) => (await current().get('node', node)).spec.unschedulable === true;
   const podOf = async (name) =>
@@ -32,8 +35,7 @@ export function checksSuite(current, user) {
 
   beforeAll(async () => {
     const cluster = await StoredCluster.open({ dir: current().dir, env: user.env });
-    const emit = (event) => process.env.SLIPWAY_TEST_EVENTS && console.log(Date.now() % 1e6, JSON.stringify(event));
-    change = { cluster, client: await cluster.connect(), context: { emit, timeoutMs: 60_000 } };
+    change = { cluster, client: await cluster.connect(), context: { emit: () => {}, timeoutMs: 60_000 } };
     nodes = (await current().get('nodes')).items.map(({ metadata }) => metadata.name);
   });
   afterAll(() => change.client.close());
@@ -64,7 +66,6 @@ export function checksSuite(current, user) {
         }
       });
 
-      if (process.env.SLIPWAY_TEST_EVENTS) console.log(JSON.stringify(report));
       const checks = byName(report);
       expect(report.checks.map(({ outcome }) => outcome)).toEqual(Array(7).fill('passed'));
       expect(checks.api.measures).toMatchObject({ lost: 0 });
@@ -90,7 +91,6 @@ export function checksSuite(current, user) {
         expect.unreachable('the roll goes on');
       };
       await expect(underChecks(change, 'control-plane', options, harm)).rejects.toMatchObject({ exitCode: 7 });
-      if (process.env.SLIPWAY_TEST_EVENTS) console.log(JSON.stringify(report));
       expect(byName(report)).toMatchObject({
         api: { outcome: 'unfinished' },
         dns: { outcome: 'unfinished' },
@@ -109,7 +109,6 @@ export function checksSuite(current, user) {
         await kubectl('patch', 'service/web', '-p', '{"spec":{"selector":{"slipway/check":"web"}}}');
         await kubectl('delete', 'pods', '-l', 'slipway/check=service');
       });
-      if (process.env.SLIPWAY_TEST_EVENTS) console.log(JSON.stringify(report));
       expect(byName(report)).toMatchObject({ api: { outcome: 'skipped' }, service: { outcome: 'passed' } });
       expect(byName(report).service.measures.failed).toBeGreaterThan(0);
     });
