@@ -1,6 +1,7 @@
 import type { AssetInputs } from '../../assets/graph.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
+import type { Json } from '../../base/json.ts';
 import { attempt } from '../../base/process.ts';
 import { Pending, within } from '../../base/wait.ts';
 import { unlessStatus } from '../../kube/client.ts';
@@ -11,16 +12,20 @@ import type { Machine } from '../../providers/provider.ts';
 import type { Change } from '../change/change.ts';
 import { waitUntilServing } from '../create/serving.ts';
 
+const nodeLeases = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
 const kubeletLimitMs = 120_000;
 
-/** A Node stays Ready for long after its kubelet has ended, so only a status that the present one has posted counts. */
+/** A Node stays Ready for long after its kubelet has ended, so only what the present one has posted counts. */
 export async function waitForKubelet({ client }: Change, machine: Machine, task: Task): Promise<void> {
   const probe = async (limited: Task): Promise<true | Pending> => {
-    const [path, { signal }] = [`/api/v1/nodes/${machine.name}`, limited];
-    const node = await unlessStatus([404], client.json('GET', path, { signal }));
-    const posted = Date.parse(textAt(conditionOf(node, 'Ready'), 'lastHeartbeatTime'));
+    const get = (path: string): Promise<Json | undefined> =>
+      unlessStatus([404], client.json('GET', `${path}/${machine.name}`, { signal: limited.signal }));
+    const [node, lease] = await Promise.all([get('/api/v1/nodes'), get(nodeLeases)]);
+    // A new node may have no Lease yet, and an old one no news for its status.
+    const times = [textAt(conditionOf(node, 'Ready'), 'lastHeartbeatTime'), textAt(lease, 'spec', 'renewTime')];
     const started = await runInline(machine, { script: 'kubelet-started.sh', purpose: 'look at the kubelet' }, limited);
-    return (started !== '' && posted >= Number(started) * 1000) || new Pending(`the kubelet of ${machine.name}`);
+    const isHeard = node && started !== '' && times.some((time) => Date.parse(time) >= Number(started) * 1000);
+    return isHeard || new Pending(`the kubelet of ${machine.name}`);
   };
   const silent = new Error('silent');
   try {
