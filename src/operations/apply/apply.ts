@@ -1,9 +1,9 @@
-import { isDeepStrictEqual } from 'node:util';
 import { manifestsToApply } from '../../assets/manifests.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { someOf } from '../../base/wait.ts';
 import { nodesOf } from '../../spec/nodes.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
@@ -18,7 +18,7 @@ import { destroys } from './change.ts';
 import { observeCluster, storedOf } from './observe.ts';
 import { creation, planOf } from './plan.ts';
 import { type Course, changesIn, planCourse } from './planner.ts';
-import { reachHosts, requirePossible } from './preconditions.ts';
+import { reachHosts, requireAddressFree, requirePossible } from './preconditions.ts';
 import { conclude, repair, resume } from './repair.ts';
 import { askedOf, type Request, readRequest, scaledRequest } from './request.ts';
 import { withHostsNamed } from './specs.ts';
@@ -52,6 +52,7 @@ export async function applyRequest(request: Request, options: ApplyOptions & App
   return { changes, volumes: [] };
 }
 
+/** Even with nothing to change it concludes, as an earlier run may have been killed just short of that. */
 async function applyTo(
   change: Change,
   config: ClusterSpec,
@@ -66,9 +67,6 @@ async function applyTo(
     failure: 'infrastructure',
     run,
   });
-  if (plan.changes.length === 0 && isDeepStrictEqual(askedSpec, cluster.record.askedSpec ?? cluster.record.spec))
-    return plan;
-
   const work = new Work(change, options, course.goal);
   let leftOver = cluster.record.owed ?? [];
   let checks: WorkloadReport | undefined;
@@ -81,7 +79,9 @@ async function applyTo(
     leftOver = [];
   }
   const isUpgrading = (cluster.record.upgrades?.at(-1)?.state ?? 'finished') !== 'finished';
-  const isPublished = plan.changes.some(({ type }) => type === 'settings');
+  // Only manifests can change where machines boot by themselves, and those are in no published spec.
+  const isPublished =
+    plan.changes.some(({ type }) => type === 'settings') || machineOrigin(askedSpec) === 'self-booting';
   await conclude(work, plan.changes, isUpgrading || isPublished ? undefined : (task) => publish(work, task));
   return { ...plan, checks };
 }
@@ -98,11 +98,12 @@ async function prepare(
   const names = nodesOf(named).map(({ name }) => name);
   const observed = await observeCluster(cluster, task);
   await reachHosts(cluster, names, observed.machines, task);
+  await requireAddressFree(cluster, named, task);
   const hasNew = names.some((name) => observed.machines.get(name) !== 'running');
   const settled = hasNew ? await openProvider(record, named, folder, settings).settle?.(task) : undefined;
   const course = await planCourse(await storedOf(cluster), settled ?? named, observed);
   const changes = changesIn(course);
-  if (changes.length > 0) await requirePossible(new Work(change, options), changes, observed, task);
+  await requirePossible(new Work(change, options), changes, observed, task);
   const plan = await planOf(cluster, changes, observed.nodes !== undefined, task);
   requireApproved(plan, options);
   return { course, plan };

@@ -24,6 +24,8 @@ export async function prepareNode(change: Change, assets: Assets, node: PlacedNo
   for (const version of versionsInUse(cluster.record)) {
     if (version !== versions.kubernetes) others.push(await change.release(version));
   }
+  // A provider makes machines from the release that it was given last.
+  if (others.length > 0) await cluster.provider.ensurePrograms(release, task);
   const [machine, images] = await Promise.all([
     cluster.provider.ensureMachine(machineOf(node), networkOf(spec, topology), task),
     builtInImages(release),

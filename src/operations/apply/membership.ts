@@ -67,13 +67,13 @@ function withQuorum<T>(
   );
 }
 
-/** Every other member must be well before one is taken out of service. */
-export async function requireOthersReady(change: Change, node: PlacedNode, task: Task): Promise<void> {
+/** Every other member must be well before one is taken out of service. Gives how many of those have a vote. */
+export async function requireOthersReady(change: Change, node: PlacedNode, task: Task): Promise<number> {
   const { record, provider } = change.cluster;
-  if (record.spec.controlPlane.count === 1) return;
-  await withQuorum(change, node.name, `stop ${node.name}`, task, async ({ etcd, members }, limited) => {
+  if (record.spec.controlPlane.count === 1) return 0;
+  return withQuorum(change, node.name, `stop ${node.name}`, task, async ({ etcd, members }, limited) => {
     const others = members.filter(({ address, isLearner }) => address !== node.address && !isLearner);
-    if (others.length === 0) return;
+    if (others.length === 0) return 0;
     const [alarm] = (await etcd.at(...others.map(({ address }) => address)).statuses(limited)).flatMap(
       ({ errors }) => errors,
     );
@@ -83,6 +83,7 @@ export async function requireOthersReady(change: Change, node: PlacedNode, task:
       const lack = await controlPlaneLack(await provider.machine(name, limited.signal), limited);
       if (lack) throw new Error(`${lack} on ${name} is not ready.`);
     }
+    return others.length;
   });
 }
 
@@ -117,6 +118,18 @@ export async function removeMember(change: Change, node: PlacedNode, task: Task)
   });
 }
 
+function memberFolder(inputs: AssetInputs): string {
+  const folder = textAt(clusterConfiguration(inputs), 'etcd', 'local', 'dataDir') || '/var/lib/etcd';
+  return `${inputs.spec.flags.etcd['data-dir'] ?? folder}/member`;
+}
+
+/** For a node that is no member. It fails on data that slipway's etcd did not write. */
+export async function forgetEtcd(inputs: AssetInputs, machine: Machine, task: Task): Promise<void> {
+  const call = { script: 'forget-etcd.sh', args: [machine.name, memberFolder(inputs)] };
+  const files = [await scriptEntry('control-plane.sh')];
+  await runScript(machine, { ...call, files, purpose: `remove etcd's data from ${machine.name}` }, task);
+}
+
 /**
  * Makes a node a learner, and has its static pod ask the others for the data. A member that has its data already,
  * as after a run that was cut short, stays what it is, and no quorum is needed to learn that.
@@ -128,8 +141,7 @@ export async function addMember(
   machine: Machine,
   task: Task,
 ): Promise<void> {
-  const folder = textAt(clusterConfiguration(inputs), 'etcd', 'local', 'dataDir') || '/var/lib/etcd';
-  const data = `${inputs.spec.flags.etcd['data-dir'] ?? folder}/member`;
+  const data = memberFolder(inputs);
   const hasData =
     (await attempt(machine.wrap(['test', '-d', `${data}/wal`]), { task, env: machine.env })).exitCode === 0;
   // Without a quorum nothing can be changed, and this may be the member that the others lack.
@@ -142,8 +154,7 @@ export async function addMember(
     // One that has started and lost its data has broken its promises to the others.
     if (own?.name) await etcd.remove(own, limited);
     if (!own || own.name) {
-      const files = [await scriptEntry('control-plane.sh')];
-      await runScript(machine, { script: 'forget-etcd.sh', args: [node.name, data], files, purpose }, limited);
+      await forgetEtcd(inputs, machine, limited);
       await etcd.addLearner(node.name, node.address, limited);
     }
     return [...members.filter((member) => member !== own), node];

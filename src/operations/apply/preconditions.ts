@@ -2,10 +2,15 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
+import { run } from '../../base/process.ts';
+import { readResource } from '../../base/resources.ts';
 import { someOf } from '../../base/wait.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
 import { requireDrainable } from '../change/drain.ts';
 import { chooseChecks } from '../checks/choose.ts';
 import type { ClusterRecord } from '../record.ts';
+import { restoreWarnings } from '../snapshots/last-restore.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { drainedBy } from './carry-out.ts';
 import { destroys, isOfGone, type PlannedChange } from './change.ts';
@@ -31,6 +36,20 @@ export async function reachHosts(
   }
 }
 
+/** A create checks this, but here the hosts are the cluster's already. */
+export async function requireAddressFree(cluster: StoredCluster, wanted: ClusterSpec, task: Task): Promise<void> {
+  const { spec } = cluster.record;
+  const address = wanted.networking.apiServer.virtualAddress;
+  if (!address || spec.networking.apiServer.virtualAddress || machineOrigin(spec) !== 'given') return;
+  const machine = await cluster.provider.machine(topologyOf(spec).controlPlanes[0].name, task.signal);
+  const probe = machine.wrap(['bash', '-c', await readResource('address-in-use.sh'), 'bash', address]);
+  if (!(await run(probe, { task, env: machine.env, purpose: `look for ${address}` }))) return;
+  throw new SlipwayError('virtual-address-in-use', `Another machine has the address ${address} already.`, {
+    kind: 'infrastructure',
+    hint: 'Give a spare one.',
+  });
+}
+
 export async function requirePossible(
   work: Work,
   changes: PlannedChange[],
@@ -40,6 +59,8 @@ export async function requirePossible(
   const { change, options } = work;
   const { record } = change.cluster;
   await chooseChecks(options);
+  const [restore] = await restoreWarnings(change.cluster);
+  if (restore) throw new SlipwayError('restore-unfinished', restore);
   refuseDuringUpgrade(record, changes);
   const givenUp = changes.filter(({ action, details }) => action === 'delete' && details.includes('unreachable'));
   if (givenUp.length > 0 && !options.force) {
@@ -55,7 +76,8 @@ function refuseDuringUpgrade({ name, upgrades, owed = [] }: ClusterRecord, chang
   const upgrade = upgrades?.at(-1);
   const isRepair = (one: PlannedChange): boolean =>
     one.action === 'start' ||
-    (one.action === 'replace' && isOfGone(one)) ||
+    isOfGone(one) ||
+    one.type === 'node' ||
     one.details.includes('not running') ||
     (one.action === 'create' && owed.some((other) => other.name === one.name));
   if (!upgrade || upgrade.state === 'finished' || changes.every(isRepair)) return;
@@ -63,7 +85,7 @@ function refuseDuringUpgrade({ name, upgrades, owed = [] }: ClusterRecord, chang
     upgrade.state === 'unfinished' ? ['upgrade to', `upgrade --to ${upgrade.to}`] : ['rollback from', 'rollback'];
   throw new SlipwayError(
     'upgrade-unfinished',
-    `The ${what} ${upgrade.to} is unfinished, and until then only lost nodes can be replaced.`,
+    `The ${what} ${upgrade.to} is unfinished, and until then only lost nodes can be replaced or removed.`,
     {
       hint: `"slipway ${command} --name ${name}" finishes it.`,
     },

@@ -13,7 +13,7 @@ import { noteVersion } from '../change/versions.ts';
 import { clearHost } from '../clear-hosts.ts';
 import { addControlPlane, addWorkers } from './add-nodes.ts';
 import { changeOf, isOfGone, type PlannedChange } from './change.ts';
-import { removeMember, requireOthersReady, stepDown } from './membership.ts';
+import { forgetEtcd, removeMember, requireOthersReady, stepDown } from './membership.ts';
 import { giveUpVolumes } from './volumes.ts';
 import type { Work } from './work.ts';
 
@@ -49,21 +49,30 @@ async function vacate(work: Work, planned: PlannedChange, task: Task, commit?: (
   const { change, options } = work;
   const node = work.node(planned.name);
   const isControlPlane = node.role === 'control-plane';
-  if (!isOfGone(planned)) {
-    if (isControlPlane) await requireOthersReady(change, node, task);
-    await drain(change, node.name, options, task);
-    await commit?.();
-    if (isControlPlane) await leaveService(work, node, task);
-  }
-  if (isControlPlane) await removeMember(change, node, task);
+  if (isOfGone(planned)) return isControlPlane ? removeMember(change, node, task) : undefined;
+  if (isControlPlane && (await requireOthersReady(change, node, task)) === 0)
+    throw soleControlPlane(change.cluster.record.name, node.name);
+  await drain(change, node.name, options, task);
+  await commit?.();
+  if (isControlPlane) await leaveEtcd(work, node, task);
+}
+
+export function soleControlPlane(cluster: string, node: string): SlipwayError {
+  return new SlipwayError('sole-control-plane', `${node} has the only copy of etcd's data.`, {
+    hint: `Scale to three control planes first. If it is lost, "slipway snapshot restore --name ${cluster}" puts a snapshot of etcd onto a new one.`,
+  });
 }
 
 /** Its etcd runs on until it is no member, as with two members the removal itself needs both. */
-async function leaveService(work: Work, node: PlacedNode, task: Task): Promise<void> {
+async function leaveEtcd(work: Work, node: PlacedNode, task: Task): Promise<void> {
+  const { change } = work;
   const machine = await work.machine(node.name, task);
   const test = machine.wrap(['test', '-e', '/etc/kubernetes/manifests/etcd.yaml']);
-  if ((await attempt(test, { task, env: machine.env })).exitCode === 0)
-    await stepDown(work.change, node, machine, { etcd: false }, task);
+  const hasEtcd = (await attempt(test, { task, env: machine.env })).exitCode === 0;
+  if (hasEtcd) await stepDown(change, node, machine, { etcd: false }, task);
+  await removeMember(change, node, task);
+  // The data may lie where it would outlast the node.
+  if (hasEtcd) await work.withControlPlaneAssets(node.name, ({ inputs }) => forgetEtcd(inputs, machine, task));
 }
 
 async function removeMachine({ change, options }: Work, planned: PlannedChange, task: Task): Promise<void> {

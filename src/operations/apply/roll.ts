@@ -17,6 +17,7 @@ import { observeCluster } from './observe.ts';
 import { planOf } from './plan.ts';
 import type { Observed } from './planner.ts';
 import { reachHosts, requirePossible } from './preconditions.ts';
+import { soleControlPlane } from './remove-nodes.ts';
 import { conclude, repair, resume } from './repair.ts';
 import { Work } from './work.ts';
 
@@ -46,6 +47,7 @@ function roll(cluster: StoredCluster, verb: Verb, options: RollOptions & Approva
       const [names, observed] = [await select(cluster, verb, options, task), await observeCluster(cluster, task)];
       await reachHosts(cluster, names, observed.machines, task);
       const changes = changesFor(cluster, verb, names, observed);
+      refuseMidApply(cluster, changes);
       await requirePossible(work, changes, observed, task);
       return { changes, plan: await planOf(cluster, changes, observed.nodes !== undefined, task) };
     };
@@ -60,6 +62,16 @@ function roll(cluster: StoredCluster, verb: Verb, options: RollOptions & Approva
     );
     await conclude(work, []);
     return { ...plan, checks };
+  });
+}
+
+/** The spec is then ahead of the cluster, and a node that was made from it might not fit the others. */
+function refuseMidApply({ record: { name, owed = [] } }: StoredCluster, changes: PlannedChange[]): void {
+  const isOwn = ({ type, action }: PlannedChange): boolean =>
+    type === 'machine' && ['create', 'replace', 'reboot'].includes(action);
+  if (owed.every(isOwn) || changes.every(isOfGone)) return;
+  throw new SlipwayError('apply-unfinished', `A change of the config of ${name} is unfinished.`, {
+    hint: `"slipway apply --name ${name}" finishes it.`,
   });
 }
 
@@ -101,11 +113,7 @@ async function select(cluster: StoredCluster, verb: Verb, options: RollOptions, 
 function changesFor({ record }: StoredCluster, verb: Verb, names: string[], { machines }: Observed): PlannedChange[] {
   const { controlPlanes } = topologyOf(record.spec);
   const [sole] = controlPlanes.length === 1 ? controlPlanes : [];
-  if (verb === 'replace' && sole && names.includes(sole.name)) {
-    throw new SlipwayError('sole-control-plane', `${sole.name} has the only copy of etcd's data.`, {
-      hint: `Scale to three control planes first. If it is lost, "slipway snapshot restore --name ${record.name}" puts a snapshot of etcd onto a new one.`,
-    });
-  }
+  if (verb === 'replace' && sole && names.includes(sole.name)) throw soleControlPlane(record.name, sole.name);
   const isBegun = (name: string, ...actions: string[]): boolean =>
     record.owed?.some((one) => one.type === 'machine' && one.name === name && actions.includes(one.action)) ?? false;
   const rank = (name: string): number => (isBegun(name, 'create', 'replace', 'reboot') ? 0 : 1);
