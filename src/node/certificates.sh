@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: certificates.sh serves | take [STALE_FILE]... | kubelet start|stop|restart | kill-api NODE | reload-balancer
+# Usage: certificates.sh serves | take [STALE_FILE]... | kubelet start|stop|restart | kill-api NODE
 set -eu
 action=$1
 shift
@@ -31,9 +31,5 @@ kill-api)
     "labels.\"io.kubernetes.pod.name\"==\"kube-apiserver-$1\",labels.\"io.kubernetes.container.name\"==kube-apiserver"); do
     ctr -n k8s.io tasks kill --signal SIGKILL "$id" 2>/dev/null || true
   done
-  ;;
-reload-balancer)
-  systemctl daemon-reload
-  systemctl reload-or-restart haproxy
   ;;
 esac

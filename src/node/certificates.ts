@@ -2,7 +2,7 @@ import type { Assets } from '../assets/graph.ts';
 import type { PlacedNode } from '../assets/topology.ts';
 import type { Task } from '../base/events.ts';
 import type { Machine } from '../providers/provider.ts';
-import { balancerFiles, controlPlaneFiles, kubeletKeys, signerPatchPath } from './files.ts';
+import { controlPlaneFiles, kubeletKeys, signerPatchPath } from './files.ts';
 import { runScript } from './scripts.ts';
 
 const script = 'certificates.sh';
@@ -38,10 +38,4 @@ export async function controlKubelet(
 export async function killApiServer(machine: Machine, task: Task): Promise<void> {
   const purpose = `end the API server on ${machine.name}`;
   await runScript(machine, { script, args: ['kill-api', machine.name], purpose }, task);
-}
-
-/** Open connections stay. */
-export async function reloadBalancer(machine: Machine, assets: Assets, task: Task): Promise<void> {
-  const files = await balancerFiles(assets);
-  await runScript(machine, { script, args: ['reload-balancer'], files, purpose: 'reload haproxy' }, task);
 }

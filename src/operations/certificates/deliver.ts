@@ -1,9 +1,11 @@
 import { type FailureKind, SlipwayError } from '../../base/errors.ts';
-import type { Task } from '../../base/events.ts';
+import { quietTask, type Task } from '../../base/events.ts';
 import { finishAll, within } from '../../base/wait.ts';
 import { waitForApi } from '../../kube/waits.ts';
-import { reloadBalancer, sendKeys, servesApi } from '../../node/certificates.ts';
+import { sendKeys, servesApi } from '../../node/certificates.ts';
 import { waitForControlPlane } from '../../node/control-plane.ts';
+import { Etcd } from '../../node/etcd.ts';
+import { installBalancer } from '../../node/install.ts';
 import type { Machine } from '../../providers/provider.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlanesAmong, type Member } from '../change/members.ts';
@@ -45,7 +47,7 @@ export async function deliver(change: Change, reach: Reach, phase: keyof typeof 
     await restartControlPlanes(change, members, { etcd: true, graceful: false }, task);
   };
   const balance = (machine: Machine, task: Task): Promise<void> =>
-    change.withAssets(record.release.version, (assets) => reloadBalancer(machine, assets, task));
+    change.withAssets(record.release.version, (assets) => installBalancer(machine, assets, task));
 
   const controlPlanes = controlPlanesAmong(reach.members);
   const workers = reach.members.filter((member) => !controlPlanes.includes(member));
@@ -65,8 +67,9 @@ export async function deliver(change: Change, reach: Reach, phase: keyof typeof 
     });
     return;
   }
-  // These have nothing to lose, and each that serves again makes it safer to restart the others.
-  for (const member of controlPlanes.filter((one) => !serving.includes(one)))
+  // Each that serves again makes it safer to restart the others.
+  const ailing = controlPlanes.filter((one) => !serving.includes(one));
+  for (const member of await deadEtcdFirst(change, ailing))
     await step(member.node.name, 'bootstrap', (task) => revive([member], task));
   for (const member of [...serving, ...workers]) {
     const isWorker = workers.includes(member);
@@ -95,6 +98,15 @@ function servingAmong({ context }: Change, controlPlanes: Member[]): Promise<Mem
       return controlPlanes.filter((_, index) => answers[index]);
     },
   });
+}
+
+/** The quorum may rest on a member whose API server is down. */
+async function deadEtcdFirst({ context }: Change, members: Member[]): Promise<Member[]> {
+  const ask = ({ machine, node }: Member): Promise<unknown> =>
+    new Etcd(machine, [node.address]).statuses(quietTask(context.signal));
+  const answers = await Promise.allSettled(members.map(ask));
+  const dead = members.filter((_, index) => answers[index]?.status === 'rejected');
+  return [...new Set([...dead, ...members])];
 }
 
 function requireEveryControlPlane({ skipped }: Reach): void {

@@ -3,7 +3,7 @@ import type { Task } from '../../base/events.ts';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
 import { Pending, someOf } from '../../base/wait.ts';
 import { type KubeClient, unlessStatus } from '../../kube/client.ts';
-import { isReady, nameOf, textAt } from '../../kube/objects.ts';
+import { isReady, nameOf, textAt, uidOf } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
 import { controlKubelet } from '../../node/certificates.ts';
 import type { Member } from '../change/members.ts';
@@ -34,8 +34,6 @@ export async function restartKubelet(client: KubeClient, { machine, node }: Memb
     return unready.length === 0 || performance.now() > deadline || new Pending(`${someOf(unready)} to be ready`);
   });
 }
-
-const uidOf = (pod: Json): string => textAt(pod, 'metadata', 'uid');
 
 /** No Service waits for a static pod. */
 function hasProbe(pod: Json): boolean {

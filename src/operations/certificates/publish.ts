@@ -3,11 +3,11 @@ import { digestOf } from '../../assets/ledger.ts';
 import { clusterCa, frontProxyCa } from '../../assets/pki.ts';
 import { trusted } from '../../assets/trust.ts';
 import type { Task } from '../../base/events.ts';
-import { type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { type Json, type JsonObject, listAt } from '../../base/json.ts';
 import { certificatesIn } from '../../base/pem.ts';
 import { Pending, someOf } from '../../base/wait.ts';
-import { type KubeClient, unlessStatus } from '../../kube/client.ts';
-import { nameOf, textAt } from '../../kube/objects.ts';
+import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
+import { fullNameOf, isTerminating, nameOf, textAt } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
 import { waitForRollouts } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
@@ -15,13 +15,11 @@ import { ownAddons } from '../diagnose/addons.ts';
 
 const rootCa = 'kube-root-ca.crt';
 
-const namespaceOf = (object: Json): string => textAt(object, 'metadata', 'namespace');
-
 /** Of the certificates in a bundle, whatever their order. */
 const digestOfBundle = (bundle: string): string => digestOf(certificatesIn(bundle).sort().join('')).slice(0, 16);
 
 function merge(client: KubeClient, path: string, body: JsonObject, task: Task): Promise<Json | undefined> {
-  const options = { body, contentType: 'application/merge-patch+json', signal: task.signal };
+  const options = { body, contentType: mergePatch, signal: task.signal };
   return waitOnApi(task, () => unlessStatus([404], client.json('PATCH', path, options)));
 }
 
@@ -45,7 +43,7 @@ export async function publishTrust(change: Change, task: Task): Promise<void> {
   await waitOnApi(task, async () => {
     const copies = await list(client, `/api/v1/configmaps?fieldSelector=metadata.name%3D${rootCa}`, signal);
     const stale = copies.filter((copy) => digestOfBundle(textAt(copy, 'data', 'ca.crt')) !== digestOfBundle(caPem));
-    return stale.length === 0 || new Pending(`${rootCa} in ${someOf(stale.map(namespaceOf))}`);
+    return stale.length === 0 || new Pending(someOf(stale.map(fullNameOf)));
   });
 }
 
@@ -67,10 +65,9 @@ export async function podsOlderThan(client: KubeClient, time: string, task: Task
     listAt(pod, 'spec', 'volumes')
       .flatMap((volume) => listAt(volume, 'projected', 'sources'))
       .some((source) => textAt(source, 'configMap', 'name') === rootCa);
-  const isOlder = (pod: Json): boolean =>
-    !valueAt(pod, 'metadata', 'deletionTimestamp') && textAt(pod, 'metadata', 'creationTimestamp') < time;
+  const isOlder = (pod: Json): boolean => !isTerminating(pod) && textAt(pod, 'metadata', 'creationTimestamp') < time;
   const pods = await waitOnApi(task, () =>
     list(client, '/api/v1/pods?fieldSelector=status.phase%3DRunning', task.signal),
   );
-  return pods.filter((pod) => isOlder(pod) && holdsCa(pod)).map((pod) => `${namespaceOf(pod)}/${nameOf(pod)}`);
+  return pods.filter((pod) => isOlder(pod) && holdsCa(pod)).map(fullNameOf);
 }

@@ -34,7 +34,12 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
   const standing = { reached: earlier?.phase, authorityExpired: expiry?.isAuthority === true && expiry.expired };
   const phases = phasesFor(standing, choices, rotateCommand(cluster, true));
 
-  // Whatever is unfinished cannot end without an API.
+  // Static pods are rendered at the recorded versions, which would take such a node back.
+  if (cluster.record.upgrades?.at(-1)?.moving.length) {
+    const hint = 'Run that upgrade or rollback again first.';
+    throw new SlipwayError('change-unfinished', 'A node was left between two versions.', { hint });
+  }
+  // Whatever else is unfinished cannot end without an API.
   if (!expiry?.expired) await requireNothingUnfinished(cluster);
 
   const wasDown = cluster.provider.local !== undefined && (await observe(cluster)).down.length > 0;

@@ -3,7 +3,7 @@ import type { Task } from '../../base/events.ts';
 import { staticComponents } from '../../diagnose/components.ts';
 import { Applier } from '../../kube/apply.ts';
 import { nameOf } from '../../kube/objects.ts';
-import { reloadBalancer } from '../../node/certificates.ts';
+import { installBalancer } from '../../node/install.ts';
 import { stagePrograms } from '../../node/programs.ts';
 import { restartNode } from '../../node/restart.ts';
 import { runScript } from '../../node/scripts.ts';
@@ -49,8 +49,7 @@ export const repairs: Record<string, (fault: Fault) => Repair | false> = {
   'component-crashing': restoreProgram,
   'component-not-running': restoreProgram,
   'image-missing': restoreImage,
-  'no-cni': ({ node, record: { spec } }) =>
-    spec.networking.cni === 'slipway' && (machineOrigin(spec) === 'local' ? restoreServices(node) : restartAgent(node)),
+  'no-cni': restoreCni,
   'addon-missing': () => restoreAddons,
 };
 
@@ -92,8 +91,7 @@ function restoreBalancer(fault: Fault): Repair | false {
   return inStep("Write haproxy's config again and start it", null, (change, task) =>
     change.withAssets(fault.record.release.version, async (assets) => {
       const machine = await change.cluster.provider.machine(assets.inputs.topology.balancer?.name ?? '', task.signal);
-      await reloadBalancer(machine, assets, task);
-      await script(machine, 'start.sh', ['haproxy'], task);
+      await installBalancer(machine, assets, task);
     }),
   );
 }
@@ -118,12 +116,17 @@ function startService(node: string, service: string): Repair | false {
 /** These findings begin with the program's name. */
 function restoreProgram(fault: Fault): Repair | false {
   const [program = ''] = fault.cause.split(' ');
-  return program === 'kubelet' || program === 'containerd'
-    ? restoreServices(fault.node)
-    : restoreStaticPod(fault, program);
+  return program === 'kubelet' || program === 'containerd' ? restoreServices(fault) : restoreStaticPod(fault, program);
 }
 
-function restoreServices(name: string): Repair | false {
+/** Only an unfinished upgrade or apply knows what the node is to run. */
+function isInAnothersHands({ node, record }: Fault): boolean {
+  return record.upgrades?.at(-1)?.moving.some(({ nodes }) => nodes.includes(node)) || Boolean(record.owed?.length);
+}
+
+function restoreServices(fault: Fault): Repair | false {
+  if (isInAnothersHands(fault)) return false;
+  const name = fault.node;
   const action = `Write containerd's and the kubelet's configs again (the old ones are in ${asideFolder})`;
   return onNode(action, name, async (change, { machine, node }, task) => {
     await script(machine, 'keep-aside.sh', [asideFolder, 'services'], task);
@@ -133,14 +136,11 @@ function restoreServices(name: string): Repair | false {
   });
 }
 
-function restoreStaticPod({ node, record }: Fault, program: string): Repair | false {
-  // Only an unfinished upgrade or apply knows what the control plane is to run.
-  const isAnothers =
-    record.upgrades?.at(-1)?.moving.some(({ nodes }) => nodes.includes(node)) || Boolean(record.owed?.length);
-  if (isAnothers || !staticComponents.includes(program)) return false;
+function restoreStaticPod(fault: Fault, program: string): Repair | false {
+  if (isInAnothersHands(fault) || !staticComponents.includes(program)) return false;
   const etcd = program === 'etcd';
   const action = `Render the static pods again${etcd ? ", etcd's too" : ''} (the old ones are in ${asideFolder})`;
-  return onNode(action, node, async (change, member, task) => {
+  return onNode(action, fault.node, async (change, member, task) => {
     await script(member.machine, 'keep-aside.sh', [asideFolder, 'static-pods'], task);
     await restartControlPlanes(change, [member], { etcd }, task);
   });
@@ -154,6 +154,12 @@ function restoreImage(fault: Fault): Repair | false {
     for (const version of versionsInUse(fault.record))
       await stagePrograms(machine, await change.release(version), task);
   });
+}
+
+function restoreCni(fault: Fault): Repair | false {
+  const { spec } = fault.record;
+  if (spec.networking.cni !== 'slipway') return false;
+  return machineOrigin(spec) === 'local' ? restoreServices(fault) : restartAgent(fault.node);
 }
 
 function restartAgent(name: string): Repair | false {
