@@ -32,14 +32,28 @@ processes_of() {
 
 # The kubelet sends the signal, as a second one would end an API server on the spot.
 stop() {
+  pids=$(processes_of "$@")
+  for pid in $pids; do
+    sed -n 's|^0::\(/.*\)/.*|/sys/fs/cgroup\1|p; s|^[0-9]*:memory:\(/.*\)/.*|/sys/fs/cgroup/memory\1|p' "/proc/$pid/cgroup" || true
+  done >>$state/ending
   for pod; do rm -f "$manifests/$pod.yaml"; done
   deadline=$(($(date +%s) + 75))
-  for pid in $(processes_of "$@"); do
+  for pid in $pids; do
     systemctl --quiet is-active kubelet || kill "$pid" 2>/dev/null || true
     while [ -d "/proc/$pid" ]; do
       [ "$(date +%s)" -lt $deadline ] || kill -KILL "$pid" 2>/dev/null || true
       sleep 0.1
     done
+  done
+}
+
+# A pod that comes before the kubelet has done with its namesake is put off for 10 to 15 s. The cgroup goes last.
+wait_until_cleared() {
+  for _ in $(seq 50); do
+    left=
+    while read -r cgroup; do [ ! -d "$cgroup" ] || left=$cgroup; done <$state/ending
+    sleep 0.1
+    [ -n "$left" ] || break
   done
 }
 
@@ -75,10 +89,12 @@ fi
 # Stopping it hands the virtual address on at once, while this API server still answers.
 has_address=$(systemctl is-enabled slipway-keepalived 2>/dev/null) || has_address=
 [ -z "$has_address" ] || systemctl stop slipway-keepalived
+: >$state/ending
 stop kube-controller-manager kube-scheduler kube-apiserver
 case " $pods " in *" etcd "*) stop etcd ;; esac
 [ -z "$has_address" ] || systemctl start slipway-keepalived
 [ "$action" != around ] || systemctl stop kubelet 2>/dev/null
+if [ "$action" = switch ] && systemctl --quiet is-active kubelet; then wait_until_cleared; fi
 # shellcheck disable=SC2086
 [ "$action" = stop ] || start $pods
 [ "$action" != around ] || "$@"
