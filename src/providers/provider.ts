@@ -154,6 +154,8 @@ export interface Observation {
   runningMachines: string[];
   /** Those that do not run but still have their disk. Only local machines can be known to. */
   stoppedMachines?: string[];
+  /** Those of the stopped that a killed save has left frozen. `ensureMachine` lets one go on. */
+  frozenMachines?: string[];
   portsPublished: boolean;
 }
 

@@ -100,7 +100,8 @@ export class ContainerProvider implements Provider {
     const runningMachines = all.filter(({ running }) => running).map(({ name }) => name);
     const withDisks = new Set([...all.map(({ name }) => name), ...(await this.containers.withLooseDisks())]);
     const stoppedMachines = [...withDisks].filter((name) => !runningMachines.includes(name));
-    return { runningMachines, stoppedMachines, portsPublished: true };
+    const frozenMachines = all.filter(({ paused }) => paused).map(({ name }) => name);
+    return { runningMachines, stoppedMachines, frozenMachines, portsPublished: true };
   }
 
   async ensurePrograms(release: Release): Promise<void> {

@@ -59,6 +59,12 @@ export class LocalContainers implements LocalMachines {
     const saved = new SavedDisks(folder);
     await saved.create();
     const all = await containers.list(task);
+    const loose = (await containers.withLooseDisks()).find((name) => !all.some((one) => one.name === name));
+    if (loose) {
+      throw new SlipwayError('machine-unfinished', `${loose} has no container, as making it anew was cut short.`, {
+        hint: '"slipway start" gives it one.',
+      });
+    }
     const running = all.filter((container) => container.running).map(({ name }) => name);
     try {
       if (running.length > 0) await containers.engine.run(['pause', ...running], { task, purpose: 'freeze the nodes' });

@@ -119,11 +119,14 @@ export class EmbeddedProvider implements Provider {
 
   async observe(task: Task): Promise<Observation> {
     const sandbox = await this.sandbox();
-    const runningMachines = (await (await this.machinesIfAny())?.listRunning(task)) ?? [];
+    const machines = await this.machinesIfAny();
+    const runningMachines = (await machines?.listRunning(task)) ?? [];
     const disks = await listIfPresent(await this.disksFolder());
+    const stoppedMachines = disks.filter((name) => !runningMachines.includes(name));
     return {
       runningMachines,
-      stoppedMachines: disks.filter((name) => !runningMachines.includes(name)),
+      stoppedMachines,
+      frozenMachines: stoppedMachines.length > 0 ? await machines?.list('paused', task) : [],
       portsPublished: (await sandbox.processesOf('ports')).length > 0,
     };
   }

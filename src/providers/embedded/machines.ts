@@ -149,7 +149,7 @@ export class Machines {
     }
   }
 
-  private async list(wanted: 'running' | 'paused', task: Task): Promise<string[]> {
+  async list(wanted: 'running' | 'paused', task: Task): Promise<string[]> {
     if (!(await exists(this.running.reach('/run/runc')))) return [];
     const list = await this.running.run(['runc', 'list', '--format', 'json'], { task, purpose: 'list the machines' });
     return (containerList.parse(JSON.parse(list)) ?? []).filter(({ status }) => status === wanted).map(({ id }) => id);
