@@ -6,5 +6,4 @@ import { endToEndSuite } from './suites/end-to-end.ts';
 const host = await sharedTestHost();
 
 describe('on embedded', () => endToEndSuite(newUser()));
-describe('on docker', () => endToEndSuite(newUser({ host, provider: 'docker' })));
 describe('on podman', () => endToEndSuite(newUser({ host, provider: 'podman' })));

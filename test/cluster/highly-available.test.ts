@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { killMachine } from '../support/host.ts';
 import { checkout, idle, newUser, patiently, pod, run, serve, service } from '../support/user.ts';
+import { hitlessSuite } from './suites/hitless.ts';
+import { powerSuite } from './suites/power.ts';
 
 // A strict umask must not keep nodes from their own files.
 const user = newUser({ prefix: () => ['sh', '-c', 'umask 077; exec "$@"', 'sh'] });
@@ -20,6 +22,7 @@ async function doctor() {
 beforeAll(async () => {
   cluster = await user.create({
     name: 'ha',
+    kubernetes: '1.33',
     controlPlane: { count: 3 },
     pools: [
       { name: 'web', labels: { tier: 'web', 'node-role.kubernetes.io/worker': '' } },
@@ -35,6 +38,9 @@ beforeAll(async () => {
 test('a cluster that has just been created gives no finding', async () => {
   expect(await doctor()).toEqual([0]);
 });
+
+// All that follows shows that an upgraded cluster is as good as a new one.
+describe('an upgrade', () => hitlessSuite(() => cluster, user));
 
 test('nodes have their roles, labels and taints', async () => {
   const nodes = Object.fromEntries((await cluster.get('nodes')).items.map((node) => [node.metadata.name, node]));
@@ -163,6 +169,8 @@ test('doctor names a runtime that has stopped, and nothing once it runs again', 
   expect(found).toEqual([7, 'runtime-stopped ha-web']);
   await expect.poll(doctor, patiently).toEqual([0]);
 });
+
+powerSuite(() => cluster, user);
 
 test('a stock kubeadm join works, and the agent routes to the node that it makes', async () => {
   const join = (await cluster.shell('control-plane', 'kubeadm token create --print-join-command')).trim();

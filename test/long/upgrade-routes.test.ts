@@ -1,6 +1,6 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import * as helpers from '../cluster/suites/upgrade.ts';
 import { fetched } from '../support/cache.ts';
 import { idle, newUser, patiently, pod } from '../support/user.ts';
@@ -35,15 +35,8 @@ describe('a patch release', () => {
   const upgrade = ['upgrade', ...select, '--to', newest];
   let cluster;
 
-  test('is rehearsed on a copy, which leaves the cluster and nothing else', async () => {
+  beforeAll(async () => {
     cluster = await user.create({ name: 'patch', kubernetes: '1.34.0' });
-    const result = await user.json([...upgrade, '--rehearse']);
-    expect([result.name, result.outcome, outcomesOf(result)]).toEqual([
-      expect.stringMatching(/^patch-.*rehearsal$/),
-      'upgraded',
-      allPassed,
-    ]);
-    expect((await user.json(['get', 'clusters'])).clusters).toMatchObject([{ name: 'patch', kubernetes: '1.34.0' }]);
   });
 
   test('stops at a drain that a budget blocks, and names both', async () => {

@@ -46,7 +46,6 @@ function tools(user, getCluster) {
     status,
     async rotate(...flags) {
       const { code, stdout, stderr } = await user.attempt(rotation(...flags, '-o', 'json'));
-      if (process.env.SLIPWAY_TEST_VERBOSE) console.log(stderr);
       expect(code, stderr).toBe(0);
       return JSON.parse(stdout);
     },

@@ -13,7 +13,6 @@ export function repairSuite(user, getCluster) {
       'json',
       ...flags,
     ]);
-    if (process.env.SLIPWAY_TEST_VERBOSE && flags.length > 0) console.log(stderr, stdout);
     return { code, ...JSON.parse(stdout) };
   }
   const codes = async () => (await doctor()).findings.map(({ code }) => code);

@@ -1,8 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
-import { startLab } from '../support/lab.ts';
-import { checkout, newUser, run } from '../support/user.ts';
 import {
   bootJournal,
   folderWithInstallConfig,
@@ -10,7 +8,9 @@ import {
   layIgnition,
   pullPassword,
   virtualAddress,
-} from './suites/boot.ts';
+} from '../cluster/suites/boot.ts';
+import { startLab } from '../support/lab.ts';
+import { checkout, newUser, run } from '../support/user.ts';
 
 const lab = await startLab();
 afterAll(() => lab.stop());
