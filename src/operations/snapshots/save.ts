@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { quietTask, type Task, uninterrupted } from '../../base/events.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
 import { type Change, withChange } from '../change/change.ts';
+import { startMachines } from '../power/start.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { SaveSnapshotOptions, SnapshotInfo } from './api.ts';
@@ -21,6 +22,11 @@ export async function saveSnapshot(cluster: StoredCluster, options: SaveSnapshot
     const machines = options.etcdOnly || file ? undefined : cluster.provider.local;
     const kind = machines ? 'cluster' : 'etcd';
     const name = await freeName(cluster, options.name === undefined ? { prefix: kind } : { name: options.name });
+    // A save that was killed may have left them so.
+    const { frozenMachines = [] } = cluster.provider.local
+      ? await cluster.provider.observe(quietTask(context.signal))
+      : {};
+    if (frozenMachines.length > 0) await startMachines(change, { serve: false });
     if (machines) await requireAllDisks(cluster, quietTask(context.signal));
 
     return withWorkFolder(cluster, async (path) => {
