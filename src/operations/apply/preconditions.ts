@@ -60,7 +60,7 @@ export async function requirePossible(
   const { record } = change.cluster;
   await chooseChecks(options);
   const [restore] = await restoreWarnings(change.cluster);
-  if (restore) throw new SlipwayError('restore-unfinished', restore);
+  if (restore) throw new SlipwayError('restore-unfinished', restore, { kind: 'usage' });
   refuseDuringUpgrade(record, changes);
   const givenUp = changes.filter(({ action, details }) => action === 'delete' && details.includes('unreachable'));
   if (givenUp.length > 0 && !options.force) {
@@ -87,6 +87,7 @@ function refuseDuringUpgrade({ name, upgrades, owed = [] }: ClusterRecord, chang
     'upgrade-unfinished',
     `The ${what} ${upgrade.to} is unfinished, and until then only lost nodes can be replaced or removed.`,
     {
+      kind: 'usage',
       hint: `"slipway ${command} --name ${name}" finishes it.`,
     },
   );

@@ -59,6 +59,7 @@ async function vacate(work: Work, planned: PlannedChange, task: Task, commit?: (
 
 export function soleControlPlane(cluster: string, node: string): SlipwayError {
   return new SlipwayError('sole-control-plane', `${node} has the only copy of etcd's data.`, {
+    kind: 'usage',
     hint: `Scale to three control planes first. If it is lost, "slipway snapshot restore --name ${cluster}" puts a snapshot of etcd onto a new one.`,
   });
 }

@@ -71,6 +71,7 @@ function refuseMidApply({ record: { name, owed = [] } }: StoredCluster, changes:
     type === 'machine' && ['create', 'replace', 'reboot'].includes(action);
   if (owed.every(isOwn) || changes.every(isOfGone)) return;
   throw new SlipwayError('apply-unfinished', `A change of the config of ${name} is unfinished.`, {
+    kind: 'usage',
     hint: `"slipway apply --name ${name}" finishes it.`,
   });
 }

@@ -153,7 +153,7 @@ export function controlPlanesSuite(user, cluster, base) {
   describe('control planes', () => {
     test('the only one is not replaced', async () => {
       const { code, stderr } = await user.attempt(['replace', 'node', 'control-plane', ...select()]);
-      expect({ code, stderr }).toMatchObject({ code: 1, stderr: expect.stringContaining('snapshot restore') });
+      expect({ code, stderr }).toMatchObject({ code: 2, stderr: expect.stringContaining('snapshot restore') });
     });
 
     test('one becomes three behind a balancer, at the same port', async () => {
