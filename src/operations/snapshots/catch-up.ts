@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Assets } from '../../assets/graph.ts';
-import { topologyOf } from '../../assets/topology.ts';
+import { type PlacedNode, topologyOf } from '../../assets/topology.ts';
 import type { Task } from '../../base/events.ts';
 import { unlessStatus } from '../../kube/client.ts';
 import { waitOnApi } from '../../kube/waits.ts';
 import { machineOrigin } from '../../spec/providers.ts';
-import { markNode } from '../apply/node-object.ts';
+import { formerMarks, markNode } from '../apply/node-object.ts';
 import { publishTrust, restartAddons } from '../certificates/publish.ts';
 import { applyAddons } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
@@ -32,9 +32,15 @@ export async function catchUp(change: Change, snapshot: Snapshot): Promise<void>
         const { nodes } = inputs.topology;
         const earlier = topologyOf(snapshot.cluster.spec).nodes.map(({ name }) => name);
         const gone = earlier.filter((name) => !nodes.some((node) => node.name === name));
+        const { runningMachines } = await cluster.provider.observe(task);
+        const then = { ...inputs, spec: snapshot.cluster.spec, topology: topologyOf(snapshot.cluster.spec) };
+        const mark = (node: PlacedNode): Promise<void> => {
+          const old = then.topology.nodes.find(({ name }) => name === node.name);
+          return markNode(change.client, inputs, node, old && formerMarks(then, old), task);
+        };
         await Promise.all([
           ...gone.map((name) => forgetNode(change, name, task)),
-          ...nodes.map((node) => markNode(change.client, inputs, node, undefined, task)),
+          ...nodes.filter(({ name }) => runningMachines.includes(name)).map(mark),
         ]);
       }),
     );

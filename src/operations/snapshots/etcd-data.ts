@@ -27,7 +27,7 @@ export class EtcdData {
 
   constructor(
     private readonly member: ControlPlane,
-    private readonly inputs: AssetInputs,
+    inputs: AssetInputs,
   ) {
     const { etcdFrom, kubernetes } = inputs.versions;
     this.folder = textAt(clusterConfiguration(inputs), 'etcd', 'local', 'dataDir') || '/var/lib/etcd';
@@ -52,7 +52,6 @@ export class EtcdData {
    * cluster's id, so its members refuse those that have older data, or another restore's.
    */
   async stage(snapshot: Snapshot, revision: number, all: readonly ControlPlane[], task: Task): Promise<void> {
-    this.requirePlainLayout();
     const peerUrl = ({ node }: ControlPlane): string => `https://${hostAndPort(node.address, 2380)}`;
     const flags = [
       `--name=${this.member.node.name}`,
@@ -78,17 +77,15 @@ export class EtcdData {
     return this.run(['clear'], "remove etcd's old data", task);
   }
 
-  private requirePlainLayout(): void {
-    const flags = listAt(clusterConfiguration(this.inputs), 'etcd', 'local', 'extraArgs');
-    const odd = flags
-      .map((flag) => String(valueAt(flag, 'name')))
-      .find((name) => /^(name|data-dir|wal-dir)$/.test(name));
-    if (odd) throw new SlipwayError('restore-unsupported', `slipway cannot restore an etcd that is given --${odd}.`);
-  }
-
   private async run(args: string[], what: string, task: Task, input?: AsyncIterable<Uint8Array>): Promise<void> {
     const { machine } = this.member;
     const call = { script, args: [...this.places, ...args], input, purpose: `${what} on ${machine.name}` };
     await runInline(machine, call, task);
   }
+}
+
+export function requirePlainLayout(inputs: AssetInputs): void {
+  const flags = listAt(clusterConfiguration(inputs), 'etcd', 'local', 'extraArgs');
+  const odd = flags.map((flag) => String(valueAt(flag, 'name'))).find((name) => /^(name|data-dir|wal-dir)$/.test(name));
+  if (odd) throw new SlipwayError('restore-unsupported', `slipway cannot restore an etcd that is given --${odd}.`);
 }

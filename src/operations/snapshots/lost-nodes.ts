@@ -64,11 +64,7 @@ function needingAll(error: unknown): unknown {
 }
 
 /** Installs what was lost, but for the control planes' kubelets, which must find etcd's data in place. */
-export async function reinstall(
-  change: Change,
-  assets: Assets,
-  { nodes, diskless }: { nodes: PlacedNode[]; diskless: string[] },
-): Promise<BareControlPlane[]> {
+export async function reinstall(change: Change, assets: Assets, nodes: PlacedNode[]): Promise<BareControlPlane[]> {
   const { cluster, context } = change;
   const { spec, topology, versions } = assets.inputs;
   for (const { name } of nodes) await noteVersion(cluster, 'kubelets', name, versions.kubernetes);
@@ -76,7 +72,7 @@ export async function reinstall(
   if (nodes.length > 0) for (const version of versionsInUse(cluster.record)) await change.release(version);
   const steps = new Steps();
   const add = <T>(name: string, run: (task: Task) => Promise<T>): Step<T> =>
-    steps.add({ id: `install/${name}`, title: `Install ${name} anew`, failure: 'infrastructure', run });
+    steps.add({ id: `install/${name}`, title: `Install ${name}`, failure: 'infrastructure', run });
   const installs = nodes.map((node) =>
     add(node.name, async (task): Promise<BareControlPlane[]> => {
       const machine = await prepareNode(change, assets, node, task);
@@ -86,7 +82,8 @@ export async function reinstall(
       return [];
     }),
   );
-  for (const wanted of balancerMachine(topology).filter(({ name }) => diskless.includes(name))) {
+  // Always, as a run that was killed may have left it running with nothing on it.
+  for (const wanted of balancerMachine(topology)) {
     add(wanted.name, async (task) =>
       installBalancer(await cluster.provider.ensureMachine(wanted, networkOf(spec, topology), task), assets, task),
     );

@@ -15,7 +15,7 @@ import type { Change } from '../change/change.ts';
 import { assetsFor, type Member, membersOf } from '../change/members.ts';
 import { runStep } from '../steps.ts';
 import { requireIntact } from './database.ts';
-import { EtcdData } from './etcd-data.ts';
+import { EtcdData, requirePlainLayout } from './etcd-data.ts';
 import { refreshWorkers, restartKubelet } from './kubelets.ts';
 import { claimRevision, noteRestore } from './last-restore.ts';
 import type { Snapshot } from './store.ts';
@@ -40,6 +40,7 @@ export async function restoreEtcd(
     runStep(context, { id: `restore/${id}`, title, failure: 'bootstrap', run });
   const dataOf = (member: Member): EtcdData => new EtcdData(member, assets.inputs);
   requireReadable(snapshot, assets.inputs.versions.etcd);
+  requirePlainLayout(assets.inputs);
   await requireIntact(snapshot);
   const revision = await claimRevision(cluster, snapshot);
 

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import { quietTask, type Task } from '../../base/events.ts';
 import { compareVersions, minorOf } from '../../spec/versions.ts';
+import { remakeVolumes } from '../apply/volumes.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { noteVersion } from '../change/versions.ts';
 import { machinesOf, plannedMachines } from '../machines.ts';
@@ -64,12 +65,17 @@ async function restore(
   // The restored Lease counts the operations up to the snapshot, of which a folder from a backup may have missed some.
   await cluster.update({ revision: Math.max(cluster.record.revision ?? 0, snapshot.cluster.revision ?? 0) });
   const revision = await change.withAssets(version, async (assets) => {
-    const bare = await reinstall(change, assets, { nodes: lost, diskless });
+    const bare = await reinstall(change, assets, lost);
     return restoreEtcd(change, snapshot, assets, bare);
   });
   if (controlPlaneVersions(cluster.record).length > 1) {
     for (const { name, role } of await machinesOf(cluster, quietTask(context.signal)))
       if (role === 'control-plane') await noteVersion(cluster, 'controlPlanes', name, version);
+  }
+  if (lost.length > 0) {
+    await step('volumes', 'Look for the volumes of the new nodes', async (task) => {
+      for (const name of reinstalled) await remakeVolumes(change.client, await cluster.provider.machine(name), task);
+    });
   }
   await catchUp(change, snapshot);
   return { snapshot: info, restored: 'etcd', revision, reinstalled };

@@ -14,8 +14,8 @@ import { assetsOf, folderFiles } from '../stages/files.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { requireIntact } from './database.ts';
-import { type ControlPlane, EtcdData } from './etcd-data.ts';
-import { claimRevision, noteRestore } from './last-restore.ts';
+import { type ControlPlane, EtcdData, requirePlainLayout } from './etcd-data.ts';
+import { claimRevision, noteRestore, restoreWarnings } from './last-restore.ts';
 import { caDigestOf } from './save-etcd.ts';
 import { requireSavedAssets, restoreAssets, saveAssets } from './saved-assets.ts';
 import { parts, type Snapshot } from './store.ts';
@@ -53,23 +53,24 @@ export async function restoreWholeCluster(change: Change, local: LocalMachines, 
     runStep(context, { id: `restore/${id}`, title, failure: 'infrastructure', run });
   const savedAssets = join(snapshot.path, parts.assets);
   await Promise.all([requireIntact(snapshot), requireSavedAssets(savedAssets), cluster.provider.checkHost()]);
+  const { spec } = snapshot.cluster;
+  const topology = topologyOf(spec);
+  requirePlainLayout({ ...(await assetsOf(cluster, context.emit)).inputs, spec, topology });
   // An upgrade since has removed the programs that it left behind.
   const present = versionsInUse(cluster.record);
   for (const version of versionsInUse(snapshot.cluster)) if (!present.includes(version)) await change.release(version);
-  const ca = await caDigestOf(cluster);
+  // A run that was killed may have changed the keys already.
+  const changesCa = snapshot.ca !== (await caDigestOf(cluster)) || (await restoreWarnings(cluster)).length > 0;
   const revision = await claimRevision(cluster, snapshot);
 
   await step('disks', `Put back the disks of ${snapshot.name}`, async (task) => {
-    const { spec } = snapshot.cluster;
-    const topology = topologyOf(spec);
     const machines = [...topology.nodes.map(machineOf), ...balancerMachine(topology)];
     await local.restoreDisks(join(snapshot.path, parts.disks), machines, networkOf(spec, topology), task);
     await noteRestore(cluster, revision, snapshot.name);
     await restoreAssets(savedAssets, cluster.folder.pathOf('assets'));
     await cluster.update(recordAsOf(snapshot.cluster, cluster.record));
   });
-  if (ca !== snapshot.ca)
-    for (const file of cluster.record.kubeconfigFiles) await runStep(context, handOverStep(cluster, file));
+  if (changesCa) for (const file of cluster.record.kubeconfigFiles) await runStep(context, handOverStep(cluster, file));
   const { inputs } = await assetsOf(cluster, context.emit);
   const data = await step('etcd', "Raise etcd's revision", async (task) => {
     const controlPlanes = await startControlPlanes(cluster, task);
