@@ -269,7 +269,7 @@ describe('hosts that exist already', () => {
     write('cluster.json', JSON.stringify({ ...record(), state: 'created' }));
     hosts.running = ['demo-control-plane'];
     const before = ['cluster.json', 'slipway.log'].map(read);
-    expect(await tryCreate()).toMatchObject({ name: 'demo', dir });
+    expect((await tryCreate()).isNew).toBe(false);
     expect([told.at(-1), hosts.settled]).toEqual([expect.stringContaining('Nothing changed'), 1]);
     expect(['cluster.json', 'slipway.log'].map(read)).toEqual(before);
   });

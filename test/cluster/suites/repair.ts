@@ -5,14 +5,7 @@ import { patiently } from '../../support/user.ts';
 /** For an embedded cluster with a worker. */
 export function repairSuite(user, getCluster) {
   async function doctor(...flags) {
-    const { code, stdout, stderr } = await user.attempt([
-      'doctor',
-      '--name',
-      getCluster().name,
-      '-o',
-      'json',
-      ...flags,
-    ]);
+    const { code, stdout } = await user.attempt(['doctor', '--name', getCluster().name, '-o', 'json', ...flags]);
     return { code, ...JSON.parse(stdout) };
   }
   const codes = async () => (await doctor()).findings.map(({ code }) => code);

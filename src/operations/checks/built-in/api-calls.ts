@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../base/errors.ts';
 import { type Json, valueAt } from '../../../base/json.ts';
 import { Pending, waitFor } from '../../../base/wait.ts';
-import { mergePatch } from '../../../kube/client.ts';
+import { ApiError, mergePatch } from '../../../kube/client.ts';
 import { isControlPlane, nameOf } from '../../../kube/objects.ts';
 import { type Check, checkFailed, type Workbench } from '../workbench.ts';
 import { summaryOf } from './tally.ts';
@@ -77,7 +77,8 @@ export class ApiCheck implements Check {
     } catch (error) {
       this.measures.failed++;
       this.lastError = messageOf(error);
-      if (mustSucceed) this.verdict ??= `A call failed while the control plane was being changed: ${this.lastError}`;
+      if (mustSucceed && !isCutByHandover(error, bench))
+        this.verdict ??= `A call failed while the control plane was being changed: ${this.lastError}`;
     }
   }
 
@@ -104,6 +105,12 @@ export class ApiCheck implements Check {
     const lost = missingFrom(stored, expected).length;
     if (lost > 0) this.verdict ??= `A read did not show ${lost} of the writes that had been acknowledged.`;
   }
+}
+
+/** A virtual address cannot move without resetting the connections that are open. */
+function isCutByHandover(error: unknown, { site }: Workbench): boolean {
+  const { virtualAddress } = site.cluster.record.spec.networking.apiServer;
+  return virtualAddress !== undefined && error instanceof ApiError && error.errno === 'ECONNRESET';
 }
 
 function missingFrom(configMap: Json | undefined, keys: readonly string[]): string[] {
