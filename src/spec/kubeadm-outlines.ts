@@ -21,7 +21,13 @@ export const outlines: ReadonlyMap<string, JsonObject> = new Map(
       networking: { podSubnet: later, serviceSubnet: later },
       apiServer: {
         certSANs: ['localhost', '127.0.0.1'],
-        ...component('runtime-config', 'feature-gates', 'kubelet-certificate-authority'),
+        ...component(
+          'runtime-config',
+          'feature-gates',
+          'kubelet-certificate-authority',
+          'shutdown-watch-termination-grace-period',
+          'shutdown-delay-duration',
+        ),
       },
       controllerManager: component('feature-gates', 'enable-hostpath-provisioner', 'kube-api-qps', 'kube-api-burst'),
       scheduler: component('feature-gates'),

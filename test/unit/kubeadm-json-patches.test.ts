@@ -18,10 +18,15 @@ test('flags may be addressed as a map or as a list, in one patch', async () => {
       add('/apiServer/extraArgs/-', { name: 'b', value: '3' }),
       { op: 'replace', path: '/apiServer/extraArgs/runtime-config', value: 'api/all=true' },
       { op: 'remove', path: '/apiServer/extraArgs/kubelet-certificate-authority' },
-      { op: 'remove', path: '/apiServer/extraArgs/shutdown-watch-termination-grace-period' },
     ),
   );
-  expect(flagsIn(apiServer.extraArgs).sort()).toEqual(['a=1', 'b=2', 'b=3', 'runtime-config=api/all=true']);
+  expect(flagsIn(apiServer.extraArgs).sort()).toEqual([
+    'a=1',
+    'b=2',
+    'b=3',
+    'runtime-config=api/all=true',
+    'shutdown-watch-termination-grace-period=1s',
+  ]);
 });
 
 test('it sees what earlier patches did, and leaves alone what slipway adds', async () => {

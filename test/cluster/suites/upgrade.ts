@@ -80,6 +80,7 @@ export async function startKeeper(cluster) {
   };
   const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Mi' } } };
   const spec = {
+    serviceName: 'keeper',
     selector: { matchLabels: labels },
     template: { metadata: { labels }, spec: { containers: [container] } },
     volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim }],
