@@ -171,3 +171,9 @@ export function kubeadmConfig(node: PlacedNode): Asset<string> {
     kubeadmText(inputs, initConfiguration(node), clusterConfiguration(inputs, { founder: true })),
   );
 }
+
+/** Where a kubeadm patch has put it. etcd's own `--data-dir` may differ. */
+export function etcdDataFolder(inputs: AssetInputs): string {
+  const folder = valueAt(clusterConfiguration(inputs), 'etcd', 'local', 'dataDir');
+  return typeof folder === 'string' && folder !== '' ? folder : '/var/lib/etcd';
+}

@@ -1,7 +1,7 @@
 import type { Task } from '../base/events.ts';
 import { readIfPresent } from '../base/files.ts';
 import { Pending } from '../base/wait.ts';
-import { type KubeClient, unlessStatus } from '../kube/client.ts';
+import { type KubeClient, mergePatch, unlessStatus } from '../kube/client.ts';
 import { waitOnApi } from '../kube/waits.ts';
 
 /** Public. Told through the cluster, it lets slipway verify this machine when it first logs in. */
@@ -17,7 +17,7 @@ export async function describeNode(
   task: Task,
 ): Promise<void> {
   const annotations = { 'slipway/ssh-host-key': (await sshHostKey()) ?? null };
-  const patch = { body: { metadata: { labels, annotations } }, contentType: 'application/merge-patch+json' };
+  const patch = { body: { metadata: { labels, annotations } }, contentType: mergePatch };
   await waitOnApi(task, async () => {
     const answer = await unlessStatus([404], client.text('PATCH', `/api/v1/nodes/${name}`, patch));
     return answer ?? new Pending(`${name} to register`);

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Task } from '../base/events.ts';
 import { type BootstrapStatus, bootstrapConfigMap, bootstrapPath } from '../kube/bootstrap.ts';
-import { type KubeClient, unlessStatus } from '../kube/client.ts';
+import { type KubeClient, mergePatch, unlessStatus } from '../kube/client.ts';
 import { waitOnApi } from '../kube/waits.ts';
 
 /** Keeps the ConfigMap that `wait-for` reads. It merges, so what `destroy bootstrap` has written stays. */
@@ -28,7 +28,7 @@ export class StatusBoard {
   }
 
   private async write(data: Partial<BootstrapStatus>): Promise<unknown> {
-    const patch = { body: { data }, contentType: 'application/merge-patch+json' };
+    const patch = { body: { data }, contentType: mergePatch };
     const whole = { metadata: { name: bootstrapConfigMap }, data: { status: 'progressing', ...data } };
     return (
       (await unlessStatus([404], this.client.text('PATCH', bootstrapPath, patch))) ??

@@ -2,6 +2,7 @@ import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
 import { someOf } from '../base/wait.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
 import { conditionOf, isControlPlane, isReady, nameOf, podState, textAt } from './objects.ts';
+import { staticPods } from './static-pods.ts';
 import { list } from './waits.ts';
 
 /** A part of a cluster, as it is at one moment. */
@@ -27,8 +28,6 @@ export interface Expected {
   /** Without one, nodes need only have registered, and no workload is looked at. */
   hasPodNetwork: boolean;
 }
-
-const staticPods = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 
 const workloadKinds: Record<string, string> = {
   'v1 Pod': 'pods',

@@ -10,12 +10,16 @@ export interface Leader {
   holder: string;
 }
 
-const pathOf = (component: string): string => `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${component}`;
+export const leadingComponents = ['kube-controller-manager', 'kube-scheduler'];
+
+export function leasePath(component: string): string {
+  return `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${component}`;
+}
 
 /** Who leads the controller managers and the schedulers. */
 export async function readLeaders(client: KubeClient, task: Task): Promise<Leader[]> {
-  const leaders = ['kube-controller-manager', 'kube-scheduler'].map(async (component) => {
-    const get = (): ReturnType<KubeClient['json']> => client.json('GET', pathOf(component), { signal: task.signal });
+  const leaders = leadingComponents.map(async (component) => {
+    const get = (): ReturnType<KubeClient['json']> => client.json('GET', leasePath(component), { signal: task.signal });
     const lease = await waitOnApi(task, () => unlessStatus([404], get()));
     return { component, holder: textAt(lease, 'spec', 'holderIdentity') };
   });
@@ -37,13 +41,13 @@ export async function deposeLeaders(
     const path = '/spec/holderIdentity';
     const body = [{ op: 'test', path, value: holder }];
     if (ifSilent) {
-      const lease = await waitOnApi(task, () => client.json('GET', pathOf(component), { signal }));
+      const lease = await waitOnApi(task, () => client.json('GET', leasePath(component), { signal }));
       body.push({ op: 'test', path: '/spec/renewTime', value: textAt(lease, 'spec', 'renewTime') });
       await sleep(silenceMs, undefined, { signal });
     }
     body.push({ op: 'replace', path, value: '' });
     const options = { body, contentType: 'application/json-patch+json', signal };
-    await waitOnApi(task, () => unlessStatus([404, 409, 422], client.text('PATCH', pathOf(component), options)));
+    await waitOnApi(task, () => unlessStatus([404, 409, 422], client.text('PATCH', leasePath(component), options)));
   };
   await Promise.all(ended.map(depose));
 }

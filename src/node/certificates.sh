@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: certificates.sh serves | take [STALE_FILE]... | kubelet start|stop|restart | kill-api NODE
+# Usage: certificates.sh serves | take [STALE_FILE]... | kill-api NODE
 set -eu
 action=$1
 shift
@@ -20,11 +20,6 @@ take)
     ln -sf kubelet-server-first.pem kubelet-server-current.pem
   fi
   sync -f . /etc/kubernetes
-  ;;
-# Prints when, by this machine's clock.
-kubelet)
-  systemctl "$1" kubelet
-  date -u +%Y-%m-%dT%H:%M:%S.%3NZ
   ;;
 kill-api)
   for id in $(ctr -n k8s.io containers list --quiet \

@@ -24,16 +24,6 @@ export async function sendKeys(machine: Machine, assets: Assets, node: PlacedNod
   await runScript(machine, { script, args: ['take', ...stale], files, purpose: `give ${machine.name} its keys` }, task);
 }
 
-/** Pods run on. Gives the time after it, in milliseconds by the machine's clock. */
-export async function controlKubelet(
-  machine: Machine,
-  verb: 'start' | 'stop' | 'restart',
-  task: Task,
-): Promise<number> {
-  const purpose = `${verb} the kubelet on ${machine.name}`;
-  return Date.parse((await runScript(machine, { script, args: ['kubelet', verb], purpose }, task)).trim());
-}
-
 /** One that has lost etcd takes a minute to end gracefully. It keeps no data. */
 export async function killApiServer(machine: Machine, task: Task): Promise<void> {
   const purpose = `end the API server on ${machine.name}`;

@@ -5,12 +5,13 @@ import type { ArchiveEntry } from '../base/archive.ts';
 import type { Task } from '../base/events.ts';
 import { Pending, waitFor } from '../base/wait.ts';
 import { textAt } from '../kube/objects.ts';
+import { kubernetesStaticPods } from '../kube/static-pods.ts';
 import { runInline } from '../providers/inline.ts';
 import type { Machine } from '../providers/provider.ts';
 import { secret } from './entries.ts';
 import { controlPlaneFiles } from './files.ts';
 import { runScript } from './scripts.ts';
-import { kubernetesStaticPods, staticPodPatches } from './static-pod-patches.ts';
+import { staticPodPatches } from './static-pod-patches.ts';
 
 const script = 'control-plane.sh';
 

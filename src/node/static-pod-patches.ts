@@ -3,10 +3,9 @@ import { staticPodPatchesFolder } from '../assets/kubeadm.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
 import type { JsonObject } from '../base/json.ts';
 import { toYaml } from '../base/yaml.ts';
+import { kubernetesStaticPods } from '../kube/static-pods.ts';
 import { programMounts, programsFolder } from '../release/layout.ts';
 import { readable } from './entries.ts';
-
-export const kubernetesStaticPods = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 
 /** With these, the static pods that kubeadm renders mount the node's programs. */
 export function staticPodPatches({ kubernetes, etcdFrom = kubernetes }: AssetInputs['versions']): ArchiveEntry[] {

@@ -15,7 +15,7 @@ import { prepareHost } from './join-host.ts';
 import { machinesOf } from './machines.ts';
 import { runContextOf } from './options.ts';
 import { assetsOf } from './stages/files.ts';
-import { runStep } from './steps.ts';
+import { stepRunner } from './steps.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
 export interface JoinOptions extends WaitOptions {
@@ -44,8 +44,7 @@ export async function createJoinCommand(cluster: StoredCluster, options: JoinOpt
   const caPem = await cluster.caPem();
   if (!caPem) throw cluster.unfinished();
   const client = await cluster.connect(context.emit);
-  const step = <T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> =>
-    runStep(context, { id, title, failure: 'other', run });
+  const step = stepRunner(context, 'other');
   try {
     const { inputs } = await assetsOf(cluster, context.emit);
     await step('approver', 'See that new nodes get certificates', (task) => ensureApprover(client, inputs, task));

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { packageSchema } from '../release/cache.ts';
+import { packagesOf, type Release } from '../release/release.ts';
 import { providerNames } from '../spec/providers.ts';
 import { protocols } from '../spec/spec.ts';
 import { storedSpec } from '../spec/stored.ts';
@@ -89,3 +90,7 @@ export const recordSchema = identitySchema.extend({
   revision: z.int().optional(),
 });
 export type ClusterRecord = z.infer<typeof recordSchema>;
+
+export function recordedRelease(release: Release): ClusterRecord['release'] {
+  return { version: release.version, source: release.kubernetes.source, packages: packagesOf(release) };
+}

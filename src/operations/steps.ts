@@ -114,6 +114,15 @@ export async function runStep<T>(context: RunContext, definition: StepDefinition
   return step.value;
 }
 
+/** `runStep` for an operation whose steps fail alike, and whose ids may have a common beginning. */
+export function stepRunner(
+  context: RunContext,
+  failure: FailureKind,
+  prefix = '',
+): <T>(id: string, title: string, run: (task: Task) => Promise<T>) => Promise<T> {
+  return (id, title, run) => runStep(context, { id: prefix + id, title, failure, run });
+}
+
 function anyOf(...signals: AbortSignal[]): AbortSignal {
   const signal = AbortSignal.any(signals);
   // One listener for each command or request that a step has under way.

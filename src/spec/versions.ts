@@ -25,3 +25,12 @@ export function compareVersions(a: string, b: string): number {
   }
   return 0;
 }
+
+/** Of at least one. */
+export function oldestOf(versions: readonly string[]): string {
+  return versions.reduce((oldest, version) => (compareVersions(version, oldest) < 0 ? version : oldest));
+}
+
+export function newestOf(versions: readonly string[]): string {
+  return versions.reduce((newest, version) => (compareVersions(newest, version) < 0 ? version : newest));
+}

@@ -1,4 +1,5 @@
-import { isOwnPod, staticComponents } from '../components.ts';
+import { staticPods } from '../../kube/static-pods.ts';
+import { isOwnPod } from '../components.ts';
 import type { Cause, Evidence } from '../evidence.ts';
 import { gistOf, type Line, lastMatch, lastWords } from '../lines.ts';
 import type { MachineEvidence } from '../machine-evidence.ts';
@@ -58,7 +59,7 @@ function containerCrashes(machine: MachineEvidence): Crash[] {
       ...{ program, restarts, agoMs: end.agoMs, said: run.log(), ending: run.line, isOwn: isOwnPod(run.pod) },
       isPrompt: run.startedAgoMs - end.agoMs < provenAfterMs && end.exitCode < 128,
       wasOutOfMemory: end.reason === 'OOMKilled',
-      flags: staticComponents.includes(program)
+      flags: staticPods.includes(program)
         ? { place: `/etc/kubernetes/${manifest}`, text: textOf(machine.lines(manifest)) }
         : undefined,
     };
@@ -68,7 +69,7 @@ function containerCrashes(machine: MachineEvidence): Crash[] {
 
 function crashesOn(machine: MachineEvidence): Crash[] {
   const units = ['containerd', 'kubelet'].flatMap((unit) => unitCrash(machine, unit) ?? []);
-  const order = ({ program }: Crash): number => staticComponents.indexOf(program) + 1 || 9;
+  const order = ({ program }: Crash): number => staticPods.indexOf(program) + 1 || 9;
   return [...units, ...containerCrashes(machine).sort((a, b) => order(a) - order(b))];
 }
 

@@ -1,6 +1,7 @@
 import { listAt } from '../../base/json.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
-import { isOwnPod, staticComponents } from '../components.ts';
+import { staticPods } from '../../kube/static-pods.ts';
+import { isOwnPod } from '../components.ts';
 import type { Cause, Evidence } from '../evidence.ts';
 import type { Line } from '../lines.ts';
 import type { MachineEvidence } from '../machine-evidence.ts';
@@ -36,7 +37,7 @@ function lacksOn(machine: MachineEvidence, asksApi: boolean): Lack[] {
       return hasStartedSince ? [] : [lack];
     }
     if (!pod || !pullFailure.test(words)) return [];
-    const component = staticComponents.find((name) => pod.startsWith(`${name}-`));
+    const component = staticPods.find((name) => pod.startsWith(`${name}-`));
     const isStillWanted = component
       ? machine.lines(`manifests/${component}.yaml`).some(({ text }) => text.replaceAll('"', '').endsWith(` ${image}`))
       : !asksApi;

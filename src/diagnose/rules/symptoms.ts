@@ -1,7 +1,7 @@
 import { type Json, listAt } from '../../base/json.ts';
 import { conditionOf, isReady, nameOf, podState, textAt } from '../../kube/objects.ts';
+import { staticPods } from '../../kube/static-pods.ts';
 import { isSystemPod } from '../collect/api.ts';
-import { staticComponents } from '../components.ts';
 import type { Cause, Evidence } from '../evidence.ts';
 import { lastMatch } from '../lines.ts';
 import type { MachineEvidence } from '../machine-evidence.ts';
@@ -62,8 +62,7 @@ function controlPlaneGaps(machine: MachineEvidence): Cause[] {
   const about = { ...symptom, machine: machine.name };
   const complaint = lastMatch(machine.journal('kubelet'), /^E\d{4} .*(manifests|Error syncing pod)/);
   // With none at all, containerd may only keep its records elsewhere.
-  const absent =
-    runs.length > 0 && staticComponents.find((name) => !runs.some((run) => run.container === name && !run.end));
+  const absent = runs.length > 0 && staticPods.find((name) => !runs.some((run) => run.container === name && !run.end));
   if (absent) {
     const ended = runs.find(({ container }) => container === absent);
     const fix = `Look at /etc/kubernetes/manifests/${absent}.yaml, the pod's log and the kubelet's journal. "slipway doctor --fix" renders the static pods again.`;

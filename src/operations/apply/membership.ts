@@ -1,13 +1,12 @@
 // How control planes enter and leave etcd, one at a time and never at the cost of its quorum.
 import type { AssetInputs } from '../../assets/graph.ts';
-import { clusterConfiguration, staticPodPatchesFolder } from '../../assets/kubeadm.ts';
+import { etcdDataFolder, staticPodPatchesFolder } from '../../assets/kubeadm.ts';
 import { type PlacedNode, topologyOf } from '../../assets/topology.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { attempt, run } from '../../base/process.ts';
 import { Pending, waitFor, within } from '../../base/wait.ts';
 import { deposeLeaders, readLeaders } from '../../kube/leaders.ts';
-import { textAt } from '../../kube/objects.ts';
 import { controlPlaneLack, stopControlPlane } from '../../node/control-plane.ts';
 import { readable } from '../../node/entries.ts';
 import { Etcd, type EtcdMember } from '../../node/etcd.ts';
@@ -119,8 +118,7 @@ export async function removeMember(change: Change, node: PlacedNode, task: Task)
 }
 
 function memberFolder(inputs: AssetInputs): string {
-  const folder = textAt(clusterConfiguration(inputs), 'etcd', 'local', 'dataDir') || '/var/lib/etcd';
-  return `${inputs.spec.flags.etcd['data-dir'] ?? folder}/member`;
+  return `${inputs.spec.flags.etcd['data-dir'] ?? etcdDataFolder(inputs)}/member`;
 }
 
 /** For a node that is no member. It fails on data that slipway's etcd did not write. */

@@ -1,4 +1,5 @@
 // All that can refuse a change before any of it is made.
+
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
@@ -8,9 +9,9 @@ import { someOf } from '../../base/wait.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { requireDrainable } from '../change/drain.ts';
+import { requireFinished, unfinishedIn } from '../change/unfinished.ts';
 import { chooseChecks } from '../checks/choose.ts';
 import type { ClusterRecord } from '../record.ts';
-import { restoreWarnings } from '../snapshots/last-restore.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { drainedBy } from './carry-out.ts';
 import { destroys, isOfGone, type PlannedChange } from './change.ts';
@@ -59,9 +60,8 @@ export async function requirePossible(
   const { change, options } = work;
   const { record } = change.cluster;
   await chooseChecks(options);
-  const [restore] = await restoreWarnings(change.cluster);
-  if (restore) throw new SlipwayError('restore-unfinished', restore, { kind: 'usage' });
-  refuseDuringUpgrade(record, changes);
+  await requireFinished(change.cluster, ['snapshot restore']);
+  await refuseDuringUpgrade(change.cluster, changes);
   const givenUp = changes.filter(({ action, details }) => action === 'delete' && details.includes('unreachable'));
   if (givenUp.length > 0 && !options.force) {
     const message = `The host of ${someOf(givenUp.map(({ name }) => name))} cannot be reached, so it cannot be cleared.`;
@@ -72,25 +72,18 @@ export async function requirePossible(
 }
 
 /** The upgrade itself asks for lost nodes to be replaced. */
-function refuseDuringUpgrade({ name, upgrades, owed = [] }: ClusterRecord, changes: PlannedChange[]): void {
-  const upgrade = upgrades?.at(-1);
+async function refuseDuringUpgrade(cluster: StoredCluster, changes: PlannedChange[]): Promise<void> {
+  const { owed = [] } = cluster.record;
   const isRepair = (one: PlannedChange): boolean =>
     one.action === 'start' ||
     isOfGone(one) ||
     one.type === 'node' ||
     one.details.includes('not running') ||
     (one.action === 'create' && owed.some((other) => other.name === one.name));
-  if (!upgrade || upgrade.state === 'finished' || changes.every(isRepair)) return;
-  const [what, command] =
-    upgrade.state === 'unfinished' ? ['upgrade to', `upgrade --to ${upgrade.to}`] : ['rollback from', 'rollback'];
-  throw new SlipwayError(
-    'upgrade-unfinished',
-    `The ${what} ${upgrade.to} is unfinished, and until then only lost nodes can be replaced or removed.`,
-    {
-      kind: 'usage',
-      hint: `"slipway ${command} --name ${name}" finishes it.`,
-    },
-  );
+  const [upgrade] = await unfinishedIn(cluster, ['upgrade', 'rollback']);
+  if (!upgrade || changes.every(isRepair)) return;
+  const message = `${upgrade.news} Until it ends, only lost nodes can be replaced or removed.`;
+  throw new SlipwayError('change-unfinished', message, { kind: 'usage', hint: upgrade.cure });
 }
 
 /** With the API down, only what may bring it back can be done. */

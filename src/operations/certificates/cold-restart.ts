@@ -1,7 +1,8 @@
 import { type Task, uninterrupted } from '../../base/events.ts';
 import { finishAll } from '../../base/wait.ts';
-import { controlKubelet, killApiServer } from '../../node/certificates.ts';
+import { killApiServer } from '../../node/certificates.ts';
 import { renderControlPlane, switchControlPlane, waitForControlPlane } from '../../node/control-plane.ts';
+import { controlKubelet } from '../../node/kubelet.ts';
 import type { Change } from '../change/change.ts';
 import { assetsFor, type Member } from '../change/members.ts';
 import { controlPlaneVersion } from '../change/versions.ts';

@@ -5,7 +5,7 @@ import { Pending, someOf } from '../../base/wait.ts';
 import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { isReady, nameOf, textAt, uidOf } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
-import { controlKubelet } from '../../node/certificates.ts';
+import { controlKubelet } from '../../node/kubelet.ts';
 import type { Member } from '../change/members.ts';
 
 /** A kubelet that starts takes pods with probes for unready until it has probed them, and says so within this time. */

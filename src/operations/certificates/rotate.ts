@@ -1,17 +1,16 @@
 import { rm } from 'node:fs/promises';
 import { authorities } from '../../assets/pki.ts';
 import { Succession } from '../../assets/trust.ts';
-import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { renewInKubeconfig } from '../../kube/user-kubeconfig.ts';
 import type { WaitOptions } from '../api.ts';
 import { type Change, withChange } from '../change/change.ts';
+import { requireFinished } from '../change/unfinished.ts';
 import { startMachines } from '../power/start.ts';
 import { startRelay } from '../relay.ts';
-import { restoreWarnings } from '../snapshots/last-restore.ts';
 import { writeKubeconfig } from '../stages/early-kubeconfig.ts';
 import { observe } from '../status.ts';
-import { runStep } from '../steps.ts';
+import { runStep, stepRunner } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { RotationChoices, RotationPhase, RotationResult } from './api.ts';
 import { deliver } from './deliver.ts';
@@ -33,14 +32,7 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
   const [earlier, expiry] = await Promise.all([progressFile(cluster.folder).read(), earliestExpiry(cluster)]);
   const standing = { reached: earlier?.phase, authorityExpired: expiry?.isAuthority === true && expiry.expired };
   const phases = phasesFor(standing, choices, rotateCommand(cluster, true));
-
-  // Static pods are rendered at the recorded versions, which would take such a node back.
-  if (cluster.record.upgrades?.at(-1)?.moving.length) {
-    const hint = 'Run that upgrade or rollback again first.';
-    throw new SlipwayError('change-unfinished', 'A node was left between two versions.', { hint });
-  }
-  // Whatever else is unfinished cannot end without an API.
-  if (!expiry?.expired) await requireNothingUnfinished(cluster);
+  await requireRotatable(cluster, expiry?.expired === true);
 
   const wasDown = cluster.provider.local !== undefined && (await observe(cluster)).down.length > 0;
   if (wasDown) await startMachines(change, { serve: false });
@@ -60,22 +52,29 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
   return result;
 }
 
-/** A control plane that an apply has yet to add, or that a restore has stopped, must not be started as it is. */
-async function requireNothingUnfinished(cluster: StoredCluster): Promise<void> {
-  const [restore] = await restoreWarnings(cluster);
-  const message = cluster.record.owed?.length ? 'An apply is unfinished. Run it again first.' : restore;
-  if (message) throw new SlipwayError('change-unfinished', message);
+/** What is unfinished cannot end without an API, so it gives way to certificates that have expired wherever it can. */
+async function requireRotatable(cluster: StoredCluster, hasExpired: boolean): Promise<void> {
+  // Static pods are rendered at the recorded versions. That puts a moving node back, as an upgrade itself does with
+  // one that fails, but etcd's members may be past going back.
+  const moving = cluster.record.upgrades?.at(-1)?.moving ?? [];
+  if (moving.some(({ part }) => !hasExpired || part === 'etcd'))
+    await requireFinished(cluster, ['upgrade', 'rollback']);
+  // A control plane that an apply has yet to add, or that a restore has stopped, must not be started as it is.
+  if (!hasExpired) await requireFinished(cluster, ['apply', 'snapshot restore']);
 }
 
 /** Each phase changes the authorities in the folder, issues every certificate anew, and takes all to the machines. */
 class Rotation {
   private readonly kubeconfigs = new Set<string>();
+  private readonly step: ReturnType<typeof stepRunner>;
 
   constructor(
     private readonly change: Change,
     private readonly reach: Reach,
     private progress: Progress | undefined,
-  ) {}
+  ) {
+    this.step = stepRunner(change.context, 'other');
+  }
 
   async go(phase: RotationPhase): Promise<void> {
     const { change, reach } = this;
@@ -165,9 +164,5 @@ class Rotation {
         code: 'kubeconfig-not-renewed',
         message: `${message} ${cluster.folder.kubeconfig} has the new keys.`,
       });
-  }
-
-  private step<T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> {
-    return runStep(this.change.context, { id, title, failure: 'other', run });
   }
 }

@@ -4,10 +4,10 @@ import type { KubeClient } from '../../kube/client.ts';
 import type { Release } from '../../release/release.ts';
 import type { WaitOptions } from '../api.ts';
 import { obtainRelease } from '../fetch.ts';
-import { journalledContext } from '../journal.ts';
 import { assetsOf } from '../stages/files.ts';
 import type { RunContext } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
+import { whileHeld } from './held.ts';
 import { OperationLease } from './lease.ts';
 import { assetVersions } from './versions.ts';
 
@@ -64,17 +64,10 @@ export async function withChange<T>(
   options: WaitOptions & { counts?: boolean },
   work: (change: Change) => Promise<T>,
 ): Promise<T> {
-  const { context, journal } = journalledContext({ ...options, timeoutMs: options.timeoutMs ?? stepTimeoutMs });
-  const lock = await cluster.folder.lock();
-  try {
-    await cluster.reload();
-    if (cluster.record.state !== 'created') throw cluster.unfinished();
-    journal.open(cluster.folder);
-    return await underLease(cluster, { operation, counts: options.counts ?? true }, context, work);
-  } finally {
-    journal.close();
-    await lock.release();
-  }
+  const timed = { ...options, timeoutMs: options.timeoutMs ?? stepTimeoutMs };
+  return whileHeld(cluster, ['created'], timed, (context) =>
+    underLease(cluster, { operation, counts: options.counts ?? true }, context, work),
+  );
 }
 
 async function underLease<T>(

@@ -3,7 +3,7 @@ import { podRanges } from '../../assets/pod-network.ts';
 import type { PlacedNode, Topology } from '../../assets/topology.ts';
 import type { Task } from '../../base/events.ts';
 import { Pending } from '../../base/wait.ts';
-import { ApiError, type KubeClient, unlessStatus } from '../../kube/client.ts';
+import { ApiError, type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
 import { waitOnApi } from '../../kube/waits.ts';
 import { poolLabel } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
@@ -22,7 +22,7 @@ export async function completeNodes(client: KubeClient, inputs: AssetInputs, tas
       metadata: { labels: labelsOf(node, inputs.topology) },
       ...(asPlanned && { spec: { podCIDR: podCIDRs[0] ?? '', podCIDRs } }),
     };
-    const options = { body, contentType: 'application/merge-patch+json', signal: task.signal };
+    const options = { body, contentType: mergePatch, signal: task.signal };
     const patch = unlessStatus([403, 404], client.text('PATCH', `/api/v1/nodes/${node.name}`, options));
     try {
       return (await patch) ?? new Pending(`${node.name} to register`);

@@ -4,10 +4,10 @@ import { redact } from '../../base/redactor.ts';
 import type { WaitOptions } from '../api.ts';
 import type { RepairResult } from '../certificates/api.ts';
 import { type Change, withChange } from '../change/change.ts';
+import { unfinishedWarnings } from '../change/unfinished.ts';
 import { plannedMachines } from '../machines.ts';
 import { runContextOf } from '../options.ts';
 import type { ClusterRecord } from '../record.ts';
-import { restoreWarnings } from '../snapshots/last-restore.ts';
 import type { RunContext } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { examineCluster } from './analyze.ts';
@@ -48,7 +48,7 @@ export async function repairCluster(cluster: StoredCluster, options: WaitOptions
   const context = runContextOf(options);
   const first = await look(context);
   // What a restore has stopped is meant to be so.
-  const [restore] = await restoreWarnings(cluster);
+  const [restore] = await unfinishedWarnings(cluster, ['snapshot restore']);
   if (restore) context.emit({ type: 'warning', code: 'restore-unfinished', message: restore });
   if (restore || repairsFor(first.findings, cluster.record).length === 0) return { ...first, repairs: [] };
   return withChange(cluster, 'doctor --fix', options, async (change) => {

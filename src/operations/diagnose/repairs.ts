@@ -1,8 +1,8 @@
 import type { Finding } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { staticComponents } from '../../diagnose/components.ts';
 import { Applier } from '../../kube/apply.ts';
 import { nameOf } from '../../kube/objects.ts';
+import { staticPods } from '../../kube/static-pods.ts';
 import { installBalancer } from '../../node/install.ts';
 import { stagePrograms } from '../../node/programs.ts';
 import { restartNode } from '../../node/restart.ts';
@@ -137,7 +137,7 @@ function restoreServices(fault: Fault): Repair | false {
 }
 
 function restoreStaticPod(fault: Fault, program: string): Repair | false {
-  if (isInAnothersHands(fault) || !staticComponents.includes(program)) return false;
+  if (isInAnothersHands(fault) || !staticPods.includes(program)) return false;
   const etcd = program === 'etcd';
   const action = `Render the static pods again${etcd ? ", etcd's too" : ''} (the old ones are in ${asideFolder})`;
   return onNode(action, fault.node, async (change, member, task) => {

@@ -1,7 +1,7 @@
 import { SlipwayError } from '../../base/errors.ts';
 import type { LocalMachines } from '../../providers/provider.ts';
 import type { WaitOptions } from '../api.ts';
-import { journalledContext } from '../journal.ts';
+import { whileHeld } from '../change/held.ts';
 import type { RunContext } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
@@ -22,17 +22,7 @@ export async function holdLocal<T>(
     const hint = 'Turn them off and on by your own means. Kubernetes starts when they boot.';
     throw new SlipwayError('not-local', message, { kind: 'usage', hint });
   }
-  const { context, journal } = journalledContext(options);
-  const lock = await cluster.folder.lock();
-  try {
-    await cluster.reload();
-    const { state } = cluster.record;
-    // One whose create failed still takes up the host.
-    if (state === 'staged' || (state === 'creating' && verb === 'start')) throw cluster.unfinished();
-    journal.open(cluster.folder);
-    return await work(local, context);
-  } finally {
-    journal.close();
-    await lock.release();
-  }
+  // One whose create failed still takes up the host, so it can be stopped.
+  const states = ['created', 'deleting', ...(verb === 'stop' ? ['creating' as const] : [])] as const;
+  return whileHeld(cluster, states, options, (context) => work(local, context));
 }

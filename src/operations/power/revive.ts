@@ -1,18 +1,13 @@
 import type { Task } from '../../base/events.ts';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
 import { Pending, someOf } from '../../base/wait.ts';
-import { type KubeClient, unlessStatus } from '../../kube/client.ts';
+import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
+import { leadingComponents, leasePath } from '../../kube/leaders.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
 
 /** When each node last booted, by its own clock. What the API has from it of an earlier time is from a dead process. */
 export type BootTimes = ReadonlyMap<string, number>;
-
-const leaders = ['kube-controller-manager', 'kube-scheduler'];
-
-function leasePath(name: string): string {
-  return `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${name}`;
-}
 
 /** A leader names itself `<node>_<uuid>`. */
 export function isHeldByTheDead(lease: Json, boots: BootTimes): boolean {
@@ -41,16 +36,16 @@ export async function releaseDeadLeaders(client: KubeClient, boots: BootTimes, t
     if (!lease || !isHeldByTheDead(lease, boots)) return;
     // With the version, it fails if a living one has taken the lease since.
     const metadata = { resourceVersion: textAt(lease, 'metadata', 'resourceVersion') };
-    const options = { body: { metadata, spec: { holderIdentity: '' } }, contentType: 'application/merge-patch+json' };
+    const options = { body: { metadata, spec: { holderIdentity: '' } }, contentType: mergePatch };
     await unlessStatus([409], client.text('PATCH', leasePath(name), { ...options, signal }));
   };
-  await Promise.all(leaders.map((name) => waitOnApi(task, () => release(name))));
+  await Promise.all(leadingComponents.map((name) => waitOnApi(task, () => release(name))));
 }
 
 /** Resolves once the cluster has living leaders, and no pod's status is from before its node booted. */
 export function waitForFreshState(client: KubeClient, boots: BootTimes, task: Task): Promise<true> {
   return waitOnApi(task, async () => {
-    for (const name of leaders) {
+    for (const name of leadingComponents) {
       const lease = await unlessStatus([404], client.json('GET', leasePath(name), { signal: task.signal }));
       if (lease && !textAt(lease, 'spec', 'holderIdentity')) return new Pending(`${name} to lead`);
     }

@@ -1,9 +1,9 @@
 import { quietTask } from '../../base/events.ts';
 import type { WaitOptions } from '../api.ts';
 import { requireUnexpired } from '../certificates/expiry.ts';
+import { unfinishedWarnings } from '../change/unfinished.ts';
 import { addRestartSteps, type Restarted } from '../create/restart-steps.ts';
 import { handOverStep } from '../hand-over.ts';
-import { restoreWarnings } from '../snapshots/last-restore.ts';
 import { assetsOf } from '../stages/files.ts';
 import { type RunContext, runStep, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
@@ -14,7 +14,7 @@ export function startCluster(cluster: StoredCluster, options: WaitOptions = {}):
   return holdLocal(cluster, 'start', options, async (_, context) => {
     await requireUnexpired(cluster);
     await cluster.provider.checkHost();
-    for (const message of await restoreWarnings(cluster))
+    for (const message of await unfinishedWarnings(cluster, ['snapshot restore']))
       context.emit({ type: 'warning', code: 'restore-unfinished', message });
     const { runningMachines } = await cluster.provider.observe(quietTask(context.signal));
     const { running, lost } = await startMachines({ cluster, context });

@@ -11,15 +11,14 @@ import { applyAddons } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
 import type { ClusterRecord } from '../record.ts';
-import { runStep } from '../steps.ts';
+import { stepRunner } from '../steps.ts';
 import { caDigestOf } from './save-etcd.ts';
 import type { Snapshot } from './store.ts';
 
 /** The restored data describes the cluster of its time. What slipway has done to the machines since is told to it again. */
 export async function catchUp(change: Change, snapshot: Snapshot): Promise<void> {
   const { cluster, context } = change;
-  const step = (id: string, title: string, run: (task: Task) => Promise<void>): Promise<void> =>
-    runStep(context, { id: `restore/${id}`, title, failure: 'install', run });
+  const step = stepRunner(context, 'install', 'restore/');
   const setUpOf = (record: ClusterRecord): unknown => JSON.parse(JSON.stringify([record.spec, addonsVersion(record)]));
   const hasChanged = !isDeepStrictEqual(setUpOf(snapshot.cluster), setUpOf(cluster.record));
   const withAssets = (work: (assets: Assets) => Promise<void>): Promise<void> =>

@@ -1,13 +1,12 @@
 import { createWriteStream } from 'node:fs';
 import * as z from 'zod';
 import type { AssetInputs } from '../../assets/graph.ts';
-import { clusterConfiguration } from '../../assets/kubeadm.ts';
+import { clusterConfiguration, etcdDataFolder } from '../../assets/kubeadm.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { listAt, parseIfJson, valueAt } from '../../base/json.ts';
 import { attempt } from '../../base/process.ts';
 import { readResource } from '../../base/resources.ts';
-import { textAt } from '../../kube/objects.ts';
 import { runInline } from '../../providers/inline.ts';
 import { programsFolder } from '../../release/layout.ts';
 import { chunksOf } from '../../release/tar-stream.ts';
@@ -30,7 +29,7 @@ export class EtcdData {
     inputs: AssetInputs,
   ) {
     const { etcdFrom, kubernetes } = inputs.versions;
-    this.folder = textAt(clusterConfiguration(inputs), 'etcd', 'local', 'dataDir') || '/var/lib/etcd';
+    this.folder = etcdDataFolder(inputs);
     this.places = [this.folder, programsFolder(etcdFrom ?? kubernetes)];
   }
 

@@ -1,14 +1,8 @@
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { run } from '../../base/process.ts';
-import type { Machine } from '../../providers/provider.ts';
+import { controlKubelet } from '../../node/kubelet.ts';
 import type { Change } from '../change/change.ts';
 import { machinesOf } from '../machines.ts';
-
-export async function restartKubelet(machine: Machine, task: Task): Promise<void> {
-  const purpose = `restart the kubelet of ${machine.name}`;
-  await run(machine.wrap(['systemctl', 'restart', 'kubelet']), { task, env: machine.env, purpose });
-}
 
 /**
  * The revision makes every kubelet list its pods again, but only after its back-off, and only one that starts registers
@@ -18,7 +12,7 @@ export async function refreshWorkers({ cluster }: Change, task: Task): Promise<v
   const workers = (await machinesOf(cluster, task)).filter(({ role }) => role === 'worker');
   const restarts = workers.map(async (worker) => {
     try {
-      await restartKubelet(await worker.open(), task);
+      await controlKubelet(await worker.open(), 'restart', task);
     } catch (error) {
       task.signal.throwIfAborted();
       const message = `The kubelet of ${worker.name} was not restarted. If it runs, it catches up by itself. ${messageOf(error)}`;

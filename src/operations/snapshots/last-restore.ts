@@ -36,8 +36,7 @@ export function noteRestore(cluster: StoredCluster, revision: number, unfinished
   return lastRestore(cluster).write({ revision, unfinished });
 }
 
-/** One sentence, or none. */
-export async function restoreWarnings(cluster: StoredCluster): Promise<string[]> {
-  const name = (await lastRestore(cluster).read())?.unfinished;
-  return name ? [`The restore of snapshot ${name} did not finish. Run the command that began it again.`] : [];
+/** The name of its snapshot, if there is one. */
+export async function unfinishedRestore(cluster: StoredCluster): Promise<string | undefined> {
+  return (await lastRestore(cluster).read())?.unfinished;
 }

@@ -10,13 +10,14 @@ import {
   switchControlPlane,
   waitForControlPlane,
 } from '../../node/control-plane.ts';
+import { controlKubelet } from '../../node/kubelet.ts';
 import { compareVersions, minorOf } from '../../spec/versions.ts';
 import type { Change } from '../change/change.ts';
 import { assetsFor, type Member, membersOf } from '../change/members.ts';
-import { runStep } from '../steps.ts';
+import { stepRunner } from '../steps.ts';
 import { requireIntact } from './database.ts';
 import { EtcdData, requirePlainLayout } from './etcd-data.ts';
-import { refreshWorkers, restartKubelet } from './kubelets.ts';
+import { refreshWorkers } from './kubelets.ts';
 import { claimRevision, noteRestore } from './last-restore.ts';
 import type { Snapshot } from './store.ts';
 
@@ -36,8 +37,7 @@ export async function restoreEtcd(
   bare: readonly BareControlPlane[] = [],
 ): Promise<number> {
   const { cluster, context } = change;
-  const step = <T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> =>
-    runStep(context, { id: `restore/${id}`, title, failure: 'bootstrap', run });
+  const step = stepRunner(context, 'bootstrap', 'restore/');
   const dataOf = (member: Member): EtcdData => new EtcdData(member, assets.inputs);
   requireReadable(snapshot, assets.inputs.versions.etcd);
   requirePlainLayout(assets.inputs);
@@ -65,7 +65,7 @@ export async function restoreEtcd(
   const start = async (member: Member | BareControlPlane, task: Task): Promise<void> => {
     const { machine } = member;
     if ('install' in member) await member.install(task);
-    else await switchControlPlane(machine, { etcd: true }, task).then(() => restartKubelet(machine, task));
+    else await switchControlPlane(machine, { etcd: true }, task).then(() => controlKubelet(machine, 'restart', task));
     await waitForControlPlane(machine, task);
   };
   await noteRestore(cluster, revision, snapshot.name);

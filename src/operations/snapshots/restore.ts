@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { quietTask } from '../../base/events.ts';
 import { compareVersions, minorOf } from '../../spec/versions.ts';
 import { remakeVolumes } from '../apply/volumes.ts';
 import { type Change, withChange } from '../change/change.ts';
@@ -8,7 +8,7 @@ import { noteVersion } from '../change/versions.ts';
 import { machinesOf, plannedMachines } from '../machines.ts';
 import { startMachines } from '../power/start.ts';
 import type { ClusterRecord } from '../record.ts';
-import { runStep } from '../steps.ts';
+import { stepRunner } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { RestoreResult, RestoreSnapshotOptions } from './api.ts';
 import { catchUp } from './catch-up.ts';
@@ -48,8 +48,7 @@ async function restore(
     const revision = await restoreWholeCluster(change, local, snapshot);
     return { snapshot: info, restored: 'cluster', revision, reinstalled: [] };
   }
-  const step = <T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> =>
-    runStep(context, { id: `restore/${id}`, title, failure: 'infrastructure', run });
+  const step = stepRunner(context, 'infrastructure', 'restore/');
   const version = versionFor(snapshot, cluster.record);
   await requireIntact(snapshot);
   const diskless = local ? await powerOn(change) : [];

@@ -2,7 +2,7 @@ import { digestOf } from '../../assets/ledger.ts';
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { compareVersions } from '../../spec/versions.ts';
+import { compareVersions, oldestOf } from '../../spec/versions.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlaneVersion, etcdOf, type Versions } from '../change/versions.ts';
 import { assetsOf } from '../stages/files.ts';
@@ -55,7 +55,7 @@ export async function captureEtcd(
   ]);
   if (!size) throw new SlipwayError('snapshot-damaged', `The snapshot from ${source.node.name} did not arrive whole.`);
   const description = {
-    ...{ name, kind, createdAt, kubernetes: oldestControlPlane(record) },
+    ...{ name, kind, createdAt, kubernetes: oldestOf(controlPlaneVersions(record)) },
     etcd: { version: etcdOf(record).version, revision, ...size },
     cluster: record,
     ca: await caDigestOf(cluster),
@@ -73,8 +73,4 @@ export function controlPlaneVersions(record: Versions & Pick<Snapshot['cluster']
   const planned = topologyOf(record.spec).controlPlanes.map(({ name }) => controlPlaneVersion(record, name));
   const noted = Object.values(record.behind?.controlPlanes ?? {});
   return [...new Set([...planned, ...noted])].sort(compareVersions);
-}
-
-function oldestControlPlane(record: Snapshot['cluster']): string {
-  return controlPlaneVersions(record)[0] ?? record.release.version;
 }

@@ -3,7 +3,7 @@ import { quietTask, type Task, uninterrupted } from '../../base/events.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { startMachines } from '../power/start.ts';
-import { runStep } from '../steps.ts';
+import { stepRunner } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { SaveSnapshotOptions, SnapshotInfo } from './api.ts';
 import { packSnapshot, requireNewFile } from './file.ts';
@@ -17,8 +17,7 @@ export async function saveSnapshot(cluster: StoredCluster, options: SaveSnapshot
   if (file) await requireNewFile(file);
   return withChange(cluster, 'snapshot save', { ...options, counts: false }, async (change) => {
     const { context } = change;
-    const step = <T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> =>
-      runStep(context, { id: `snapshot/${id}`, title, failure: 'other', run });
+    const step = stepRunner(context, 'other', 'snapshot/');
     const machines = options.etcdOnly || file ? undefined : cluster.provider.local;
     const kind = machines ? 'cluster' : 'etcd';
     const name = await freeName(cluster, options.name === undefined ? { prefix: kind } : { name: options.name });

@@ -1,9 +1,9 @@
 import { mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { removeDeepTree } from '../../base/deep-tree.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import { exists, listIfPresent, removeTree } from '../../base/files.ts';
-import { run } from '../../base/process.ts';
 import { StoredFile } from '../../base/stored.ts';
 import { someOf } from '../../base/wait.ts';
 import { recordSchema } from '../record.ts';
@@ -99,12 +99,12 @@ export async function freeName(cluster: StoredCluster, naming: Naming): Promise<
 /** Lends an empty folder, which no listing shows. The caller holds the cluster's lock. */
 export async function withWorkFolder<T>({ folder }: StoredCluster, work: (path: string) => Promise<T>): Promise<T> {
   const path = join(folder.pathOf('snapshots'), '.work');
-  await removeDeepTree(path);
+  await removeSaved(path);
   await mkdir(path, { recursive: true, mode: 0o700 });
   try {
     return await work(path);
   } finally {
-    await removeDeepTree(path);
+    await removeSaved(path);
   }
 }
 
@@ -123,9 +123,7 @@ export async function removeSnapshot(cluster: StoredCluster, name: string): Prom
   return true;
 }
 
-/** rm copes with trees deeper than a path can name, which a pod can make on a disk. */
-export async function removeDeepTree(path: string): Promise<void> {
-  await removeTree(path).catch(() =>
-    run(['rm', '-rf', '--one-file-system', '--', path], { purpose: `remove ${path}` }),
-  );
+/** Only a tree that is too deep needs rm, which a host of remote clusters may lack. */
+export function removeSaved(path: string): Promise<void> {
+  return removeTree(path).catch(() => removeDeepTree(path));
 }

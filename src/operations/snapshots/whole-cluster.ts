@@ -11,11 +11,11 @@ import { balancerMachine, machineNames, machineOf, networkOf } from '../infrastr
 import { startMachines } from '../power/start.ts';
 import type { ClusterRecord } from '../record.ts';
 import { assetsOf, folderFiles } from '../stages/files.ts';
-import { runStep } from '../steps.ts';
+import { runStep, stepRunner } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { requireIntact } from './database.ts';
 import { type ControlPlane, EtcdData, requirePlainLayout } from './etcd-data.ts';
-import { claimRevision, noteRestore, restoreWarnings } from './last-restore.ts';
+import { claimRevision, noteRestore, unfinishedRestore } from './last-restore.ts';
 import { caDigestOf } from './save-etcd.ts';
 import { requireSavedAssets, restoreAssets, saveAssets } from './saved-assets.ts';
 import { parts, type Snapshot } from './store.ts';
@@ -49,8 +49,7 @@ export async function requireAllDisks({ provider, record }: StoredCluster, task:
  */
 export async function restoreWholeCluster(change: Change, local: LocalMachines, snapshot: Snapshot): Promise<number> {
   const { cluster, context } = change;
-  const step = <T>(id: string, title: string, run: (task: Task) => Promise<T>): Promise<T> =>
-    runStep(context, { id: `restore/${id}`, title, failure: 'infrastructure', run });
+  const step = stepRunner(context, 'infrastructure', 'restore/');
   const savedAssets = join(snapshot.path, parts.assets);
   await Promise.all([requireIntact(snapshot), requireSavedAssets(savedAssets), cluster.provider.checkHost()]);
   const { spec } = snapshot.cluster;
@@ -60,7 +59,7 @@ export async function restoreWholeCluster(change: Change, local: LocalMachines, 
   const present = versionsInUse(cluster.record);
   for (const version of versionsInUse(snapshot.cluster)) if (!present.includes(version)) await change.release(version);
   // A run that was killed may have changed the keys already.
-  const changesCa = snapshot.ca !== (await caDigestOf(cluster)) || (await restoreWarnings(cluster)).length > 0;
+  const changesCa = snapshot.ca !== (await caDigestOf(cluster)) || (await unfinishedRestore(cluster)) !== undefined;
   const revision = await claimRevision(cluster, snapshot);
 
   await step('disks', `Put back the disks of ${snapshot.name}`, async (task) => {

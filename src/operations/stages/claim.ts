@@ -10,7 +10,7 @@ import type { ClusterSpec } from '../../spec/spec.ts';
 import { storedSpec } from '../../spec/stored.ts';
 import { ClusterFolder } from '../folder.ts';
 import { NameEntry, nameInUse } from '../names.ts';
-import type { ClusterIdentity, ClusterRecord } from '../record.ts';
+import { type ClusterIdentity, type ClusterRecord, recordedRelease } from '../record.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 import type { Wanted } from './config.ts';
 
@@ -118,7 +118,7 @@ export async function claimFolder(
 
 function stagedRecord(
   { spec, rehearses }: Wanted,
-  { identity, settled, release: { version, kubernetes, nodeImage } }: Draft,
+  { identity, settled, release }: Draft,
   ownsFolder: boolean,
   earlier: ClusterRecord | undefined,
 ): ClusterRecord {
@@ -135,6 +135,6 @@ function stagedRecord(
     spec: storedSpec.parse(JSON.parse(JSON.stringify({ ...settled, provider }))),
     askedSpec: settled === spec ? undefined : spec,
     rehearses,
-    release: { version, source: kubernetes.source, packages: [...kubernetes.packages, ...nodeImage.packages] },
+    release: recordedRelease(release),
   };
 }

@@ -6,7 +6,7 @@ import type { Emit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import { removeOwnBundle } from '../boot-bundle.ts';
 import { ClusterFolder } from '../folder.ts';
-import { removeDeepTree } from '../snapshots/store.ts';
+import { removeSaved } from '../snapshots/store.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { clearAuth } from './auth-folder.ts';
 
@@ -36,6 +36,6 @@ export async function removeFolder({ folder, record, settings }: StoredCluster, 
   }
   if (kept.length > 0)
     emit({ type: 'notice', message: `Kept what you added or edited, in ${place}: ${kept.join(', ')}` });
-  await removeDeepTree(folder.pathOf('snapshots'));
+  await removeSaved(folder.pathOf('snapshots'));
   await folder.remove(record.ownsFolder);
 }

@@ -2,9 +2,8 @@ import type { Task } from '../../base/events.ts';
 import type { Json } from '../../base/json.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
-import { packagesOf } from '../../release/release.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
-import { compareVersions, minorOf } from '../../spec/versions.ts';
+import { compareVersions, minorOf, newestOf } from '../../spec/versions.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlanesAmong, type Member } from '../change/members.ts';
 import {
@@ -15,9 +14,9 @@ import {
   noteVersion,
   type Versions,
 } from '../change/versions.ts';
-import type { ClusterRecord, UpgradeRecord } from '../record.ts';
+import { type ClusterRecord, recordedRelease, type UpgradeRecord } from '../record.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
-import { type Lineup, newestOf } from './plan.ts';
+import type { Lineup } from './plan.ts';
 
 /** Workers' kubelets come first, so that a bad one shows where it costs no control plane. */
 export function lineupOf(versions: Versions, members: readonly Member[]): Lineup {
@@ -44,7 +43,7 @@ export async function recordLineup(change: Change, lineup: Lineup, more: Partial
   const kubernetes = spec.kubernetes === minorOf(spec.kubernetes) ? minorOf(version) : version;
   const moved = (one: ClusterSpec): ClusterSpec => ({ ...one, kubernetes });
   await cluster.update({
-    release: { version, source: release.kubernetes.source, packages: packagesOf(release) },
+    release: recordedRelease(release),
     ...{ behind, spec: moved(spec), askedSpec: askedSpec && moved(askedSpec), ...more },
   });
 }

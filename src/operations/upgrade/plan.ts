@@ -1,6 +1,6 @@
 import { SlipwayError } from '../../base/errors.ts';
 import { someOf } from '../../base/wait.ts';
-import { compareVersions, minorOf } from '../../spec/versions.ts';
+import { compareVersions, minorOf, newestOf, oldestOf } from '../../spec/versions.ts';
 import type { UpgradeStage } from './api.ts';
 
 /** The exact version of every part, by node. Nodes go in this order. */
@@ -15,14 +15,6 @@ const maxSkew = 3;
 
 const minorNumber = (version: string): number => Number(version.split('.')[1]);
 const isOlder = (version: string, than: string): boolean => compareVersions(version, than) < 0;
-
-export function oldestOf(versions: readonly string[]): string {
-  return versions.reduce((oldest, version) => (isOlder(version, oldest) ? version : oldest));
-}
-
-export function newestOf(versions: readonly string[]): string {
-  return versions.reduce((newest, version) => (isOlder(newest, version) ? version : newest));
-}
 
 export function versionsIn({ controlPlanes, kubelets, addons }: Lineup): string[] {
   return [...Object.values(controlPlanes), ...Object.values(kubelets), addons];

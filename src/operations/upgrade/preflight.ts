@@ -1,11 +1,10 @@
 import { manifestsToApply } from '../../assets/manifests.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { progressFile } from '../certificates/progress.ts';
 import type { Change } from '../change/change.ts';
 import { requireDrainable } from '../change/drain.ts';
 import type { Member } from '../change/members.ts';
-import { restoreWarnings } from '../snapshots/last-restore.ts';
+import { type Operation, requireFinished } from '../change/unfinished.ts';
 import { machineFiles } from '../stages/files.ts';
 import { Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
@@ -15,21 +14,12 @@ import { latestUpgrade } from './lineup.ts';
 import { removedApisInUse } from './removed-apis.ts';
 import type { Stage } from './route.ts';
 
-/** Refuses while another operation is half done, as each plans from what the record says. */
-export async function requireNothingOwed(cluster: StoredCluster, operation: 'upgrade' | 'rollback'): Promise<void> {
-  const { record, folder } = cluster;
-  const isRollingBack = latestUpgrade(cluster)?.state === 'rolling-back';
-  const unfinished = {
-    rollback: operation === 'upgrade' && isRollingBack,
-    'snapshot restore': !isRollingBack && (await restoreWarnings(cluster)).length > 0,
-    apply: record.owed?.length,
-    'rotate-certs': await progressFile(folder).read(),
-  };
-  const [other] = Object.entries(unfinished).find(([, isUnfinished]) => isUnfinished) ?? [];
-  if (!other) return;
-  throw new SlipwayError('change-unfinished', `A "slipway ${other}" on ${record.name} has not finished.`, {
-    hint: 'Run it again first.',
-  });
+export function requireNothingOwed(cluster: StoredCluster, operation: 'upgrade' | 'rollback'): Promise<void> {
+  const others: Operation[] = ['apply', 'rotate-certs'];
+  // A restore that is unfinished during a rollback is the rollback's own.
+  if (latestUpgrade(cluster)?.state !== 'rolling-back') others.push('snapshot restore');
+  if (operation === 'upgrade') others.push('rollback');
+  return requireFinished(cluster, others);
 }
 
 export function drainedIn(stages: readonly Stage[]): string[] {

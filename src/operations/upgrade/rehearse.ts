@@ -8,7 +8,7 @@ import { localProviders, machineOrigin } from '../../spec/providers.ts';
 import { rehearsalName } from '../../spec/rehearsal.ts';
 import type { ClusterSpec, NodeGroup, NodeSettings } from '../../spec/spec.ts';
 import { either } from '../../spec/suggest.ts';
-import { compareVersions } from '../../spec/versions.ts';
+import { oldestOf } from '../../spec/versions.ts';
 import type { WaitOptions } from '../api.ts';
 import { create } from '../create/create.ts';
 import { deleteMatching } from '../delete.ts';
@@ -90,7 +90,7 @@ export async function rehearsalOf(
 
 function startingVersion({ release, behind }: ClusterRecord, notes: Set<string>): string {
   const others = [...Object.values(behind?.controlPlanes ?? {}), ...Object.values(behind?.kubelets ?? {})];
-  const [oldest = release.version] = others.toSorted(compareVersions);
+  const oldest = oldestOf([release.version, ...others]);
   if (oldest !== release.version)
     notes.add(`The cluster runs several versions; all of the rehearsal starts at ${oldest}.`);
   return oldest;

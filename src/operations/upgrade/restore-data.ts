@@ -1,6 +1,6 @@
 import { SlipwayError } from '../../base/errors.ts';
 import { finishAll } from '../../base/wait.ts';
-import { minorOf } from '../../spec/versions.ts';
+import { minorOf, oldestOf } from '../../spec/versions.ts';
 import { applyAddons } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
 import type { Member } from '../change/members.ts';
@@ -16,7 +16,7 @@ import { runStep } from '../steps.ts';
 import type { RollbackOptions } from './api.ts';
 import { lineupOf, recordLineup } from './lineup.ts';
 import { restartServices } from './move-kubelet.ts';
-import { after, oldestOf } from './plan.ts';
+import { after } from './plan.ts';
 import type { Stage } from './route.ts';
 
 /** An API server cannot be trusted with what a newer minor has written. Says what going back costs, and fails unless that is agreed. */

@@ -1,6 +1,6 @@
 import { SlipwayError } from '../../base/errors.ts';
 import { quietTask } from '../../base/events.ts';
-import { minorOf } from '../../spec/versions.ts';
+import { minorOf, newestOf, oldestOf } from '../../spec/versions.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { requireDrainable } from '../change/drain.ts';
 import { type Member, membersOf } from '../change/members.ts';
@@ -10,7 +10,7 @@ import type { StoredCluster } from '../stored-cluster.ts';
 import type { RollbackOptions, RollbackResult } from './api.ts';
 import { finish, requireSoundOptions, underStageChecks } from './course.ts';
 import { latestUpgrade, lineupOf, recordLineup, withLatest } from './lineup.ts';
-import { after, type Lineup, newestOf, oldestOf, planRollback, versionsIn } from './plan.ts';
+import { after, type Lineup, planRollback, versionsIn } from './plan.ts';
 import { drainedIn, requireNothingOwed } from './preflight.ts';
 import { agreeToRestore, restoreBefore } from './restore-data.ts';
 import { Roll } from './roll.ts';

@@ -1,7 +1,7 @@
 import { SlipwayError } from '../../base/errors.ts';
 import { componentVersions, packagesOf, type Release } from '../../release/release.ts';
 import { inspectConfig } from '../../spec/load.ts';
-import { compareVersions, minorOf } from '../../spec/versions.ts';
+import { compareVersions, minorOf, newestOf } from '../../spec/versions.ts';
 import type { Change } from '../change/change.ts';
 import type { Member } from '../change/members.ts';
 import { etcdOf, type Versions } from '../change/versions.ts';
@@ -9,7 +9,7 @@ import { requireNamed } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { UpgradeOptions, UpgradeStage } from './api.ts';
 import { lineupOf } from './lineup.ts';
-import { etcdObstacle, minorsBetween, newestOf, planUpgrade } from './plan.ts';
+import { etcdObstacle, minorsBetween, planUpgrade } from './plan.ts';
 
 export type EtcdChoice = NonNullable<Versions['etcd']>;
 

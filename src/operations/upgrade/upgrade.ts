@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { topologyOf } from '../../assets/topology.ts';
 import { quietTask } from '../../base/events.ts';
+import { oldestOf } from '../../spec/versions.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { type Member, membersOf } from '../change/members.ts';
 import { etcdOf } from '../change/versions.ts';
@@ -12,7 +13,7 @@ import type { UpgradeOptions, UpgradeResult } from './api.ts';
 import { finish, requireSoundOptions, underStageChecks } from './course.ts';
 import { latestUpgrade, lineupOf, noteOlderKubelets, withLatest } from './lineup.ts';
 import { requireAllMachines } from './missing.ts';
-import { oldestOf, versionsIn } from './plan.ts';
+import { versionsIn } from './plan.ts';
 import { preflight, requireNothingOwed } from './preflight.ts';
 import { rehearseUpgrade } from './rehearse.ts';
 import { Roll } from './roll.ts';

@@ -1,6 +1,7 @@
 import { SlipwayError } from '../../base/errors.ts';
 import { Pending } from '../../base/wait.ts';
 import { bootstrapPath } from '../../kube/bootstrap.ts';
+import { mergePatch } from '../../kube/client.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { bootstrapState, isBootstrapped, unappliedIn } from './bootstrap.ts';
 import type { Watcher } from './watcher.ts';
@@ -48,8 +49,7 @@ export async function tearDownBootstrap(
       unapplied = force ? undefined : unappliedIn(bootstrap);
       if (unapplied) return new Pending(bootstrapState(bootstrap));
       const body = { data: { teardown: 'requested' } };
-      if (!teardown)
-        await client.text('PATCH', bootstrapPath, { body, contentType: 'application/merge-patch+json', signal });
+      if (!teardown) await client.text('PATCH', bootstrapPath, { body, contentType: mergePatch, signal });
       asked = address;
       return new Pending(`an answer from ${address}`);
     },

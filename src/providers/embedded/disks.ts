@@ -1,5 +1,6 @@
 import { mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
+import { removeDeepTree } from '../../base/deep-tree.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { listIfPresent, unlessMissing } from '../../base/files.ts';
@@ -40,27 +41,22 @@ export async function restoreDisks(
   const [next, old] = [`${disks}.next`, `${disks}.old`];
   await copyDisks(names, join(folder, 'disks'), next, task);
   await stopMachines();
-  await removeDisks(old, task);
+  await removeDeepTree(old, task);
   await unlessMissing(rename(disks, old));
   await rename(next, disks);
-  await removeDisks(old, task);
+  await removeDeepTree(old, task);
 }
 
 /** It is moved aside first, so that no machine can start on half a disk. */
 export async function removeDisk(disks: string, name: string, task: Task): Promise<void> {
   const aside = `${disks}.removed.${name}`;
-  await removeDisks(aside, task);
+  await removeDeepTree(aside, task);
   await unlessMissing(rename(join(disks, name), aside));
-  await removeDisks(aside, task);
-}
-
-/** rm copes with trees deeper than a path can name, which a pod can make. */
-export async function removeDisks(folder: string, task: Task): Promise<void> {
-  await run(['rm', '-rf', '--one-file-system', '--', folder], { task, purpose: "remove the nodes' disks" });
+  await removeDeepTree(aside, task);
 }
 
 async function copyDisks(names: readonly string[], from: string, to: string, task: Task): Promise<void> {
-  await removeDisks(to, task);
+  await removeDeepTree(to, task);
   await mkdir(to);
   // Unless they are named, cp passes over attributes that it cannot copy, and overlays keep their meaning in them.
   const flags = ['--archive', '--preserve=xattr', '--reflink=auto', '--one-file-system'];

@@ -1,6 +1,7 @@
 import { chmod } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
+import { removeDeepTree } from '../../base/deep-tree.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { listIfPresent } from '../../base/files.ts';
@@ -32,7 +33,7 @@ import {
   programsIn,
 } from '../provider.ts';
 import { Cgroups } from './cgroups.ts';
-import { removeDisk, removeDisks, restoreDisks, saveDisks } from './disks.ts';
+import { removeDisk, restoreDisks, saveDisks } from './disks.ts';
 import { checkHost, machineTraits } from './host.ts';
 import { linkTree } from './link-tree.ts';
 import { canHoldDisks, Machines } from './machines.ts';
@@ -215,7 +216,7 @@ export class EmbeddedProvider implements Provider {
 
   async destroy(task: Task): Promise<void> {
     await (await this.sandbox()).remove(task);
-    await removeDisks(this.folder, task);
+    await removeDeepTree(this.folder, task);
   }
 
   private async stopAll(task: Task): Promise<void> {

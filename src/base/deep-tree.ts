@@ -1,0 +1,7 @@
+import type { Task } from './events.ts';
+import { run } from './process.ts';
+
+/** rm copes with trees deeper than a path can name, which a pod can make on a disk. */
+export async function removeDeepTree(path: string, task?: Task): Promise<void> {
+  await run(['rm', '-rf', '--one-file-system', '--', path], { task, purpose: `remove ${path}` });
+}
