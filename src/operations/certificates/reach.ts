@@ -1,9 +1,8 @@
+import { requireMark } from '../change/owner.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { run } from '../../base/process.ts';
 import type { Machine } from '../../providers/provider.ts';
-import { machineOrigin } from '../../spec/providers.ts';
-import { hostState } from '../apply/observe.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlanesAmong, type Member, membersOf } from '../change/members.ts';
 import { type ClusterMachine, machinesOf } from '../machines.ts';
@@ -21,9 +20,7 @@ export async function reachMachines(change: Change, task: Task): Promise<Reach> 
     try {
       const machine = await place.open();
       await run(machine.wrap(['true']), { task, env: machine.env, purpose: `reach ${place.name}` });
-      const isGiven = machineOrigin(change.cluster.record.spec) === 'given' && !place.cameByItself;
-      if (isGiven && (await hostState(change.cluster, place.name, task)) !== 'running')
-        throw new SlipwayError('host-lost', "Its host no longer bears this cluster's mark, so it is sent no keys.");
+      await requireMark(change.cluster, place, task);
       if (place.role === 'balancer') reach.balancers.push(machine);
     } catch (error) {
       task.signal.throwIfAborted();

@@ -1,3 +1,4 @@
+import { requireMark } from '../change/owner.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { controlKubelet } from '../../node/kubelet.ts';
@@ -12,6 +13,7 @@ export async function refreshWorkers({ cluster }: Change, task: Task): Promise<v
   const workers = (await machinesOf(cluster, task)).filter(({ role }) => role === 'worker');
   const restarts = workers.map(async (worker) => {
     try {
+      await requireMark(cluster, worker, task);
       await controlKubelet(await worker.open(), 'restart', task);
     } catch (error) {
       task.signal.throwIfAborted();

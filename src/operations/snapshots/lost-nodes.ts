@@ -1,3 +1,4 @@
+import { hasLostMark } from '../change/owner.ts';
 import type { Assets } from '../../assets/graph.ts';
 import { type PlacedNode, topologyOf } from '../../assets/topology.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
@@ -29,6 +30,8 @@ export async function findLostNodes(change: Change, diskless: string[], task: Ta
     try {
       const isLost =
         diskless.includes(node.name) ||
+        // Installing then refuses one that is another cluster's, before its etcd can be replaced.
+        (node.role === 'control-plane' && (await hasLostMark(cluster, node.name, task))) ||
         !(await hasKubelet(await cluster.provider.machine(node.name, task.signal), task));
       return isLost ? [node] : [];
     } catch (error) {
