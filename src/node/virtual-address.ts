@@ -37,7 +37,7 @@ export async function installVirtualAddress(
 }
 
 /** All are equals, found by multicast, and the holder keeps the address until its API fails: each move breaks connections. */
-export function keepalivedConfig(address: string): string {
+function keepalivedConfig(address: string): string {
   // Must differ from the id of every other virtual router on the link, as its address does.
   const isIpv4 = familyOf(address) === 'ipv4';
   const lastByte = isIpv4 ? Number(address.split('.')[3]) : createHash('sha256').update(address).digest().readUInt8();

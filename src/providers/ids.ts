@@ -17,7 +17,7 @@ export interface IdMapping {
 export const shiftedIds = 2 ** 24;
 
 /** Kernel-wide files belong to the kernel's own root, which only the first user namespace can name. */
-export async function inUserNamespace(): Promise<boolean> {
+async function inUserNamespace(): Promise<boolean> {
   return (await stat('/proc/sys/kernel/panic')).uid !== 0;
 }
 

@@ -161,7 +161,7 @@ export function isWithin(address: string, ranges: string): boolean {
 }
 
 /** Where hosts differ in `resolvConf`, each has a link here to its own. */
-export const resolvConfLink = `${installFolder}/resolv.conf`;
+const resolvConfLink = `${installFolder}/resolv.conf`;
 
 /** What holds for all of these hosts. */
 export function traitsOf(hosts: readonly HostFacts[]): MachineTraits {

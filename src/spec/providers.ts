@@ -7,7 +7,6 @@ export const platforms = ['none', 'baremetal', 'vsphere', 'aws', 'azure', 'gcp']
 
 export const providerNames = [...localProviders, 'ssh', ...platforms] as const;
 
-export type LocalProvider = (typeof localProviders)[number];
 export type Platform = (typeof platforms)[number];
 export type ProviderName = (typeof providerNames)[number];
 
