@@ -15,6 +15,8 @@ import { nodeFiles, signerPatchPath } from '../../src/node/files.ts';
 import { leavesOf } from '../../src/operations/certificates/expiry.ts';
 import { phasesFor } from '../../src/operations/certificates/phases.ts';
 import { progressFile } from '../../src/operations/certificates/progress.ts';
+import { requireNothingOwed } from '../../src/operations/upgrade/preflight.ts';
+import { noteRestore } from '../../src/operations/snapshots/last-restore.ts';
 import { clusterStatus } from '../../src/operations/status.ts';
 import { day, redate } from '../support/expire.ts';
 import { inputsFor } from './asset-helpers.ts';
@@ -190,5 +192,22 @@ describe('status, with no API,', () => {
       ],
       warnings: [expect.stringContaining('rotate-certs --ca'), expect.stringContaining('slipway rollback')],
     });
+  });
+
+  test('and an upgrade agree on what is unfinished, which holds up no rollback of its own', async () => {
+    const { cluster } = await down();
+    Object.assign(cluster.record, { upgrades: [{ to: '1.34.3', state: 'rolling-back' }] });
+    await noteRestore(cluster, 1, 'before');
+    await requireNothingOwed(cluster, 'rollback');
+    const refusal = await requireNothingOwed(cluster, 'upgrade').catch((error) => error);
+    expect(refusal).toMatchObject({ code: 'change-unfinished', exitCode: 2, hint: expect.stringContaining('rollback') });
+    expect((await clusterStatus(cluster)).warnings).toContain(`${refusal.message} ${refusal.hint}`);
+
+    Object.assign(cluster.record, { upgrades: [{ to: '1.34.3', state: 'unfinished' }] });
+    await expect(requireNothingOwed(cluster, 'rollback')).rejects.toThrow('restore of snapshot before');
+    await noteRestore(cluster, 1);
+    await requireNothingOwed(cluster, 'upgrade');
+    await progressFile(cluster.folder).write({ phase: 'paused' });
+    await expect(requireNothingOwed(cluster, 'upgrade')).rejects.toThrow('paused');
   });
 });
