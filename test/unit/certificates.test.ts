@@ -15,9 +15,9 @@ import { nodeFiles, signerPatchPath } from '../../src/node/files.ts';
 import { leavesOf } from '../../src/operations/certificates/expiry.ts';
 import { phasesFor } from '../../src/operations/certificates/phases.ts';
 import { progressFile } from '../../src/operations/certificates/progress.ts';
-import { requireNothingOwed } from '../../src/operations/upgrade/preflight.ts';
 import { noteRestore } from '../../src/operations/snapshots/last-restore.ts';
 import { clusterStatus } from '../../src/operations/status.ts';
+import { requireNothingOwed } from '../../src/operations/upgrade/preflight.ts';
 import { day, redate } from '../support/expire.ts';
 import { inputsFor } from './asset-helpers.ts';
 import { bootedCluster } from './waits-helpers.ts';
@@ -200,7 +200,11 @@ describe('status, with no API,', () => {
     await noteRestore(cluster, 1, 'before');
     await requireNothingOwed(cluster, 'rollback');
     const refusal = await requireNothingOwed(cluster, 'upgrade').catch((error) => error);
-    expect(refusal).toMatchObject({ code: 'change-unfinished', exitCode: 2, hint: expect.stringContaining('rollback') });
+    expect(refusal).toMatchObject({
+      code: 'change-unfinished',
+      exitCode: 2,
+      hint: expect.stringContaining('rollback'),
+    });
     expect((await clusterStatus(cluster)).warnings).toContain(`${refusal.message} ${refusal.hint}`);
 
     Object.assign(cluster.record, { upgrades: [{ to: '1.34.3', state: 'unfinished' }] });

@@ -1,10 +1,10 @@
-import { requireMark } from '../change/owner.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { run } from '../../base/process.ts';
 import type { Machine } from '../../providers/provider.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlanesAmong, type Member, membersOf } from '../change/members.ts';
+import { requireMark } from '../change/owner.ts';
 import { type ClusterMachine, machinesOf } from '../machines.ts';
 
 export interface Reach {

@@ -1,8 +1,8 @@
-import { requireMark } from '../change/owner.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { controlKubelet } from '../../node/kubelet.ts';
 import type { Change } from '../change/change.ts';
+import { requireMark } from '../change/owner.ts';
 import { machinesOf } from '../machines.ts';
 
 /**

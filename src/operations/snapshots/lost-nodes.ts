@@ -1,4 +1,3 @@
-import { hasLostMark } from '../change/owner.ts';
 import type { Assets } from '../../assets/graph.ts';
 import { type PlacedNode, topologyOf } from '../../assets/topology.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
@@ -10,6 +9,7 @@ import { machineOrigin } from '../../spec/providers.ts';
 import { prepareNode, startNode } from '../apply/bring-up.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/members.ts';
+import { hasLostMark } from '../change/owner.ts';
 import { noteVersion, versionsInUse } from '../change/versions.ts';
 import { balancerMachine, networkOf } from '../infrastructure.ts';
 import { type Step, Steps } from '../steps.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Task } from '../../base/events.ts';
 import { listIfPresent } from '../../base/files.ts';
 import type { Settings } from '../../base/settings.ts';
-import { type NodeSpec, hostIdentity } from '../../spec/nodes.ts';
+import { hostIdentity, type NodeSpec } from '../../spec/nodes.ts';
 import type { SshSettings } from '../../spec/providers.ts';
 import type { ClusterOnHost, Machine } from '../provider.ts';
 import { type HostFacts, surveyHost } from '../survey.ts';
@@ -39,7 +39,10 @@ export class Hosts {
   connect(node: NodeSpec, signal?: AbortSignal): Promise<Connection> {
     // A node's name may pass to another host, which is looked at while the first is still the cluster's.
     // The user is no part of it, as an apply may change that and pins nothing anew.
-    const host = createHash('sha256').update(hostIdentity({ ssh: targetOf(node) })).digest('hex').slice(0, 8);
+    const host = createHash('sha256')
+      .update(hostIdentity({ ssh: targetOf(node) }))
+      .digest('hex')
+      .slice(0, 8);
     const pinFile = join(this.pins, `${node.name}_${host}`);
     return connect({ target: targetOf(node), ssh: this.ssh, pinFile }, this.cluster.settings, signal);
   }
