@@ -2,6 +2,7 @@ import { SlipwayError } from '../../base/errors.ts';
 import type { LocalMachines } from '../../providers/provider.ts';
 import type { WaitOptions } from '../api.ts';
 import { whileHeld } from '../change/held.ts';
+import type { ClusterRecord } from '../record.ts';
 import type { RunContext } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
@@ -22,7 +23,8 @@ export async function holdLocal<T>(
     const hint = 'Turn them off and on by your own means. Kubernetes starts when they boot.';
     throw new SlipwayError('not-local', message, { kind: 'usage', hint });
   }
-  // One whose create failed still takes up the host, so it can be stopped.
-  const states = ['created', 'deleting', ...(verb === 'stop' ? ['creating' as const] : [])] as const;
+  const states: ClusterRecord['state'][] = ['created', 'deleting'];
+  // One whose create failed still takes up the host.
+  if (verb === 'stop') states.push('creating');
   return whileHeld(cluster, states, options, (context) => work(local, context));
 }
