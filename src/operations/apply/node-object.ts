@@ -4,7 +4,7 @@ import type { PlacedNode } from '../../assets/topology.ts';
 import type { Task } from '../../base/events.ts';
 import { type Json, type JsonObject, listAt } from '../../base/json.ts';
 import { Pending } from '../../base/wait.ts';
-import { type KubeClient, unlessStatus } from '../../kube/client.ts';
+import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
 import { textAt } from '../../kube/objects.ts';
 import { waitOnApi } from '../../kube/waits.ts';
 import { labelsOf } from '../create/register.ts';
@@ -55,7 +55,7 @@ export async function markNode(
   await waitOnApi(task, async () => {
     const object = await unlessStatus([404], client.json('GET', path, { signal }));
     if (!object) return new Pending(`${node.name} to register`);
-    const request = { body: marksPatch(object, inputs, node, former), contentType: 'application/merge-patch+json' };
+    const request = { body: marksPatch(object, inputs, node, former), contentType: mergePatch };
     const patched = await unlessStatus([404, 409], client.text('PATCH', path, { ...request, signal }));
     return patched ?? new Pending(`others to stop changing ${node.name}`);
   });

@@ -2,13 +2,14 @@ import type { PlacedNode } from '../../assets/topology.ts';
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { attempt, run } from '../../base/process.ts';
+import { attempt } from '../../base/process.ts';
 import {
   controlPlaneLack,
   renderControlPlane,
   switchControlPlane,
   waitForControlPlane,
 } from '../../node/control-plane.ts';
+import { controlKubelet } from '../../node/kubelet.ts';
 import { wake } from '../../node/probes.ts';
 import { restartNode } from '../../node/restart.ts';
 import type { Machine } from '../../providers/provider.ts';
@@ -80,7 +81,7 @@ export async function shutDown(work: Work, node: PlacedNode, task: Task): Promis
     await work.withControlPlaneAssets(node.name, (assets) => renderControlPlane(machine, assets, node, task));
     await stepDown(work.change, node, machine, { etcd: true }, task);
   }
-  await run(machine.wrap(['systemctl', 'stop', 'kubelet']), { task, env: machine.env, purpose: 'stop the kubelet' });
+  await controlKubelet(machine, 'stop', task);
   if (isControlPlane) await switchControlPlane(machine, { etcd: true }, task);
 }
 
