@@ -9,9 +9,11 @@ import {
   pullPassword,
   virtualAddress,
 } from '../cluster/suites/boot.ts';
+import { fetched } from '../support/cache.ts';
 import { startLab } from '../support/lab.ts';
 import { checkout, newUser, run } from '../support/user.ts';
 
+const [, target] = await fetched('1.33', '1.34');
 const lab = await startLab();
 afterAll(() => lab.stop());
 const user = newUser({ host: lab.operator });
@@ -26,8 +28,8 @@ describe('a single node', () => {
 
   it('has documents that Ignition and cloud-init accept', async () => {
     const printed = [];
-    for (const target of ['single-node-ignition-config', 'ignition-configs', 'cloud-init'])
-      printed.push(await slipway('create', target));
+    for (const documents of ['single-node-ignition-config', 'ignition-configs', 'cloud-init'])
+      printed.push(await slipway('create', documents, '--kubernetes', '1.33'));
     expect(printed[0]).toMatch(/single-node\.ign .* holds the cluster's keys/);
     for (const role of ['single-node', 'bootstrap', 'master', 'worker']) {
       expect(await run([join(checkout, '.tools/bin/ignition-validate'), join(dir, `${role}.ign`)])).toBe('');
@@ -63,5 +65,11 @@ describe('a single node', () => {
     expect((await machine.attempt(['test', '-e', '/var/lib/slipway/boot'])).code).toBe(1);
     const journal = await machine.run(['journalctl', '--output=cat', '--no-pager']);
     for (const secret of [token.split('.')[1], pullPassword, 'PRIVATE KEY']) expect(journal).not.toContain(secret);
+  });
+
+  it('is upgraded over SSH, under the checks', { timeout: 600_000 }, async () => {
+    const result = JSON.parse(await slipway('upgrade', '--to', '1.34', '--output=json'));
+    expect(result).toMatchObject({ outcome: 'upgraded', checks: { passed: true } });
+    expect(await user.run(['kubectl', '--dir', dir, '--', 'get', 'nodes'])).toContain(`v${target}`);
   });
 });
