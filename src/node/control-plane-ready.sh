@@ -20,7 +20,7 @@ lack() {
 
 while missing=$(lack) && [ -n "$missing" ] && [ "$tries" -gt 1 ]; do
   tries=$((tries - 1))
-  sleep 0.25
+  sleep 0.35
 done
 [ -n "$missing" ] || exit 0
 [ "$2" -gt 1 ] || { echo "$missing"; exit 0; }

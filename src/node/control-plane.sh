@@ -1,7 +1,7 @@
 #!/bin/sh
 # Replaces a control plane's static pods. Safe to run again.
 # Usage: control-plane.sh render VERSION [USER_PATCHES_FOLDER] | stop NODE POD... | switch NODE POD...
-#        control-plane.sh around NODE COMMAND..., for a command that starts another kubelet
+#        control-plane.sh pin|around NODE COMMAND..., for a command that starts another kubelet
 set -eu
 state=/etc/kubernetes/slipway manifests=/etc/kubernetes/manifests
 # Once begun it ends, whatever becomes of its caller, and the next caller waits for that.
@@ -49,12 +49,13 @@ stop() {
 
 # A pod that comes before the kubelet has done with its namesake is put off for 10 to 15 s. The cgroup goes last.
 wait_until_cleared() {
-  for _ in $(seq 50); do
+  for _ in $(seq 80); do
     left=
     while read -r cgroup; do [ ! -d "$cgroup" ] || left=$cgroup; done <$state/ending
     sleep 0.1
     [ -n "$left" ] || break
   done
+  sleep 0.2
 }
 
 # The label makes each a new pod, which starts at once and with no back-off of an earlier one's.
@@ -68,6 +69,17 @@ start() {
   done
 }
 
+# A kubelet makes a static pod's id from its own types, so one of another minor would restart the pod. unpin.sh has the rest.
+pin() {
+  file=$manifests/$1.yaml pid=$(processes_of "$1" | head -n 1)
+  if [ -z "$pid" ] || [ ! -e "$file" ] || grep -q '^  uid: ' "$file"; then return 0; fi
+  uid=$(sed -n 's/.*pod\([0-9a-f]\{32\}\).*/\1/p' "/proc/$pid/cgroup" | head -n 1)
+  [ -n "$uid" ] || { echo "$1 runs in no static pod's cgroup" >&2; exit 1; }
+  (umask 077 && sed "s|^metadata:\$|&\n  uid: \"$uid\" # slipway-pin $(md5sum <"$file" | cut -c 1-32)|" "$file" >"$manifests/.$1")
+  sync "$manifests/.$1"
+  mv "$manifests/.$1" "$file"
+}
+
 if [ "$action" = render ]; then
   render "$@"
   exit
@@ -75,10 +87,14 @@ fi
 node=$1
 shift
 all='etcd kube-apiserver kube-controller-manager kube-scheduler'
-if [ "$action" = around ]; then
+if [ "$action" = pin ]; then
+  for pod in $all; do pin "$pod"; done
+  "$@"
+  exec systemctl start slipway-unpin.path
+elif [ "$action" = around ]; then
   mkdir -p $state/next
   for pod in $all; do
-    [ ! -e "$manifests/$pod.yaml" ] || sed '/^    slipway.started: /d' "$manifests/$pod.yaml" >"$state/next/$pod.yaml"
+    [ ! -e "$manifests/$pod.yaml" ] || sed '/^    slipway.started: /d; / # slipway-pin /d' "$manifests/$pod.yaml" >"$state/next/$pod.yaml"
   done
   sync $state/next/*
   pods=$all

@@ -8,6 +8,7 @@ before=/opt/slipway/before
 units=/etc/systemd/system
 services='kubelet containerd slipway-keepalived'
 configs="/etc/kubernetes /etc/containerd /etc/cni $units/containerd.service.d"
+configs="$configs $units/slipway-unpin.path $units/slipway-unpin.service $units/multi-user.target.wants/slipway-unpin.path"
 for name in $services; do configs="$configs $units/$name.service $units/multi-user.target.wants/$name.service"; done
 # Any of these may be a link to another disk.
 data=$(readlink -m /opt/cni /opt/containerd /var/lib/kubelet /var/lib/etcd /var/lib/containerd /var/lib/cni \
@@ -33,6 +34,7 @@ remember() {
 }
 
 stop_processes() {
+  systemctl stop slipway-unpin.path 2>/dev/null || true
   for name in $services; do
     [ -e "$units/$name.service" ] || continue
     # The shims outlive containerd otherwise.

@@ -6,7 +6,8 @@ import type { Json } from '../../base/json.ts';
 import { Pending, within } from '../../base/wait.ts';
 import { isReady } from '../../kube/objects.ts';
 import { waitOnApi } from '../../kube/waits.ts';
-import { requireNoKubeletCrashes, restartNode } from '../../node/restart.ts';
+import { type RestartOptions, requireNoKubeletCrashes, restartNode } from '../../node/restart.ts';
+import { compareVersions, minorOf } from '../../spec/versions.ts';
 import type { Change } from '../change/change.ts';
 import { assetsFor, type Member } from '../change/members.ts';
 import { restartGracefully } from '../change/roll-control-plane.ts';
@@ -14,23 +15,31 @@ import { reportedVersion } from './lineup.ts';
 
 const startLimitMs = 300_000;
 
-export function restartServices(member: Member, assets: Assets, task: Task, staticPods = false): Promise<void> {
+export function restartServices(
+  member: Member,
+  assets: Assets,
+  task: Task,
+  staticPods?: RestartOptions['staticPods'],
+): Promise<void> {
   const options = { joined: member.cameByItself, staticPods };
   return restartNode(member.machine, assetsFor(member, assets), member.node, task, options);
 }
 
-/**
- * Gives a node the containerd and kubelet of `assets`, and waits until it is Ready with them.
- * A kubelet of another minor takes every static pod for a new one, and would end the old ones all at once.
- */
+/** What a control plane's static pods need when its kubelet goes between these versions, either way. */
+export function careOfStaticPods(versions: string[]): RestartOptions['staticPods'] {
+  if (new Set(versions.map(minorOf)).size === 1) return undefined;
+  // Until 1.31, a kubelet of another minor restarted every container, whatever its pod's id.
+  return versions.some((version) => compareVersions(version, '1.31') < 0) ? 'around' : 'pin';
+}
+
+/** Gives a node the containerd and kubelet of `assets`, and waits until it is Ready with them. */
 export async function moveKubelet(
   change: Change,
   member: Member,
   assets: Assets,
-  { crossesMinor }: { crossesMinor: boolean },
+  { staticPods }: RestartOptions,
   task: Task,
 ): Promise<void> {
-  const staticPods = crossesMinor && member.node.role === 'control-plane';
   const move = async (limited: Task): Promise<void> => {
     let isRestarted = false;
     const restart = async (): Promise<void> => {
@@ -38,7 +47,7 @@ export async function moveKubelet(
       isRestarted = true;
     };
     const comeUp = async (): Promise<void> => {
-      await (staticPods ? restartGracefully(change, member, { etcd: true }, restart, limited) : restart());
+      await (staticPods === 'around' ? restartGracefully(change, member, { etcd: true }, restart, limited) : restart());
       await waitUntilReady(change, member.node.name, assets.inputs.versions.kubernetes, limited);
     };
     await Promise.race([comeUp(), watchForCrashes(member, () => isRestarted, limited)]);

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Assets } from '../../assets/graph.ts';
 import { quietTask, type Task } from '../../base/events.ts';
 import { isApiReady } from '../../node/control-plane.ts';
-import { minorOf } from '../../spec/versions.ts';
 import { applyAddons } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
 import { uncordonLeftovers, whileDrained } from '../change/drain.ts';
@@ -14,7 +13,7 @@ import { runStep } from '../steps.ts';
 import type { MoveOptions, UpgradeOptions } from './api.ts';
 import { requireOthersReady } from './health.ts';
 import { latestUpgrade, withLatest } from './lineup.ts';
-import { moveKubelet } from './move-kubelet.ts';
+import { careOfStaticPods, moveKubelet } from './move-kubelet.ts';
 import { isOfControlPlane, type Move, Mover } from './mover.ts';
 import { renewProxies } from './proxies.ts';
 import { etcdBeside, type Stage } from './route.ts';
@@ -112,11 +111,12 @@ export class Roll {
   private kubeletMove(stage: Stage, member: Member): Move {
     const { change, members, options } = this;
     const { name, role } = member.node;
-    const crossesMinor = minorOf(stage.version) !== minorOf(kubeletVersion(change.cluster.record, name));
+    const versions = [stage.version, kubeletVersion(change.cluster.record, name)];
+    const staticPods = role === 'control-plane' ? careOfStaticPods(versions) : undefined;
     return {
       piece: { ...stage, nodes: [name] },
       what: `the kubelet of ${name}`,
-      work: (assets, task) => moveKubelet(change, member, assets, { crossesMinor }, task),
+      work: (assets, task) => moveKubelet(change, member, assets, { staticPods }, task),
       around: (task, work) =>
         whileDrained(change, name, options, task, async () => {
           if (role === 'control-plane') await requireOthersReady(members, member, task);

@@ -16,12 +16,16 @@ import type { Stage } from './route.ts';
 /** Puts on every node all that the stages will run there, and sees that it starts. */
 export async function stageAll(change: Change, members: Member[], stages: readonly Stage[]): Promise<void> {
   const steps = new Steps();
+  // Local machines have one system and one kernel, so one trial does for all. Control planes, which need the most, come first.
+  const tried = new Set<Release>();
   for (const { machine, node } of members) {
     const own = stages.filter(({ part, nodes }) => part === 'addons' || nodes.includes(node.name));
     const releases: Release[] = [];
     for (const version of new Set(own.map(({ version, from = version }) => from)))
       releases.push(await change.release(version));
     if (releases.length === 0) continue;
+    const toTry = releases.filter((release) => !change.cluster.provider.local || !tried.has(release));
+    for (const release of toTry) tried.add(release);
     steps.add({
       id: `stage/${node.name}`,
       title: `Put the programs on ${node.name}`,
@@ -29,7 +33,7 @@ export async function stageAll(change: Change, members: Member[], stages: readon
       async run(task): Promise<void> {
         for (const release of releases) {
           await stagePrograms(machine, release, task);
-          await tryPrograms(machine, release.version, task);
+          if (toTry.includes(release)) await tryPrograms(machine, release.version, task);
         }
       },
     });

@@ -40,7 +40,10 @@ export function hitlessSuite(cluster, user) {
   });
 
   test('the nodes and add-ons follow, and a volume keeps its data', async () => {
+    const staticPods = () => cluster().shell('control-plane', "pgrep -x 'etcd|kube-apiserver'");
+    const before = await staticPods();
     const result = await upgrade();
+    expect(await staticPods()).toBe(before);
     expect(result.stages.map(({ part }) => part)).toEqual(['nodes', 'addons']);
     expect([result.outcome, outcomesOf(result)]).toEqual(['upgraded', allPassed]);
     await expectVersions(cluster(), result.to);
@@ -51,5 +54,13 @@ export function hitlessSuite(cluster, user) {
     });
     expect(await upgrade()).toMatchObject({ outcome: 'unchanged' });
     await cluster().kubectl(['delete', 'statefulset/keeper', 'service/keeper', 'pvc/data-keeper-0']);
+  });
+
+  test('an edit of a static pod still takes effect', async () => {
+    const edit = "sed -i 's/- kube-scheduler$/&\\n    - --v=1/' /etc/kubernetes/manifests/kube-scheduler.yaml";
+    await cluster().shell('control-plane3', edit);
+    await expect
+      .poll(() => cluster().shell('control-plane3', 'pgrep -ax kube-scheduler'), patiently)
+      .toContain('--v=1');
   });
 }
