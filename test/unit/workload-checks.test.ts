@@ -28,7 +28,10 @@ function changeOn(controlPlanes, { timeoutMs = 5000, signal = undefined } = {}) 
     return api.maps.get(name) ?? { items: [...api.maps.values()] };
   };
   const client = { json: async (...args) => answer(...args), text: async (...args) => answer(...args) };
-  const cluster = { record: { name: 'demo' }, folder: { pathOf: (entry) => scratch.path(entry) } };
+  const cluster = {
+    record: { name: 'demo', spec: { networking: { apiServer: {} } } },
+    folder: { pathOf: (entry) => scratch.path(entry) },
+  };
   const run = async (scope, options, work) => {
     let report;
     const change = { cluster, client, context: { emit: () => {}, timeoutMs, signal } };
