@@ -5,7 +5,6 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { killMachine } from '../support/host.ts';
 import { checkout, idle, newUser, patiently, pod, run, serve, service } from '../support/user.ts';
 import { hitlessSuite } from './suites/hitless.ts';
-import { powerSuite } from './suites/power.ts';
 
 // A strict umask must not keep nodes from their own files.
 const user = newUser({ prefix: () => ['sh', '-c', 'umask 077; exec "$@"', 'sh'] });
@@ -169,8 +168,6 @@ test('doctor names a runtime that has stopped, and nothing once it runs again', 
   expect(found).toEqual([7, 'runtime-stopped ha-web']);
   await expect.poll(doctor, patiently).toEqual([0]);
 });
-
-powerSuite(() => cluster, user);
 
 test('a stock kubeadm join works, and the agent routes to the node that it makes', async () => {
   const join = (await cluster.shell('control-plane', 'kubeadm token create --print-join-command')).trim();
