@@ -29,11 +29,20 @@ export function providerNameOf(choice: ProviderChoice): ProviderName | 'auto' {
 /**
  * `local` machines are made here from the node image. `given` ones are the user's hosts, with a system of their own.
  * `self-booting` ones have that too, and install themselves from boot documents at addresses that nobody knows ahead.
+ * `cloud` ones are made by the provider, from an image with no Kubernetes on it.
  */
-export type MachineOrigin = 'local' | 'given' | 'self-booting';
+export type MachineOrigin = 'local' | 'given' | 'self-booting' | 'cloud';
 
 export function machineOrigin({ provider }: { provider: ProviderChoice }): MachineOrigin {
   const name = providerNameOf(provider);
   if (name === 'ssh') return 'given';
+  if (isOnAzure({ provider })) return 'cloud';
   return platforms.some((platform) => platform === name) ? 'self-booting' : 'local';
+}
+
+/** Whether slipway makes the machines on Azure. Settings that came from an install-config have these two keys. */
+export function isOnAzure({ provider }: { provider: ProviderChoice }): boolean {
+  if (typeof provider === 'string') return provider === 'azure';
+  const { azure } = provider;
+  return azure !== undefined && azure.baseDomain === undefined && azure.publish === undefined;
 }

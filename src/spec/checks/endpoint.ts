@@ -17,7 +17,7 @@ export function* checkEndpoint({ spec, trusts }: Subject): Generator<Finding> {
   const { endpoint, endpointAddress, virtualAddress } = spec.networking.apiServer;
   const wrong = (field: string, message: string): Finding => errorAt([...path, field], 'invalid-endpoint', message);
   if (endpoint === undefined && virtualAddress === undefined) {
-    if (origin === 'self-booting' || spec.controlPlane.count > 1) {
+    if (origin === 'self-booting' || (origin === 'given' && spec.controlPlane.count > 1)) {
       const who = origin === 'given' ? 'Several control planes' : 'Machines that boot by themselves';
       yield errorAt(path, 'missing-endpoint', `${who} need one address for the API. ${bothWays}`);
     } else if (endpointAddress !== undefined) {

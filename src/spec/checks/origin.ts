@@ -23,10 +23,10 @@ export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
   const idle = (paths: Path[], when: string): Finding[] =>
     paths.map((path) => ({ ...warningAt(path, 'no-effect', `This has no effect ${when}.`), onKey: true }));
 
-  if (origin !== 'self-booting') {
+  if (origin === 'local' || origin === 'given') {
     const { sshKeys, bundleUrl } = spec;
     yield* idle(setAmong([], { sshKeys: sshKeys?.length, bundleUrl }), 'unless machines boot by themselves');
-  } else if (isJsonObject(spec.provider)) {
+  } else if (origin === 'self-booting' && isJsonObject(spec.provider)) {
     const platform = providerNameOf(spec.provider);
     const settings = Object.keys(Object.values(spec.provider)[0] ?? {}).filter(
       (key) => !endpointSettings.includes(key),
@@ -36,10 +36,12 @@ export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
       `yet: slipway makes nothing on ${platform}, and you boot the machines`,
     );
   }
-  yield* idle(
-    inGroups(({ machine }) => ({ machine })),
-    'yet: slipway asks no platform for machines',
-  );
+  if (origin !== 'cloud') {
+    yield* idle(
+      inGroups(({ machine }) => ({ machine })),
+      'here: slipway asks no platform for these machines',
+    );
+  }
   if (origin === 'local') {
     const api = setAmong(['networking', 'apiServer'], { endpoint, endpointAddress, virtualAddress });
     yield* idle([...api, ...setAmong(['networking'], { machineSubnets })], 'on local machines');
