@@ -42,7 +42,7 @@ function takeLeadingOptions(command: Command): void {
 
 async function refuseDefaultCluster(command: Command): Promise<void> {
   if (!folderVerbs.includes(lineOf(command)[1]?.name() ?? '')) return;
-  const { name, dir, file: archive = command.args[0] } = command.optsWithGlobals();
-  if ([name, dir, archive].some((given) => given !== undefined)) return;
+  const { name, dir, apiModel, file: archive = command.args[0] } = command.optsWithGlobals();
+  if ([name, dir, apiModel, archive].some((given) => given !== undefined)) return;
   await (await import('../operations/stages/config.ts')).refuseDefaultBesideInstallConfig();
 }

@@ -44,6 +44,18 @@ export function withSelector(command: Command): Command {
     .option('--dir <folder>', "the cluster's folder, in place of its name");
 }
 
+export interface ExaminedFlags extends SelectorFlags {
+  apiModel?: string;
+  kubeconfig?: string;
+}
+
+/** For a command that also takes a cluster that aks-engine made. */
+export function withExamined(command: Command): Command {
+  return withSelector(command)
+    .addOption(new Option('--api-model <file>', 'its apimodel.json, in place of its folder').conflicts(['name', 'dir']))
+    .option('--kubeconfig <file>', 'for a cluster that aks-engine made, if none is beside its apimodel.json');
+}
+
 export function withOutput(command: Command): Command {
   return command.addOption(
     new Option('-o, --output <format>', 'how to print the result').choices(['text', 'json']).default('text'),

@@ -2,6 +2,7 @@ import type { Finding } from '../base/errors.ts';
 import type { Cause, Evidence, Rule } from './evidence.ts';
 import { machinesDown, refusedLogins, unseenMachines } from './rules/access.ts';
 import { missingAddons } from './rules/addons.ts';
+import { withForeignFix } from './rules/aks-engine.ts';
 import { balancerDown } from './rules/balancer.ts';
 import { badFlags, crashLoops } from './rules/crashes.ts';
 import { etcdPeersBlocked } from './rules/etcd.ts';
@@ -37,7 +38,7 @@ const outOfPatience = ['timed-out', 'install-incomplete', 'cluster-unstable', 't
 
 /** The deepest first, without those that an earlier rule's explain. */
 export function causesIn(evidence: Evidence): Cause[] {
-  const { machines, failure } = evidence.facts;
+  const { machines, failure, cluster } = evidence.facts;
   const workers = new Set(machines.filter(({ role }) => role === 'worker').map(({ name }) => name));
   const explains = (earlier: Cause, { follows, machine }: Cause): boolean => {
     if (follows === undefined) return false;
@@ -49,7 +50,8 @@ export function causesIn(evidence: Evidence): Cause[] {
     kept.push(...rule(evidence).filter((cause) => !kept.some((earlier) => explains(earlier, cause))));
   // A create that was cut short by an error of its own leaves much unready, and that explains nothing.
   const wasCutShort = failure !== undefined && !outOfPatience.includes(failure.code);
-  return kept.filter(({ isIntended, isSymptom }) => !isIntended && !(isSymptom && wasCutShort));
+  const causes = kept.filter(({ isIntended, isSymptom }) => !isIntended && !(isSymptom && wasCutShort));
+  return cluster.madeBy ? causes.map(withForeignFix) : causes;
 }
 
 /** The same cause on several machines is one finding. */

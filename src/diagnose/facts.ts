@@ -26,6 +26,8 @@ export const factsSchema = z.object({
     name: z.string(),
     state: z.string(),
     origin: z.enum(['local', 'given', 'self-booting']),
+    /** Set for a cluster that slipway did not make. */
+    madeBy: z.literal('aks-engine').optional(),
     cni: z.string(),
     kubeProxy: z.string(),
     nodeCount: z.number(),

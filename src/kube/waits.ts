@@ -73,8 +73,14 @@ export function waitForSystemPod(client: KubeClient, app: string, task: Task): P
 }
 
 /** A pod is refused in a namespace until it has its service account, and does not start without the CA's ConfigMap. */
-export async function waitForNamespace(client: KubeClient, namespace: string, task: Task): Promise<void> {
-  for (const [kind, name] of Object.entries({ serviceaccounts: 'default', configmaps: 'kube-root-ca.crt' })) {
+export async function waitForNamespace(
+  client: KubeClient,
+  namespace: string,
+  task: Task,
+  { mountsToken = true } = {},
+): Promise<void> {
+  const needed = { serviceaccounts: 'default', ...(mountsToken && { configmaps: 'kube-root-ca.crt' }) };
+  for (const [kind, name] of Object.entries(needed)) {
     const path = `/api/v1/namespaces/${namespace}/${kind}?fieldSelector=metadata.name%3D${name}`;
     const missing = new Pending(`the controller manager to prepare namespace ${namespace}`);
     await waitOnApi(task, async () => (await list(client, path, task.signal)).length > 0 || missing);

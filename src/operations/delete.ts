@@ -28,6 +28,7 @@ export async function deleteCluster(options: DeleteRequest = {}): Promise<boolea
 export async function deleteMatching(options: DeleteRequest, id: string | undefined): Promise<boolean> {
   const settings = settingsFrom(options.env);
   const folder = ClusterFolder.at(options, settings);
+  await folder.refuseForeign();
   if (!(await folder.record.read())) return false;
   const lock = await folder.lock();
   try {

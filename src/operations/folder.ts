@@ -1,12 +1,12 @@
 import { lstat, mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SlipwayError } from '../base/errors.ts';
-import { listIfPresent, removeTree, unlessMissing } from '../base/files.ts';
+import { exists, listIfPresent, removeTree, unlessMissing } from '../base/files.ts';
 import { type Lock, tryLock } from '../base/lock.ts';
 import type { Settings } from '../base/settings.ts';
 import { StoredFile } from '../base/stored.ts';
 import { clusterName } from '../spec/rules.ts';
-
+import { holdsForeignCluster, notOurs } from './aks-engine/layout.ts';
 import { type ClusterRecord, recordFormat, recordSchema } from './record.ts';
 
 export const defaultClusterName = 'slipway';
@@ -67,6 +67,15 @@ export class ClusterFolder {
   /** Whether this is a name's link to a folder of the user's. */
   async isLink(): Promise<boolean> {
     return (await unlessMissing(lstat(this.path)))?.isSymbolicLink() ?? false;
+  }
+
+  /** Whether it is the output of aks-engine itself. */
+  async isForeign(): Promise<boolean> {
+    return !(await exists(this.record.path)) && holdsForeignCluster(this.path);
+  }
+
+  async refuseForeign(): Promise<void> {
+    if (await this.isForeign()) throw notOurs(this.path);
   }
 
   async lock(): Promise<Lock> {

@@ -88,7 +88,7 @@ export async function observe(cluster: StoredCluster): Promise<Observed> {
 }
 
 /** The node controller makes the condition Unknown when a kubelet has fallen silent. */
-function isReporting(node: Json): boolean {
+export function isReporting(node: Json): boolean {
   return ['True', 'False'].includes(textAt(conditionOf(node, 'Ready'), 'status'));
 }
 
@@ -153,8 +153,13 @@ async function faultsOf(cluster: StoredCluster, observed: Observed, ready: Set<s
 async function askApi(cluster: StoredCluster): Promise<string[]> {
   // Otherwise an earlier fault names it.
   const cure = (await earliestExpiry(cluster))?.expired ? '' : ` ${rotateCommand(cluster, false)} renews it.`;
+  return apiFaults(() => cluster.connect(), cure);
+}
+
+/** `cure` follows the news of an expired certificate. */
+export async function apiFaults(connect: () => Promise<KubeClient>, cure: string): Promise<string[]> {
   try {
-    const client = await cluster.connect();
+    const client = await connect();
     try {
       const signal = AbortSignal.timeout(3 * apiTimeoutMs);
       const lack = await apiUnreadiness(client, signal, apiTimeoutMs);

@@ -52,7 +52,10 @@ export class StoredCluster {
 
   static async find(folder: ClusterFolder, settings: Settings): Promise<StoredCluster | undefined> {
     const record = await folder.record.read();
-    if (!record) return undefined;
+    if (!record) {
+      await folder.refuseForeign();
+      return undefined;
+    }
     await new NameEntry(record.name, settings).requireOriginal(folder, record.id);
     return new StoredCluster(folder, record, settings);
   }

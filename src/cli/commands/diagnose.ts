@@ -1,22 +1,23 @@
 import { type Command, Option } from 'commander';
 import { exitCodes, SlipwayError } from '../../base/errors.ts';
 import type { Diagnosis, GatherOptions } from '../../operations/diagnose/gather.ts';
+import type { Examined } from '../../operations/examined.ts';
 import type { RunContext } from '../../operations/steps.ts';
-import type { StoredCluster } from '../../operations/stored-cluster.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
 import { findingsText, printable, printResult } from '../output.ts';
-import { selectedCluster } from './selected.ts';
+import { examinedCluster } from './selected.ts';
 
-type Flags = options.OutputFlags & options.SelectorFlags;
+type Flags = options.OutputFlags & options.ExaminedFlags;
 type LiveFlags = Flags & options.ProgressFlags & GatherOptions & { skipAnalysis?: boolean };
 
 export function addDiagnoseCommands(program: Command): void {
   const onCluster = (command: Command): Command => {
     options
-      .withSelector(command)
+      .withExamined(command)
       .option('--bootstrap <address>', 'the bootstrap machine, if the API has not told where it is')
       .option('--master <address>', 'a control plane, likewise; may be repeated', options.collectList)
+      .option('--ssh-host <host>', "leads to the nodes of a cluster that aks-engine made (default: the API's)")
       .option('--key <file>', 'a private SSH key to log in with; may be repeated', options.collectList);
     return options.withOutput(options.withProgress(options.withTimeout(command, '1m')));
   };
@@ -54,11 +55,11 @@ function flagsOf(command: Command, parent: Command): LiveFlags {
 
 async function live<T>(
   flags: LiveFlags,
-  work: (cluster: StoredCluster, options: GatherOptions, context: RunContext) => Promise<T>,
+  work: (cluster: Examined, options: GatherOptions, context: RunContext) => Promise<T>,
 ): Promise<T> {
   const { runContextOf } = await import('../../operations/options.ts');
   return showing(flags, async (common) =>
-    work(await selectedCluster(flags), { ...flags, timeoutMs: flags.timeout }, runContextOf(common)),
+    work(await examinedCluster(flags), { ...flags, timeoutMs: flags.timeout }, runContextOf(common)),
   );
 }
 
@@ -90,9 +91,11 @@ async function doctor(flags: LiveFlags): Promise<void> {
 
 async function repair(flags: LiveFlags): Promise<void> {
   const { repairCluster } = await import('../../operations/diagnose/fix.ts');
-  const { bootstrap, master, key } = flags;
-  const cluster = await selectedCluster(flags);
-  const result = await showing(flags, (common) => repairCluster(cluster, { ...common, bootstrap, master, key }));
+  const { bootstrap, master, key, sshHost } = flags;
+  const cluster = await examinedCluster(flags);
+  const result = await showing(flags, (common) =>
+    repairCluster(cluster, { ...common, bootstrap, master, key, sshHost }),
+  );
   const lines = result.repairs.map(
     ({ code, machine, action, error }) =>
       `${error ? 'failed' : 'done'} [${code}]${machine ? ` on ${machine}` : ''}: ${action}${error ? `\n  ${error}` : ''}`,

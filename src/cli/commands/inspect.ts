@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
-import { exitCodes } from '../../base/errors.ts';
+import { exitCodes, SlipwayError } from '../../base/errors.ts';
 import { readIfPresent } from '../../base/files.ts';
 import type { ClusterStatus } from '../../operations/api.ts';
 import { hostAndPort } from '../../spec/subnet.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
 import { printable, printResult, table } from '../output.ts';
-import { selectedCluster } from './selected.ts';
+import { examinedCluster, selectedCluster } from './selected.ts';
 
-type Flags = options.OutputFlags & options.SelectorFlags;
+type Flags = options.OutputFlags & options.ExaminedFlags;
 
 export function addInspectCommands(program: Command): void {
   const onCluster = (parent: Command, name: string, description: string): Command =>
@@ -22,9 +22,12 @@ export function addInspectCommands(program: Command): void {
     .withOutput(get.command('versions').description('List the Kubernetes versions that can be had'))
     .action(getVersions);
 
-  onCluster(program, 'status', 'Show how a cluster is doing; exits 7 unless it is healthy').action(status);
-  const check = onCluster(program, 'check', 'Run test workloads on a cluster; exits 7 if one fails');
-  options.withProgress(options.withTimeout(check, '90s')).action(runChecks);
+  const examining = (name: string, description: string): Command =>
+    options.withOutput(options.withExamined(program.command(name).description(description)));
+  examining('status', 'Show how a cluster is doing; exits 7 unless it is healthy').action(status);
+  const check = examining('check', 'Run test workloads on a cluster; exits 7 if one fails');
+  check.option('--image <image>', 'a busybox for the nodes of a cluster that aks-engine made');
+  options.withProgress(options.withTimeout(check, '90s; 10m if aks-engine made it')).action(runChecks);
 }
 
 const yesOrNo = (value: boolean): string => (value ? 'yes' : 'no');
@@ -81,7 +84,10 @@ async function getVersions(flags: Flags): Promise<void> {
 }
 
 async function status(flags: Flags): Promise<void> {
-  const result = await (await import('../../operations/status.ts')).clusterStatus(await selectedCluster(flags));
+  const cluster = await examinedCluster(flags);
+  const result = await ('record' in cluster
+    ? (await import('../../operations/status.ts')).clusterStatus(cluster)
+    : (await import('../../operations/aks-engine/foreign/status.ts')).foreignStatus(cluster));
   printResult(flags, result, () => statusText(result));
   if (!result.healthy) process.exitCode = exitCodes.unstable;
 }
@@ -115,10 +121,15 @@ function statusText(status: ClusterStatus): string {
   ].join('\n');
 }
 
-async function runChecks(flags: Flags & options.ProgressFlags): Promise<void> {
+async function runChecks(flags: Flags & options.ProgressFlags & { image?: string }): Promise<void> {
   const { checkCluster } = await import('../../operations/checks/check.ts');
-  const cluster = await selectedCluster(flags);
-  const report = await showing(flags, (common) => checkCluster(cluster, common));
+  const cluster = await examinedCluster(flags);
+  const { image } = flags;
+  if (image !== undefined && 'record' in cluster)
+    throw new SlipwayError('image-not-wanted', '--image is only for a cluster that aks-engine made.', {
+      kind: 'usage',
+    });
+  const report = await showing(flags, (common) => checkCluster(cluster, { ...common, image }));
   const rows = report.checks.map((check) => [
     check.name,
     check.passed ? 'passed' : 'FAILED',

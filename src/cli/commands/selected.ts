@@ -1,10 +1,15 @@
+import type { Examined } from '../../operations/examined.ts';
 import type { StageOptions } from '../../operations/stages/config.ts';
 import type { StoredCluster } from '../../operations/stored-cluster.ts';
-import { type ConfigFlags, overridesIn, type SelectorFlags } from '../options.ts';
+import { type ConfigFlags, type ExaminedFlags, overridesIn, type SelectorFlags } from '../options.ts';
 
 /** Operations are loaded by the commands that use them, so that help and completion answer at once. */
 export async function selectedCluster({ name, dir }: SelectorFlags): Promise<StoredCluster> {
   return (await import('../../operations/stored-cluster.ts')).StoredCluster.open({ name, dir });
+}
+
+export async function examinedCluster({ name, dir, apiModel, kubeconfig }: ExaminedFlags): Promise<Examined> {
+  return (await import('../../operations/examined.ts')).openExamined({ name, dir, apiModel, kubeconfig });
 }
 
 /** The cluster and config that the flags of `withConfig` mean. */

@@ -7,6 +7,7 @@ mark=$1 depth=$2 role=$3
 shift 3
 export LC_ALL=C TZ=UTC PATH=/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 units='containerd kubelet haproxy slipway-keepalived slipway-boot slipway-bundle cloud-final'
+if [ -d /etc/kubernetes/certs ]; then units="$units etcd docker"; fi # aks-engine's
 limit=131072 lines=400
 if [ "$depth" = full ]; then limit=524288 lines=4000; fi
 
@@ -75,7 +76,7 @@ core() {
   # Certificates only. Their keys never leave the machine.
   begin certificates.txt
   set -- /dev/null
-  for file in /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /etc/kubernetes/*.conf \
+  for file in /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /etc/kubernetes/*.conf /etc/kubernetes/certs/*.crt \
     /var/lib/kubelet/pki/kubelet.crt /var/lib/kubelet/pki/kubelet-*-current.pem; do
     if [ -f "$file" ]; then set -- "$@" "$file"; fi
   done
@@ -108,6 +109,8 @@ full() {
     report containerd.txt sh -c 'for what in containers tasks; do ctr --connect-timeout 3s -n k8s.io $what list; done'
   fi
   copy journals/cloud-init.log /var/log/cloud-init-output.log
+  copy journals/cluster-provision.log /var/log/azure/cluster-provision.log
+  copy config/kubelet.env /etc/default/kubelet
   report journals/warnings.log journalctl --quiet --no-pager --output short-iso --lines 1000 --boot --priority warning
   # Those of containers that are gone, or that the list above missed.
   for file in /var/log/pods/kube-system_*/*/*.log; do

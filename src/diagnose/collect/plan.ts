@@ -21,14 +21,15 @@ export function clusterFacts(spec: ClusterSpec, state: string): Facts['cluster']
 export function shareOf(
   source: Source,
   all: Source[],
-  { endpoint: { host, port, servedBy } }: Facts['cluster'],
+  { endpoint: { host, port, servedBy }, madeBy }: Facts['cluster'],
 ): Pick<MachineRequest, 'probes' | 'maxBytes'> {
   const servers = all.filter(({ role, address }) => (role === 'control-plane' || role === 'bootstrap') && address);
   const to = (what: Probe['what'], port: number, targets: Source[]): Probe[] =>
     targets.map(({ name, address }) => ({ what, name, host: address, port }));
-  const probes: Probe[] = [{ what: 'endpoint', name: servedBy, host, port }];
+  // Another installer has other ports.
+  const probes: Probe[] = madeBy ? [] : [{ what: 'endpoint', name: servedBy, host, port }];
   if (source.role === 'balancer') probes.push(...to('api', apiPort, servers));
-  if (servers.includes(source)) {
+  if (servers.includes(source) && !madeBy) {
     const peers = servers.filter((server) => server !== source);
     probes.push(...to('api', apiPort, [source]), ...to('etcd-peer', etcdPeerPort, peers));
   }

@@ -72,7 +72,7 @@ export class CheckRun {
     const options = { body: { metadata: { name: this.namespace, labels } }, signal: task.signal };
     this.hasNamespace = true;
     await waitOnApi(task, () => unlessStatus([409], this.site.client.text('POST', '/api/v1/namespaces', options)));
-    await waitForNamespace(this.site.client, this.namespace, task);
+    await waitForNamespace(this.site.client, this.namespace, task, { mountsToken: !this.site.foreign });
     this.message = 'It was set up.';
   }
 

@@ -1,25 +1,35 @@
 import { list } from '../../kube/waits.ts';
+import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
+import { foreignSite } from '../aks-engine/foreign/site.ts';
 import type { CheckReport, WaitOptions } from '../api.ts';
+import type { Examined } from '../examined.ts';
 import { runContextOf } from '../options.ts';
 import { interruption, runStep } from '../steps.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
 import { checksAtRest } from './at-rest.ts';
 import { CheckRun } from './check-run.ts';
 import { Placement } from './pods.ts';
 import type { Site } from './workbench.ts';
 
 /** Runs real workloads in namespaces of their own, which are deleted afterwards. One failed check stops no other. */
-export async function checkCluster(cluster: StoredCluster, options: WaitOptions): Promise<CheckReport> {
-  const context = runContextOf({ ...options, timeoutMs: options.timeoutMs ?? 90_000 });
+export async function checkCluster(
+  cluster: Examined,
+  options: WaitOptions & { image?: string | undefined },
+): Promise<CheckReport> {
+  const isForeign = cluster instanceof ForeignCluster;
+  // There the volume is a disk, which is slow to make and to attach.
+  const context = runContextOf({ ...options, timeoutMs: options.timeoutMs ?? (isForeign ? 600_000 : 90_000) });
   const client = await cluster.connect(context.emit);
   try {
-    const nodes = await runStep(context, {
+    const site = await runStep(context, {
       id: 'check/nodes',
       title: 'List the nodes',
       failure: 'unstable',
-      run: (task) => list(client, '/api/v1/nodes', task.signal),
+      async run(task): Promise<Site> {
+        if (isForeign) return foreignSite(cluster, client, options.image, task);
+        const nodes = await list(client, '/api/v1/nodes', task.signal);
+        return { cluster, client, scope: 'cluster', phase: 'node', nodes, placement: new Placement(nodes) };
+      },
     });
-    const site: Site = { cluster, client, scope: 'cluster', phase: 'node', nodes, placement: new Placement(nodes) };
     const results = checksAtRest.map(async (check) => {
       const run = new CheckRun(check, site);
       await run.attempt(context, check.title, async (bench) => {

@@ -15,11 +15,19 @@ export interface Program {
   claim?: string;
 }
 
+/** What pods need on a cluster that slipway did not make. */
+export interface ForeignPods {
+  /** Has busybox. */
+  image: string;
+  /** Before Kubernetes 1.19, a pod has no field for its profile. */
+  hasSeccomp: boolean;
+}
+
 /** Meets the restricted Pod Security level, so that it runs under any policy. */
-export function podSpec({ script, args = [], claim }: Program): JsonObject {
+export function podSpec({ script, args = [], claim }: Program, foreign?: ForeignPods): JsonObject {
   const container = {
     name: 'check',
-    image: busyboxImage,
+    image: foreign?.image ?? busyboxImage,
     command: ['sh', '-c', script, 'sh', ...args],
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
     volumeMounts: [{ name: 'data', mountPath: '/data' }],
@@ -31,7 +39,14 @@ export function podSpec({ script, args = [], claim }: Program): JsonObject {
     terminationGracePeriodSeconds: 1,
     automountServiceAccountToken: false,
     enableServiceLinks: false,
-    securityContext: { runAsNonRoot: true, runAsUser: 65534, seccompProfile: { type: 'RuntimeDefault' } },
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: 65534,
+      ...(foreign?.hasSeccomp !== false && { seccompProfile: { type: 'RuntimeDefault' } }),
+      // A new disk is root's.
+      ...(foreign && { fsGroup: 65534 }),
+    },
+    ...(foreign && { nodeSelector: { 'kubernetes.io/os': 'linux' } }),
     containers: [container],
     volumes: [{ name: 'data', ...data }],
   };

@@ -10,7 +10,7 @@ import { list, waitOnApi } from '../../kube/waits.ts';
 import { kubectlCommand } from '../commands.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { CheckContext, CheckPhase, CheckScope, WorkloadCheck } from './api.ts';
-import { checkLabel, type Placement, type Program, podSpec } from './pods.ts';
+import { checkLabel, type ForeignPods, type Placement, type Program, podSpec } from './pods.ts';
 
 /** slipway's own checks have the interface of a user's, and more tools. */
 export interface Check extends WorkloadCheck<Workbench> {
@@ -27,6 +27,7 @@ export interface Site {
   /** As they were when the run began. */
   readonly nodes: readonly Json[];
   readonly placement: Placement;
+  readonly foreign?: ForeignPods;
 }
 
 export function checkFailed(message: string): SlipwayError {
@@ -119,7 +120,7 @@ export class Workbench implements CheckContext {
   /** Runs a pod with no controller, which suits only a cluster at rest, until it is ready or has succeeded. */
   async runPod(name: string, program: Program & { node?: string }, until: 'ready' | 'succeeded'): Promise<Json> {
     const spec = {
-      ...podSpec(program),
+      ...podSpec(program, this.site.foreign),
       ...(program.node && { nodeName: program.node }),
       restartPolicy: 'Never',
       tolerations: [{ operator: 'Exists' }],

@@ -4,9 +4,9 @@ import { exists, listIfPresent } from '../../base/files.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import { readBundle } from '../../diagnose/bundle.ts';
 import type { ClusterSelector } from '../api.ts';
+import type { Examined } from '../examined.ts';
 import { ClusterFolder } from '../folder.ts';
 import type { RunContext } from '../steps.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
 import { type Diagnosis, diagnose, type GatherOptions, gatherFiles } from './gather.ts';
 
 /** `file` is looked for from here, and then in the cluster's folder. Without it, the newest there is taken. */
@@ -31,7 +31,7 @@ async function newestIn(folder: string): Promise<string> {
 }
 
 export async function examineCluster(
-  cluster: StoredCluster,
+  cluster: Examined,
   options: Omit<GatherOptions, 'outputFile'>,
   context: RunContext,
 ): Promise<Diagnosis> {

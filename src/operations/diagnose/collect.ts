@@ -13,6 +13,9 @@ import { isOwnPod } from '../../diagnose/components.ts';
 import { bundleFormat, type Facts, type Files, factsFile } from '../../diagnose/facts.ts';
 import { nameOf } from '../../kube/objects.ts';
 import { withoutSecrets } from '../../spec/redact.ts';
+import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
+import { foreignFacts, foreignSecrets } from '../aks-engine/foreign/evidence.ts';
+import type { Examined } from '../examined.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { ownAddons } from './addons.ts';
 import { secretsOf } from './secrets.ts';
@@ -29,9 +32,10 @@ export interface CollectRequest {
 const maxOwnFileBytes = 2 << 20;
 
 /** A log bundle's files, without secrets. Whatever cannot be had is noted, so it fails only if the task is stopped. */
-export async function collect(cluster: StoredCluster, request: CollectRequest, task: Task): Promise<Files> {
+export async function collect(cluster: Examined, request: CollectRequest, task: Task): Promise<Files> {
   const { depth, sources, failure, timeoutMs = 60_000 } = request;
-  const about = clusterFacts(cluster.record.spec, cluster.record.state);
+  const isForeign = cluster instanceof ForeignCluster;
+  const about = isForeign ? foreignFacts(cluster) : clusterFacts(cluster.record.spec, cluster.record.state);
   const leftOut: string[] = [];
   const orNoted = async (what: string, read: (task: Task) => Promise<Record<string, string>>) =>
     within(timeoutMs, task.signal, (signal) => read({ ...task, signal })).catch((error: unknown) => {
@@ -43,9 +47,9 @@ export async function collect(cluster: StoredCluster, request: CollectRequest, t
       sources.map((source) => collectMachine(source, { ...shareOf(source, sources, about), depth, timeoutMs }, task)),
     ),
     collectApi(() => cluster.connect(), Math.min(timeoutMs, 30_000), task.signal),
-    secretsOf(cluster),
-    depth === 'full' ? orNoted("slipway's own files", () => ownFiles(cluster, leftOut)) : {},
-    depth === 'full'
+    isForeign ? foreignSecrets(cluster) : secretsOf(cluster),
+    depth === 'full' && !isForeign ? orNoted("slipway's own files", () => ownFiles(cluster, leftOut)) : {},
+    depth === 'full' && !isForeign
       ? orNoted("the provider's view", async (task) => (await cluster.provider.evidence?.(task)) ?? {})
       : {},
   ]);
@@ -70,7 +74,10 @@ export async function collect(cluster: StoredCluster, request: CollectRequest, t
     gatheredAt: new Date().toISOString(),
     cluster: about,
     machines: machines.map(({ facts }) => ({ ...facts, unreached: facts.unreached && problem(facts.unreached) })),
-    addons: (await ownAddons(cluster).catch(() => [])).map(({ workload, file }) => ({ name: nameOf(workload), file })),
+    addons: (isForeign ? [] : await ownAddons(cluster).catch(() => [])).map(({ workload, file }) => ({
+      name: nameOf(workload),
+      file,
+    })),
     failure: failure && {
       ...problem(failure),
       kind: failure.kind,

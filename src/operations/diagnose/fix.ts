@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Finding, messageOf } from '../../base/errors.ts';
 import { redact } from '../../base/redactor.ts';
+import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
 import type { WaitOptions } from '../api.ts';
 import type { RepairResult } from '../certificates/api.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { unfinishedWarnings } from '../change/unfinished.ts';
+import type { Examined } from '../examined.ts';
 import { plannedMachines } from '../machines.ts';
 import { runContextOf } from '../options.ts';
 import type { ClusterRecord } from '../record.ts';
 import type { RunContext } from '../steps.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
 import { examineCluster } from './analyze.ts';
 import type { Diagnosis } from './gather.ts';
 import { type Repair, repairs } from './repairs.ts';
@@ -43,10 +44,11 @@ function isSame(a: Pick<Repair, 'action' | 'machine'>, b: Pick<Repair, 'action' 
 }
 
 /** Repairs and looks again, until nothing is found or nothing is left to try. */
-export async function repairCluster(cluster: StoredCluster, options: WaitOptions & Logins = {}): Promise<RepairResult> {
+export async function repairCluster(cluster: Examined, options: WaitOptions & Logins = {}): Promise<RepairResult> {
   const look: Look = (context) => examineCluster(cluster, options, context);
   const context = runContextOf(options);
   const first = await look(context);
+  if (cluster instanceof ForeignCluster) return { ...first, repairs: [] };
   // What a restore has stopped is meant to be so.
   const [restore] = await unfinishedWarnings(cluster, ['snapshot restore']);
   if (restore) context.emit({ type: 'warning', code: 'restore-unfinished', message: restore });

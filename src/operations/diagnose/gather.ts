@@ -1,11 +1,15 @@
 import { join, resolve } from 'node:path';
 import { type Finding, messageOf, SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
 import { causesIn, findingsOf } from '../../diagnose/analyze.ts';
 import { evidenceIn, writeBundle } from '../../diagnose/bundle.ts';
+import type { Source } from '../../diagnose/collect/machine.ts';
 import type { Files } from '../../diagnose/facts.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
+import { foreignSources } from '../aks-engine/foreign/evidence.ts';
+import type { Examined } from '../examined.ts';
 import { type RunContext, runStep } from '../steps.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
 import { type CollectRequest, collect } from './collect.ts';
 import { type Logins, sourcesOf } from './sources.ts';
 
@@ -25,36 +29,38 @@ export interface Diagnosis {
 }
 
 export async function gatherCluster(
-  cluster: StoredCluster,
+  cluster: Examined,
   options: GatherOptions,
   context: RunContext,
 ): Promise<Diagnosis & { archive: string }> {
+  if (cluster instanceof ForeignCluster && options.outputFile) await cluster.requireOutside(options.outputFile);
   const files = await gatherFiles(cluster, { ...options, depth: 'full' }, context);
   return { archive: await saveBundle(cluster, files, options.outputFile), ...diagnose(files) };
 }
 
 export async function gatherFiles(
-  cluster: StoredCluster,
-  request: Logins & Omit<CollectRequest, 'sources'>,
+  cluster: Examined,
+  request: Logins & Omit<CollectRequest, 'sources'> & { choose?: (sources: Source[]) => Source[] },
   context: RunContext,
 ): Promise<Files> {
-  const { state, spec } = cluster.record;
-  if (state === 'staged' && machineOrigin(spec) === 'local') throw cluster.unfinished();
+  const isForeign = cluster instanceof ForeignCluster;
+  if (!isForeign && cluster.record.state === 'staged' && machineOrigin(cluster.record.spec) === 'local')
+    throw cluster.unfinished();
+  const run = async (task: Task): Promise<Files> => {
+    const sources = await (isForeign ? foreignSources(cluster, request, task) : sourcesOf(cluster, request, task));
+    return collect(cluster, { ...request, sources: request.choose?.(sources) ?? sources }, task);
+  };
   // Each source has a limit of its own, after which the others' evidence is still wanted.
   return runStep(
     { ...context, timeoutMs: undefined },
-    {
-      id: 'gather',
-      title: 'Gather evidence',
-      failure: 'other',
-      run: async (task) => collect(cluster, { ...request, sources: await sourcesOf(cluster, request, task) }, task),
-    },
+    { id: 'gather', title: 'Gather evidence', failure: 'other', run },
   );
 }
 
-export async function saveBundle({ folder }: StoredCluster, files: Files, outputFile?: string): Promise<string> {
+export async function saveBundle(cluster: Examined, files: Files, outputFile?: string): Promise<string> {
   const name = `log-bundle-${new Date().toISOString().replace(/\D/g, '').slice(0, 14)}`;
-  const archive = resolve(outputFile ?? join(folder.path, `${name}.tar.gz`));
+  const folder = cluster instanceof ForeignCluster ? cluster.ownFolder : cluster.folder.path;
+  const archive = resolve(outputFile ?? join(folder, `${name}.tar.gz`));
   await writeBundle(archive, name, files).catch((cause: unknown) => {
     throw new SlipwayError('log-bundle-not-written', `Could not write ${archive}: ${messageOf(cause)}`, {
       hint: 'Name another place with "slipway gather --output-file".',

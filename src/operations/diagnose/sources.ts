@@ -16,6 +16,8 @@ export interface Logins {
   master?: string[] | undefined;
   /** Files of private keys, tried in turn in place of the usual ones. */
   key?: string[] | undefined;
+  /** The host through which the nodes of a cluster that aks-engine made are reached. By default the API's. */
+  sshHost?: string | undefined;
 }
 
 /** The machines to ask. Nodes that the user has joined to other kinds of cluster are known only through the API. */
@@ -51,7 +53,7 @@ export async function sourcesOf(cluster: StoredCluster, logins: Logins, task: Ta
   });
 }
 
-function withKeys([key, ...others]: string[], open: (ssh: SshSettings) => Promise<Machine>): Promise<Machine> {
+export function withKeys([key, ...others]: string[], open: (ssh: SshSettings) => Promise<Machine>): Promise<Machine> {
   return open(key ? { identityFile: resolve(key) } : {}).catch((error: unknown) => {
     const isRejected = error instanceof SlipwayError && error.code === 'ssh-key-rejected';
     if (isRejected && others.length > 0) return withKeys(others, open);

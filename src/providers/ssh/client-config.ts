@@ -22,9 +22,12 @@ const fixed = {
 };
 
 /** A file and not flags, as ssh passes nothing else on to the ssh that reaches a jump host. */
-export function clientConfig({ configFile, identityFile, knownHostsFile }: SshSettings): string {
+export function clientConfig({ configFile, identityFile, knownHostsFile }: SshSettings, learnsInto?: string): string {
   const included = configFile ? [configFile.replace(/[*?[]/g, '[$&]')] : ['~/.ssh/config', '/etc/ssh/ssh_config'];
   return [
+    ...(learnsInto
+      ? ['StrictHostKeyChecking accept-new', `UserKnownHostsFile ${pathValue(learnsInto)} ~/.ssh/known_hosts`]
+      : []),
     ...Object.entries(fixed).map((setting) => setting.join(' ')),
     ...(identityFile ? [`IdentityFile ${pathValue(identityFile)}`, 'IdentitiesOnly yes'] : []),
     ...(knownHostsFile ? [`UserKnownHostsFile ${pathValue(knownHostsFile)}`] : []),

@@ -24,6 +24,8 @@ export interface Route {
   pinFile?: string | undefined;
   /** `TYPE BASE64`, where the host has told its key in a way that is trusted. No other is then taken. */
   hostKey?: string | undefined;
+  /** For hosts whose keys nobody was told: the first that one offers is taken, and noted in this file. */
+  learnsInto?: string | undefined;
 }
 
 const greeting = 'slipway-logged-in-as-';
@@ -76,9 +78,13 @@ export async function sshMachine(
   name: string,
   target: string,
   settings: Settings,
-  { ssh = {}, hostKey, signal }: Partial<Pick<Route, 'ssh' | 'hostKey'>> & { signal?: AbortSignal } = {},
+  {
+    ssh = {},
+    signal,
+    ...trust
+  }: Partial<Pick<Route, 'ssh' | 'hostKey' | 'learnsInto'>> & { signal?: AbortSignal } = {},
 ): Promise<Machine> {
-  return (await connect({ target, ssh, hostKey }, settings, signal)).machine(name);
+  return (await connect({ target, ssh, ...trust }, settings, signal)).machine(name);
 }
 
 /**
@@ -159,8 +165,8 @@ export class Connection {
   }
 
   private writeFiles(): void {
-    const { ssh, hostKey } = this.route;
-    writeFileSync(this.configFile, clientConfig(ssh), { mode: 0o600 });
+    const { ssh, hostKey, learnsInto } = this.route;
+    writeFileSync(this.configFile, clientConfig(ssh, learnsInto), { mode: 0o600 });
     if (hostKey === undefined) return;
     this.pinFile = join(this.folder, 'host-key');
     writeFileSync(this.pinFile, `* ${hostKey.split('\n')[0]}\n`);
