@@ -25,7 +25,7 @@ export const factsSchema = z.object({
   cluster: z.object({
     name: z.string(),
     state: z.string(),
-    origin: z.enum(['local', 'given', 'self-booting']),
+    origin: z.enum(['local', 'given', 'self-booting', 'cloud']),
     /** Set for a cluster that slipway did not make. */
     madeBy: z.literal('aks-engine').optional(),
     cni: z.string(),
