@@ -21,7 +21,7 @@ const layers = {
     'agent/contract.ts',
     'diagnose',
     'agent/contract.ts',
-    'providers/(provider|providers|engine|survey|inline).ts',
+    'providers/(provider|providers|cloud-machines|engine|survey|inline).ts',
   ],
   cli: ['base', 'spec', 'operations', 'providers/providers.ts'],
 };

@@ -3,11 +3,12 @@ import { toYaml } from '../base/yaml.ts';
 import { imageRepository } from '../release/layout.ts';
 import { familiesOf, reachedAt } from '../spec/addresses.ts';
 import { applyKubeadmPatches } from '../spec/kubeadm-patches.ts';
+import { machineOrigin } from '../spec/providers.ts';
 import type { KubeadmPatch, Taint } from '../spec/spec.ts';
 import { hostAndPort } from '../spec/subnet.ts';
 import { type Asset, type AssetInputs, textAsset } from './graph.ts';
 import { forKubeadmOf } from './kubeadm-versions.ts';
-import { apiPort, type PlacedNode } from './topology.ts';
+import { apiPort, hasWorkers, type PlacedNode } from './topology.ts';
 
 const apiVersion = 'kubeadm.k8s.io/v1beta4';
 export const criSocket = 'unix:///run/containerd/containerd.sock';
@@ -47,11 +48,16 @@ const controllerRate: Flags = { 'kube-api-qps': '200', 'kube-api-burst': '400' }
  */
 function gracefulEnd({ spec }: AssetInputs): Flags {
   const { endpoint, virtualAddress } = spec.networking.apiServer;
-  const isBehindUsersBalancer = endpoint !== undefined && virtualAddress === undefined;
+  const hasSlowBalancer = machineOrigin(spec) === 'cloud' || (endpoint !== undefined && virtualAddress === undefined);
   return {
     'shutdown-watch-termination-grace-period': '1s',
-    ...(spec.controlPlane.count > 1 && { 'shutdown-delay-duration': isBehindUsersBalancer ? '20s' : '3s' }),
+    ...(spec.controlPlane.count > 1 && { 'shutdown-delay-duration': hasSlowBalancer ? '20s' : '3s' }),
   };
+}
+
+/** A cloud's controller gives each node its id and addresses, and only then does the node take pods. */
+function cloudFlags({ spec }: AssetInputs): Flags {
+  return machineOrigin(spec) === 'cloud' ? { 'cloud-provider': 'external' } : {};
 }
 
 /** As the cluster publishes it, or, with `founder`, as one of the control planes that it begins with needs it. */
@@ -79,6 +85,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
           '127.0.0.1',
           reachedAt(apiServer.address),
           ...(apiServer.endpoint ? [topology.api.name] : []),
+          ...(spec.addresses?.public ? [spec.addresses.public.name] : []),
           ...apiServer.extraNames,
         ]),
       ],
@@ -94,6 +101,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
         ...common,
         ...serving,
         ...controllerRate,
+        ...cloudFlags(inputs),
         ...(traits.ownSystem && { 'flex-volume-plugin-dir': volumePluginsFolder }),
         ...spec.flags.controllerManager,
       }),
@@ -130,7 +138,7 @@ export function certificateNamesIn(configuration: JsonObject, path: string[]): s
 /** As with kubeadm, the first control plane takes InitConfiguration patches, and every other node JoinConfiguration's. */
 export function nodeConfiguration(inputs: AssetInputs, node: PlacedNode): JsonObject {
   const { spec, topology } = inputs;
-  const keepsWorkloadsOff = node.role === 'control-plane' && topology.nodes.some(({ role }) => role === 'worker');
+  const keepsWorkloadsOff = node.role === 'control-plane' && hasWorkers(inputs);
   const taints = [...(keepsWorkloadsOff ? [controlPlaneTaint] : []), ...node.group.taints];
   const addresses = familiesOf(spec.networking).map((family) => node[family]);
   const document = {
@@ -138,7 +146,7 @@ export function nodeConfiguration(inputs: AssetInputs, node: PlacedNode): JsonOb
     kind: node.name === topology.controlPlanes[0].name ? 'InitConfiguration' : 'JoinConfiguration',
     nodeRegistration: {
       taints: taints.map((taint) => ({ ...taint })),
-      kubeletExtraArgs: argsOf({ 'node-ip': addresses.join(','), ...spec.flags.kubelet }),
+      kubeletExtraArgs: argsOf({ 'node-ip': addresses.join(','), ...cloudFlags(inputs), ...spec.flags.kubelet }),
     },
   };
   return applyKubeadmPatches(document, patchesFor(inputs, node));

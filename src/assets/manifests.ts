@@ -39,7 +39,9 @@ const identity = manifest('cluster', ({ spec }) => [
   ...readableByNodes('ClusterRole', ['kube-root-ca.crt']),
   ...readableByNodes('Role', ['kube-proxy', 'coredns', 'slipway-agent']),
   // Inline manifests are in the cluster already, and could outgrow a ConfigMap.
-  configMap('slipway-spec', { 'spec.yaml': toYaml({ ...withoutSecrets(spec).spec, manifests: [] }) }),
+  configMap('slipway-spec', {
+    'spec.yaml': toYaml({ ...withoutSecrets(spec).spec, manifests: [], addresses: undefined }),
+  }),
 ]);
 
 /** The controller manager publishes this too, but the first pods start before it does. */

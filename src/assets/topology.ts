@@ -1,4 +1,5 @@
 import { familiesOf, nodeSubnetOffsets, serviceSubnetOffsets, splitEndpoint } from '../spec/addresses.ts';
+import { namedNodes, selfScalingPools } from '../spec/cloud.ts';
 import { balancerName, type NodeSpec, nodesOf } from '../spec/nodes.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterSpec, Networking } from '../spec/spec.ts';
@@ -23,6 +24,7 @@ export interface PlacedNode extends NodeSpec, Place {}
  */
 export interface Topology {
   gateway: Place;
+  /** Without those of self-scaling pools, whose names and addresses the cloud chooses. */
   nodes: PlacedNode[];
   controlPlanes: [PlacedNode, ...PlacedNode[]];
   /** Stands in front of several control planes. */
@@ -45,10 +47,10 @@ function placeAt(networking: Networking, offset: number): Place {
   return placeOf(networking, addressesAt(networking.nodeSubnet, offset));
 }
 
-/** The endpoint that the config names, if it names one. */
-function namedEndpoint({ apiServer }: Networking): Topology['api'] | undefined {
+/** The endpoint that the config names, or a cloud's balancer, if there is either. */
+function namedEndpoint({ networking: { apiServer }, addresses }: ClusterSpec): Topology['api'] | undefined {
   const named = apiServer.endpoint === undefined ? undefined : splitEndpoint(apiServer.endpoint);
-  const address = apiServer.virtualAddress ?? apiServer.endpointAddress ?? named?.host;
+  const address = addresses?.api ?? apiServer.virtualAddress ?? apiServer.endpointAddress ?? named?.host;
   if (address === undefined) return undefined;
   return { name: named?.host ?? address, port: named?.port ?? apiPort, address, ipv4: address, ipv6: undefined };
 }
@@ -69,8 +71,9 @@ export function topologyOf(spec: ClusterSpec): Topology {
   const { networking } = spec;
   const offsets = offsetsOf(spec);
   const isLocal = machineOrigin(spec) === 'local';
-  const nodes = nodesOf(spec).map((node) => {
-    const [given, offset] = [isLocal ? undefined : node.host?.address, offsets.get(node.name) ?? 0];
+  const nodes = namedNodes(spec).map((node) => {
+    const given = isLocal ? undefined : (node.host?.address ?? spec.addresses?.nodes[node.name]);
+    const offset = offsets.get(node.name) ?? 0;
     return { ...node, ...(given ? placeOf(networking, given.split(',')) : placeAt(networking, offset)) };
   });
   const [first, ...others] = nodes.filter(({ role }) => role === 'control-plane');
@@ -86,10 +89,15 @@ export function topologyOf(spec: ClusterSpec): Topology {
     nodes,
     controlPlanes: [first, ...others],
     balancer,
-    api: (isLocal ? undefined : namedEndpoint(networking)) ?? { ...(balancer ?? first), port: apiPort },
+    api: (isLocal ? undefined : namedEndpoint(spec)) ?? { ...(balancer ?? first), port: apiPort },
     apiServiceAddress,
     dnsServiceAddress,
   };
+}
+
+/** Whether workloads have somewhere to run besides the control planes. */
+export function hasWorkers({ spec, topology }: { spec: ClusterSpec; topology: Topology }): boolean {
+  return topology.nodes.some(({ role }) => role === 'worker') || selfScalingPools(spec).some(({ count }) => count > 0);
 }
 
 /** All that a machine has, whether or not Kubernetes is told of them. */
@@ -104,5 +112,6 @@ export function apiUrl({ address, port = apiPort }: { address: string; port?: nu
 /** Where users reach the API of a cluster that is not local: by its name, if it has one. */
 export function publicApiUrl(spec: ClusterSpec): string {
   const { api } = topologyOf(spec);
+  if (spec.addresses?.public) return apiUrl({ address: spec.addresses.public.name });
   return apiUrl(spec.networking.apiServer.endpoint === undefined ? api : { address: api.name, port: api.port });
 }

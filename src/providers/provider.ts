@@ -6,6 +6,7 @@ import type { Settings } from '../base/settings.ts';
 import type { Release } from '../release/releases.ts';
 import type { Target } from '../release/target.ts';
 import type { ClusterSpec, Mount, Protocol } from '../spec/spec.ts';
+import type { CloudMachines } from './cloud-machines.ts';
 
 /** The cluster that a provider is opened for. Its settings matter only for making machines. */
 export interface ClusterOnHost extends Partial<Pick<ClusterSpec, 'conventions' | 'kernelAccess'>> {
@@ -58,6 +59,8 @@ export interface Provider {
   rebootMachine?(name: string, task: Task): Promise<Machine>;
   /** Present where the machines are slipway's own, on this host or its engine. */
   readonly local?: LocalMachines;
+  /** Present where the machines are a cloud's. */
+  readonly cloud?: CloudMachines;
   /** Fails if `destroy` could not even begin, as when an engine is down. */
   requireReachable?(task: Task): Promise<void>;
   destroy(task: Task): Promise<void>;

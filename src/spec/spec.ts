@@ -44,6 +44,17 @@ export interface ClusterSpec {
   bundleUrl?: string | undefined;
   /** By node name, once a local cluster has been changed. No config has this; the record's `askedSpec` is without. */
   placement?: Record<string, Placement> | undefined;
+  /** Where a cloud has put the cluster. No config has this either. */
+  addresses?: CloudAddresses | undefined;
+}
+
+export interface CloudAddresses {
+  /** Of the balancer by which nodes reach the API. In a borrowed subnet it is not known ahead. */
+  api?: string | undefined;
+  /** Where users reach the API, unless the cluster is private. The address is known once it has been made. */
+  public?: { name: string; address?: string | undefined } | undefined;
+  /** By name, for the machines that slipway makes one by one. */
+  nodes: Record<string, string>;
 }
 
 /** What a node keeps, whichever others come and go. */

@@ -86,4 +86,11 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
   sshKeys: z.array(z.string()).optional(),
   bundleUrl: optionalText,
   placement: z.record(z.string(), z.object({ offset: z.int(), podRanges: z.array(z.string()) })).optional(),
+  addresses: z
+    .object({
+      api: optionalText,
+      public: z.object({ name: z.string(), address: optionalText }).optional(),
+      nodes: texts,
+    })
+    .optional(),
 });

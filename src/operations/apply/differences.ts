@@ -139,7 +139,7 @@ export async function differences(before: AssetInputs, after: AssetInputs): Prom
 /** Each says what slipway had set, so that nothing of anybody else's is taken off. */
 export function nodeDifferences(before: AssetInputs, after: AssetInputs): PlannedChange[] {
   const marks = (inputs: AssetInputs, node: PlacedNode): Parts => ({
-    labels: labelsOf(node, inputs.topology),
+    labels: labelsOf(node, inputs),
     taints: taintsOf(inputs, node),
   });
   return sharedNodes(before, after).flatMap(([old, now]) => {

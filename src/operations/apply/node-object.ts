@@ -20,7 +20,7 @@ export function taintId(taint: Json): string {
 
 /** What slipway sets on a node under these inputs. */
 export function formerMarks(inputs: AssetInputs, node: PlacedNode): NonNullable<PlannedChange['former']> {
-  return { labels: Object.keys(labelsOf(node, inputs.topology)), taints: taintsOf(inputs, node).map(taintId) };
+  return { labels: Object.keys(labelsOf(node, inputs)), taints: taintsOf(inputs, node).map(taintId) };
 }
 
 /** A merge patch that gives a Node the config's labels and taints, and takes off only those that were slipway's. */
@@ -37,7 +37,7 @@ export function marksPatch(
     metadata: {
       // The taints are one list, in which controllers write too.
       resourceVersion: textAt(object, 'metadata', 'resourceVersion'),
-      labels: { ...dropped, ...labelsOf(node, inputs.topology) },
+      labels: { ...dropped, ...labelsOf(node, inputs) },
     },
     spec: { taints: [...listAt(object, 'spec', 'taints').filter((taint) => !ours.has(taintId(taint))), ...taints] },
   };

@@ -1,6 +1,6 @@
 import type { AssetInputs } from '../../assets/graph.ts';
 import { podRanges } from '../../assets/pod-network.ts';
-import type { PlacedNode, Topology } from '../../assets/topology.ts';
+import { hasWorkers, type PlacedNode } from '../../assets/topology.ts';
 import type { Task } from '../../base/events.ts';
 import { Pending } from '../../base/wait.ts';
 import { ApiError, type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
@@ -19,7 +19,7 @@ export async function completeNodes(client: KubeClient, inputs: AssetInputs, tas
   const complete = async (node: PlacedNode): Promise<string | Pending> => {
     const podCIDRs = ranges.get(node.name) ?? [];
     const body = {
-      metadata: { labels: labelsOf(node, inputs.topology) },
+      metadata: { labels: labelsOf(node, inputs) },
       ...(asPlanned && { spec: { podCIDR: podCIDRs[0] ?? '', podCIDRs } }),
     };
     const options = { body, contentType: mergePatch, signal: task.signal };
@@ -37,12 +37,11 @@ export async function completeNodes(client: KubeClient, inputs: AssetInputs, tas
 }
 
 /** Set through the API, as a kubelet may not give itself a role or any other label of Kubernetes' own. */
-export function labelsOf(node: PlacedNode, topology: Topology): Record<string, string> {
-  const hasWorkers = topology.nodes.length > topology.controlPlanes.length;
+export function labelsOf(node: PlacedNode, inputs: AssetInputs): Record<string, string> {
   return {
     ...(node.role === 'control-plane' && {
       'node-role.kubernetes.io/control-plane': '',
-      ...(hasWorkers && { 'node.kubernetes.io/exclude-from-external-load-balancers': '' }),
+      ...(hasWorkers(inputs) && { 'node.kubernetes.io/exclude-from-external-load-balancers': '' }),
     }),
     [poolLabel]: node.pool,
     ...node.group.labels,

@@ -1,0 +1,51 @@
+import type { Task } from '../base/events.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { ClusterSpec } from '../spec/spec.ts';
+import type { Machine } from './provider.ts';
+
+/** By pool, the cloud-config with which a machine of a self-scaling pool joins by itself. */
+export type PoolConfigs = Map<string, JsonObject>;
+
+/** What can be done where machines are a cloud's. Each is safe to kill and to call again. */
+export interface CloudMachines {
+  /** The spec with the addresses that are known without asking the cloud. */
+  planned(): Promise<ClusterSpec>;
+  /** What a create has yet to make or change besides machines. Offline, nothing is taken to exist. */
+  plan(task: Task): Promise<ResourceChange[]>;
+  /** All that `provision` makes, in the cloud's own language. It asks the cloud nothing. */
+  template(pools: PoolConfigs, task: Task): Promise<Template>;
+  /** Makes what is missing of the whole cluster, learns what its machines are like, and gives the spec with every address. */
+  provision(pools: PoolConfigs, task: Task): Promise<ClusterSpec>;
+  /** The self-scaling pools that the cloud has, whether or not the spec still does. */
+  pools(task: Task): Promise<PoolState[]>;
+  /** Makes the pool, or gives its future machines this config. Without a `capacity`, one that exists keeps its own. */
+  ensurePool(name: string, config: JsonObject, capacity: number | undefined, task: Task): Promise<void>;
+  /** Removes what a pool has besides single machines. */
+  removePool(name: string, task: Task): Promise<void>;
+  /** A self-scaling pool's machine, which has told its host key through the API. */
+  enter(instance: { name: string; address: string; hostKey: string }, signal?: AbortSignal): Promise<Machine>;
+  /** What `destroy` would delete. */
+  owned(task: Task): Promise<Resource[]>;
+}
+
+export interface Resource {
+  /** In the cloud's own terms. */
+  kind: string;
+  name: string;
+}
+
+export interface ResourceChange extends Resource {
+  action: 'create' | 'update';
+}
+
+export interface Template {
+  template: JsonObject;
+  parameters: JsonObject;
+}
+
+export interface PoolState {
+  name: string;
+  capacity: number;
+  /** Their nodes' names, the oldest first. */
+  instances: string[];
+}

@@ -1,0 +1,35 @@
+// The words that every cloud's settings share.
+import { valueAt } from '../base/json.ts';
+import { type NodeSpec, nodesOf } from './nodes.ts';
+import { machineOrigin } from './providers.ts';
+import type { ClusterSpec, NodeGroup, Pool } from './spec.ts';
+
+/** Whether the cloud itself makes and names the group's machines, which then join by themselves. */
+export function isSelfScaling({ machine }: Pick<NodeGroup, 'machine'>): boolean {
+  return valueAt(machine, 'set') === 'scaleSet';
+}
+
+export function selfScalingPools(spec: ClusterSpec): Pool[] {
+  return machineOrigin(spec) === 'cloud' ? spec.pools.filter(isSelfScaling) : [];
+}
+
+/** The nodes whose names are slipway's to choose. */
+export function namedNodes(spec: ClusterSpec): NodeSpec[] {
+  const selfScaling = selfScalingPools(spec);
+  return nodesOf({ ...spec, pools: spec.pools.filter((pool) => !selfScaling.includes(pool)) });
+}
+
+/**
+ * How packets reach another node's pods: by `links`, directly where two nodes share one and else through a tunnel; by
+ * the routes of the cloud's `network`; or always by a `tunnel`, as a cloud's network carries no address it does not know.
+ */
+export type PodRouting = 'links' | 'network' | 'tunnel';
+
+export function podRouting(spec: ClusterSpec): PodRouting {
+  const { provider, controlPlane, networking } = spec;
+  if (machineOrigin(spec) !== 'cloud' || networking.cni !== 'slipway') return 'links';
+  const settings = typeof provider === 'string' ? undefined : Object.values(provider)[0];
+  const wantsOverlay = settings !== undefined && 'podNetwork' in settings && settings.podNetwork === 'overlay';
+  // A borrowed subnet's route table is not slipway's to set.
+  return wantsOverlay || valueAt(controlPlane.machine, 'subnetId') ? 'tunnel' : 'network';
+}
