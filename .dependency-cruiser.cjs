@@ -6,7 +6,7 @@ const layers = {
   kube: ['base'],
   agent: ['base', 'spec', 'kube'],
   providers: ['base', 'spec', 'release'],
-  assets: ['base', 'spec', 'release', 'agent', 'providers/provider.ts'],
+  assets: ['base', 'spec', 'release', 'agent', 'kube/join-token.ts', 'providers/provider.ts'],
   node: ['base', 'spec', 'release', 'kube', 'assets', 'providers/(provider|inline).ts'],
   boot: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'agent', 'diagnose', 'providers/(provider|survey).ts'],
   diagnose: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/provider.ts'],

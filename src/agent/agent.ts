@@ -19,11 +19,13 @@ const { KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port = '', 
 const options = {
   'pod-subnet': { type: 'string' },
   'any-links': { type: 'boolean' },
+  routing: { type: 'string' },
   'balancer-subnet': { type: 'string' },
   approve: { type: 'string' },
 } as const;
 const { values } = parseArgs({ options });
 const { 'pod-subnet': podSubnet, 'balancer-subnet': balancerSubnet } = values;
+const routing = values.routing === 'network' || values.routing === 'tunnel' ? values.routing : 'links';
 
 // The first process of a container ignores signals that it does not handle.
 process.on('SIGTERM', () => process.exit());
@@ -40,7 +42,8 @@ async function serveNode(): Promise<void> {
   await Promise.all([
     follow(client, '/api/v1/persistentvolumeclaims', (claims) => volumes.provision(claims)),
     follow(client, '/api/v1/persistentvolumes', (all) => volumes.reclaim(all)),
-    podSubnet && (values['any-links'] ? connectAcrossLinks(client, node, podSubnet) : connectOnOneLink(podSubnet)),
+    podSubnet &&
+      (values['any-links'] ? connectAcrossLinks(client, node, podSubnet, routing) : connectOnOneLink(podSubnet)),
     podSubnet && enforcePolicies(client, node),
     balancerSubnet && balanceOnSubnet(client, node, balancerSubnet),
   ]);

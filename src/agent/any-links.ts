@@ -2,6 +2,7 @@ import { type Json, listAt, valueAt } from '../base/json.ts';
 import { attempt, run } from '../base/process.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { textAt } from '../kube/objects.ts';
+import type { PodRouting } from '../spec/cloud.ts';
 import { cidrOf, type Family, parseSubnets } from '../spec/subnet.ts';
 import { cniConfig, offerCniConfig } from './cni.ts';
 import { cniFolder } from './contract.ts';
@@ -24,11 +25,16 @@ import {
 const resyncMs = 15_000;
 
 /** Keeps up the pod network of a node whose peers may be on other links. */
-export function connectAcrossLinks(client: KubeClient, name: string, podSubnet: string): Promise<void> {
+export function connectAcrossLinks(
+  client: KubeClient,
+  name: string,
+  podSubnet: string,
+  routing: PodRouting,
+): Promise<void> {
   let nodes: Peer[] = [];
   let said: string | undefined;
   const update = coalesced('pod network', async () => {
-    const obstacle = await connect(nodes, name, podSubnet, cniFolder);
+    const obstacle = await connect(nodes, name, podSubnet, cniFolder, routing);
     if (obstacle && obstacle !== said) console.error(obstacle);
     said = obstacle;
   });
@@ -49,6 +55,7 @@ export async function connect(
   name: string,
   podSubnet: string,
   configs: string,
+  routing: PodRouting = 'links',
 ): Promise<string | undefined> {
   const carrier: Family = parseSubnets(podSubnet).some(({ family }) => family === 'ipv4') ? 'ipv4' : 'ipv6';
   const self = nodes.find((node) => node.name === name);
@@ -56,11 +63,12 @@ export async function connect(
   if (!self || !address || self.ranges.length === 0)
     return `Waiting for ${name} to have a pod range and an ${carrier} address.`;
 
-  const peers = nodes.filter((node) => node !== self);
+  // Where the network routes pods, the node's default route does for all.
+  const peers = routing === 'network' ? [] : nodes.filter((node) => node !== self);
   const links = await listed('ip', 'address');
   const own = links.find((link) => listAt(link, 'addr_info').some((entry) => textAt(entry, 'local') === address));
-  const mtu = Number(valueAt(own, 'mtu') ?? 1500) - tunnelOverhead[carrier];
-  const paths = planPaths(peers, await onLink(peers, links), carrier);
+  const mtu = Number(valueAt(own, 'mtu') ?? 1500) - (routing === 'network' ? 0 : tunnelOverhead[carrier]);
+  const paths = planPaths(peers, routing === 'links' ? await onLink(peers, links) : new Set(), carrier);
 
   await run(['nft', '-f', '-'], { input: masqueradeRules(podSubnet) + tunnelGuard(nodes, carrier) });
   const device = links.find((link) => textAt(link, 'ifname') === tunnelDevice);

@@ -21,4 +21,8 @@ export interface ApproverSettings {
   dnsDomain: string;
   /** Each pool's labels, by its name. */
   pools: Record<string, Record<string, string>>;
+  /** Only a node that the cloud's controller has found among the cloud's machines gets a certificate. */
+  inCloud?: true;
+  /** Some pool's machines are added by the cloud, and need a join token then. */
+  keepsPoolToken?: true;
 }

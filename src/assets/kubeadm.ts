@@ -85,7 +85,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
           '127.0.0.1',
           reachedAt(apiServer.address),
           ...(apiServer.endpoint ? [topology.api.name] : []),
-          ...(spec.addresses?.public ? [spec.addresses.public.name] : []),
+          ...(spec.addresses?.public?.name ? [spec.addresses.public.name] : []),
           ...apiServer.extraNames,
         ]),
       ],

@@ -112,6 +112,6 @@ export function apiUrl({ address, port = apiPort }: { address: string; port?: nu
 /** Where users reach the API of a cluster that is not local: by its name, if it has one. */
 export function publicApiUrl(spec: ClusterSpec): string {
   const { api } = topologyOf(spec);
-  if (spec.addresses?.public) return apiUrl({ address: spec.addresses.public.name });
+  if (spec.addresses?.public?.name) return apiUrl({ address: spec.addresses.public.name });
   return apiUrl(spec.networking.apiServer.endpoint === undefined ? api : { address: api.name, port: api.port });
 }

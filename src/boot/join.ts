@@ -8,7 +8,6 @@ import {
   type PlanOf,
   planFormat,
 } from '../assets/boot/plan.ts';
-import { caHash } from '../assets/join-token.ts';
 import {
   controlPlaneTaint,
   criSocket,
@@ -24,6 +23,7 @@ import { isJsonObject, type JsonObject, listAt, parseIfJson } from '../base/json
 import { Pending } from '../base/wait.ts';
 import { fromYaml } from '../base/yaml.ts';
 import { KubeClient, unlessStatus } from '../kube/client.ts';
+import { caHash, poolTokenId, secretsPath, tokenLasting, tokenSecretName } from '../kube/join-token.ts';
 import { textAt } from '../kube/objects.ts';
 import { waitOnApi } from '../kube/waits.ts';
 import { readable, secret } from '../node/entries.ts';
@@ -40,9 +40,11 @@ import { resumeMembership } from './etcd.ts';
 import type { Progress } from './progress.ts';
 import { machine, type Part, startRuntime, type ThisNode, thisNode } from './this-node.ts';
 
-type Plan = PlanOf<'master' | 'worker'>;
+type Plan = PlanOf<'master' | 'worker' | 'instance'>;
 
 const configPath = '/etc/kubernetes/slipway/join.yaml';
+/** No join takes longer. */
+const joinMs = 600_000;
 
 export async function joinCluster(plan: Plan, progress: Progress, task: Task): Promise<void> {
   const settings = await fetchSettings(plan, task);
@@ -52,11 +54,12 @@ export async function joinCluster(plan: Plan, progress: Progress, task: Task): P
   if (plan.role === 'master') await installVirtualAddress(machine, assets.inputs, node, task);
 
   task.progress(`joining as a ${plan.role === 'master' ? 'control plane' : `worker of the pool ${node.pool}`}`);
+  const token = plan.role === 'instance' ? await fetchJoinToken(plan, task) : plan.token;
   const files = [
     ...kubeletService(assets.inputs, node),
     ...staticPodPatches(settings.versions),
     readable(`${staticPodPatchesFolder}/kubeletconfiguration+merge.json`, JSON.stringify(await kubeletPatch(self))),
-    secret(configPath, kubeadmText(assets.inputs, joinConfiguration(plan, self))),
+    secret(configPath, kubeadmText(assets.inputs, joinConfiguration(plan, token, self))),
   ];
   const inEtcd = await resumeMembership(node.address, task);
   const args = [configPath, String(inEtcd), textAt(nodeConfiguration(assets.inputs, node), 'patches', 'directory')];
@@ -68,14 +71,28 @@ export async function joinCluster(plan: Plan, progress: Progress, task: Task): P
   else await rm(bundlePath, { force: true });
 }
 
-async function fetchSettings({ api, caPem, token, tokenExpiresAt }: Plan, task: Task): Promise<NodeSettings> {
-  const client = new KubeClient({ server: apiUrl(api), caPem, token: async () => token });
-  const path = `/api/v1/namespaces/kube-system/secrets/${nodeSettingsSecret}`;
+function clientOf({ api, caPem, token }: Plan): KubeClient {
+  return new KubeClient({ server: apiUrl(api), caPem, token: async () => token });
+}
+
+function fetchJoinToken(plan: Plan, task: Task): Promise<string> {
+  const client = clientOf(plan);
+  const path = `${secretsPath}/${tokenSecretName(poolTokenId)}`;
+  return waitOnApi(task, async () => {
+    const found = tokenLasting(await unlessStatus([404], client.json('GET', path)), joinMs);
+    return found ?? new Pending("the approver to renew the pools' join token");
+  }).finally(() => client.close());
+}
+
+async function fetchSettings(plan: Plan, task: Task): Promise<NodeSettings> {
+  const { api } = plan;
+  const client = clientOf(plan);
+  const path = `${secretsPath}/${nodeSettingsSecret}`;
   const found = await waitOnApi(task, async () => {
     const answer = await unlessStatus([401, 403, 404], client.json('GET', path));
-    if (answer || Date.now() < Date.parse(tokenExpiresAt))
+    if (answer || plan.role === 'instance' || Date.now() < Date.parse(plan.tokenExpiresAt))
       return answer ?? new Pending(`the cluster at ${apiUrl(api)} to accept this machine's join token`);
-    throw new SlipwayError('token-expired', `This machine's join token expired at ${tokenExpiresAt}.`, {
+    throw new SlipwayError('token-expired', `This machine's join token expired at ${plan.tokenExpiresAt}.`, {
       kind: 'config',
       hint: 'Make the boot documents again in the same folder, and boot a fresh machine from the new one.',
     });
@@ -95,10 +112,10 @@ function partOf(plan: Plan, { controlPlane, pools }: ClusterSpec): Part {
   return { pool: plan.pool, group: pools.find(({ name }) => name === plan.pool) ?? plainGroup };
 }
 
-function joinConfiguration(plan: Plan, { assets, node }: ThisNode): JsonObject {
+function joinConfiguration(plan: Plan, token: string, { assets, node }: ThisNode): JsonObject {
   const bootstrapToken = {
     apiServerEndpoint: hostAndPort(plan.api.address, plan.api.port),
-    token: plan.token,
+    token,
     caCertHashes: [caHash(plan.caPem)],
   };
   const localAPIEndpoint = { advertiseAddress: node.address, bindPort: apiPort };

@@ -3,6 +3,7 @@ import { kubeletFlags } from '../assets/kubelet.ts';
 import type { PlacedNode } from '../assets/topology.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
 import { programsFolder, toolsFolder } from '../release/layout.ts';
+import { localApiRules } from './local-api.ts';
 import { scriptsFolder } from './scripts.ts';
 import { serviceUnit } from './units.ts';
 
@@ -23,7 +24,9 @@ export function kubeletService(inputs: AssetInputs, node: PlacedNode): ArchiveEn
   const bin = `${programsFolder(inputs.versions.kubernetes)}/bin`;
   const commands = ownSystem ? toolsFolder : '/usr/local/bin';
   const sysctls = ['net.ipv4.ip_forward=1', ...(node.ipv6 ? ipv6Settings : [])];
+  const localApi = localApiRules(inputs, node);
   return [
+    ...(localApi ? [localApi] : []),
     { path: '/etc/kubernetes/manifests', folder: true, mode: 0o700 },
     ...['kubeadm', 'kubectl', 'kubelet'].map((name) => ({ path: `${commands}/${name}`, linkTo: `${bin}/${name}` })),
     ...(node.ipv6 && !ownSystem ? ip6tablesLinks : []),
@@ -44,6 +47,7 @@ export function kubeletService(inputs: AssetInputs, node: PlacedNode): ArchiveEn
         'EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env',
         ...(ownSystem && node.ipv6 ? [`ExecStartPre=-/bin/sh ${scriptsFolder}/keep-adverts.sh`] : []),
         `ExecStartPre=${ownSystem ? toolsFolder : '/usr/sbin'}/sysctl -q ${sysctls.join(' ')}`,
+        ...(localApi ? [`ExecStartPre=${toolsFolder}/nft -f ${localApi.path}`] : []),
         'CPUAccounting=yes',
         'MemoryAccounting=yes',
       ],

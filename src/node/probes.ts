@@ -5,6 +5,7 @@ import { attempt } from '../base/process.ts';
 import { runInline } from '../providers/inline.ts';
 import type { Machine } from '../providers/provider.ts';
 import { familiesOf } from '../spec/addresses.ts';
+import { podRouting } from '../spec/cloud.ts';
 import { runScript } from './scripts.ts';
 
 /** What a node still lacks before its pods can use the cluster's network, seen from the node itself. */
@@ -21,7 +22,8 @@ export async function missingForService(
   const lookup = runsCoreDns(inputs)
     ? [`kubernetes.default.svc.${spec.networking.dnsDomain}`, topology.dnsServiceAddress, record, patience]
     : [];
-  const args = [String((topology.nodes.length - 1) * families.length), ...lookup];
+  const routes = podRouting(spec) === 'network' ? 0 : (topology.nodes.length - 1) * families.length;
+  const args = [String(routes), ...lookup];
   return (
     (await runScript(machine, { script: 'serving.sh', args, purpose: `probe ${machine.name}` }, task)).trim() ||
     undefined

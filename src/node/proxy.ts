@@ -13,7 +13,10 @@ export function proxyVariables(env: NodeJS.ProcessEnv, { spec, topology }: Asset
   if (proxies.length === 0) return {};
   const { nodeSubnet, machineSubnets = [], podSubnet, serviceSubnet, dnsDomain } = networking;
   const { api, nodes, gateway } = topology;
-  const machines = machineOrigin(spec) === 'local' ? [] : [api.name, api.address, ...nodes.flatMap(hostAddresses)];
+  const machines =
+    machineOrigin(spec) === 'local'
+      ? []
+      : [api.name, api.address, ...nodes.flatMap(hostAddresses), ...Object.values(spec.addresses?.nodes ?? {})];
   const exempt = [
     ...[read('NO_PROXY'), 'localhost', '127.0.0.1', ...(gateway.ipv6 ? ['::1'] : [])],
     ...[nodeSubnet, ...machineSubnets, podSubnet, serviceSubnet, '.svc', `.${dnsDomain}`],

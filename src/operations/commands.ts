@@ -4,7 +4,7 @@ import { exists } from '../base/files.ts';
 import type { Command } from '../base/process.ts';
 import type { Machine } from '../providers/provider.ts';
 import { machineOrigin } from '../spec/providers.ts';
-import { findNamed, machinesOf, plannedMachines, requireNamed } from './machines.ts';
+import { findNamed, isInstance, machinesOf, plannedMachines, requireNamed } from './machines.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
 /** The cluster's own kubectl, and the environment that aims it at the cluster. */
@@ -16,7 +16,12 @@ export async function kubectlCommand(
   if (!record.server || !(await exists(folder.kubeconfig))) throw cluster.unfinished();
   // Like slipway, it goes straight to the API, whatever proxy the environment names.
   const { endpointAddress, virtualAddress } = record.spec.networking.apiServer;
-  const places = [new URL(record.server).hostname, endpointAddress, virtualAddress];
+  const places = [
+    new URL(record.server).hostname,
+    endpointAddress,
+    virtualAddress,
+    record.spec.addresses?.public?.address,
+  ];
   const direct = [...places, settings.env.NO_PROXY ?? settings.env.no_proxy].filter(Boolean).join(',');
   return {
     command: [provider.hostProgram('kubectl', record.release.version), ...(await cluster.kubectlFlags()), ...args],
@@ -51,7 +56,9 @@ export async function runningNodes(cluster: StoredCluster, nodes: readonly strin
   const wanted = nodes?.map((node) => requireNamed(all, node, cluster).name);
   // A node that the user joined to the provider's is not slipway's to log in to, unless it is asked for.
   const isPlanned = all.some(({ cameByItself }) => !cameByItself);
-  const chosen = all.filter(({ name, cameByItself }) => wanted?.includes(name) ?? !(isPlanned && cameByItself));
+  const chosen = all.filter(
+    (one) => wanted?.includes(one.name) ?? (!(isPlanned && one.cameByItself) || isInstance(cluster.record.spec, one)),
+  );
   await requireRunning(
     cluster,
     chosen.flatMap(({ name, cameByItself }) => (cameByItself ? [] : [name])),

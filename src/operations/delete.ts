@@ -1,4 +1,4 @@
-import { messageOf } from '../base/errors.ts';
+import { messageOf, SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { type Settings, settingsFrom } from '../base/settings.ts';
 import { finishAll } from '../base/wait.ts';
@@ -6,6 +6,7 @@ import { removeFromKubeconfig } from '../kube/user-kubeconfig.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import type { DeleteOptions } from './api.ts';
 import { clearHosts } from './clear-hosts.ts';
+import { cloudTimeoutMs } from './cloud/provision.ts';
 import { ClusterFolder, defaultClusterName } from './folder.ts';
 import { NameEntry } from './names.ts';
 import { runContextOf } from './options.ts';
@@ -34,22 +35,31 @@ export async function deleteMatching(options: DeleteRequest, id: string | undefi
   try {
     const cluster = await StoredCluster.find(folder, settings);
     if (!cluster || (id ?? cluster.record.id) !== cluster.record.id) return false;
-    await destroy(cluster, runContextOf(options), options.force);
+    const timeoutMs = options.timeoutMs ?? (cluster.provider.cloud && cloudTimeoutMs);
+    await destroy(cluster, runContextOf({ ...options, timeoutMs }), options.force);
     return true;
   } finally {
     await lock.release();
   }
 }
 
-/** The caller holds the folder's lock. With `force`, hosts that cannot be cleared are given up. */
+/** The caller holds the folder's lock. With `force`, hosts or a cloud that cannot be cleared are given up. */
 export function destroy(cluster: StoredCluster, context: RunContext, force = false): Promise<void> {
   const { id, name, spec, state } = cluster.record;
   return asDeleteStep(name, context, async (task) => {
-    await cluster.provider.requireReachable?.(task);
+    const giveUpCloud = (error: unknown): false => {
+      if (!cluster.provider.cloud || !(error instanceof SlipwayError) || task.signal.aborted) throw error;
+      const way = 'With --force the folder is removed, and what is in the cloud is left.';
+      if (!force) throw error.with({ hint: [error.hint, way].filter(Boolean).join('\n') });
+      const message = `Whatever the cloud has with the tag ${id} is left: ${error.message}`;
+      task.emit({ type: 'warning', code: 'machines-left', message });
+      return false;
+    };
+    const isReached = (await cluster.provider.requireReachable?.(task).catch(giveUpCloud)) !== false;
     // On a full disk this fails, and deleting is how to get room.
     await cluster.update({ state: 'deleting' }).catch(() => {});
     if (machineOrigin(spec) === 'given' && state !== 'staged') await clearHosts(cluster, force, task);
-    await finishAll([stopRelay(cluster.folder), cluster.provider.destroy(task)]);
+    if (isReached) await finishAll([stopRelay(cluster.folder), cluster.provider.destroy(task)]).catch(giveUpCloud);
     await forgetContext(cluster, task);
     await removeFolder(cluster, task.emit);
     await new NameEntry(name, cluster.settings).release(id);

@@ -1,11 +1,11 @@
 import { approver, approverName } from '../assets/addons/approver.ts';
 import type { AssetInputs } from '../assets/graph.ts';
-import { caHash, joinTokenSecret, newJoinToken } from '../assets/join-token.ts';
 import { staticPodPatchesFolder } from '../assets/kubeadm.ts';
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { Applier } from '../kube/apply.ts';
 import { type KubeClient, unlessStatus } from '../kube/client.ts';
+import { caHash, joinTokenSecret, newJoinToken } from '../kube/join-token.ts';
 import { uploadKeys } from '../node/joiner.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import { hostAndPort } from '../spec/subnet.ts';
@@ -90,6 +90,8 @@ function requireSense(
   if (ttlMs < 60_000 || ttlMs > longestMs) refuse('invalid-ttl', '--ttl must lie between a minute and a year.');
   if (machineOrigin(spec) === 'local' && (controlPlane || prepare !== undefined))
     refuse('cluster-local', `${name} is a local cluster, whose network no other machine is on.`);
+  if (machineOrigin(spec) === 'cloud' && (controlPlane || prepare !== undefined))
+    refuse('cluster-in-cloud', `slipway makes the machines of ${name}.`, '"slipway scale" adds more.');
   const { endpoint, virtualAddress } = spec.networking.apiServer;
   if (controlPlane && endpoint === undefined && virtualAddress === undefined) {
     const hint = 'A cluster that may get more needs networking.apiServer.virtualAddress or .endpoint from the start.';

@@ -14,6 +14,7 @@ import { addressOf, isControlPlane, labelOf, nameOf, textAt } from '../kube/obje
 import { list } from '../kube/waits.ts';
 import type { Machine } from '../providers/provider.ts';
 import { sshMachine } from '../providers/providers.ts';
+import { selfScalingPools } from '../spec/cloud.ts';
 import { poolLabel } from '../spec/nodes.ts';
 import { machineOrigin, type SshSettings } from '../spec/providers.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
@@ -32,7 +33,7 @@ const placeSchema = z.object({
 export type MachinePlace = z.infer<typeof placeSchema>;
 
 export interface ClusterMachine extends MachinePlace {
-  /** It booted or joined by itself, so the provider does not know it, and it is reached by SSH as `core`. */
+  /** It booted or joined by itself, so the provider does not know it by name. */
   cameByItself: boolean;
   open(ssh?: SshSettings): Promise<Machine>;
 }
@@ -75,15 +76,25 @@ export function requireNamed<M extends MachinePlace>(all: M[], name: string, clu
   });
 }
 
-/** As `core`, which is the user that boot documents make. */
+/** Whether a cloud has made the machine for a self-scaling pool. */
+export function isInstance(spec: ClusterSpec, { pool }: Partial<MachinePlace>): boolean {
+  return selfScalingPools(spec).some(({ name }) => name === pool);
+}
+
+/** Unless it is a cloud's, as `core`, which is the user that boot documents make. */
 export async function logIn(
   cluster: StoredCluster,
-  place: Omit<MachinePlace, 'role' | 'pool'>,
+  place: Omit<MachinePlace, 'role' | 'pool'> & { pool?: string },
   task: Task,
   ssh?: SshSettings,
 ): Promise<Machine> {
   const { name, address, hostKey } = place;
   if (!address) throw new SlipwayError('node-unreachable', `${name} has reported no address.`);
+  const { provider } = cluster;
+  if (provider.instance && isInstance(cluster.record.spec, place)) {
+    if (!hostKey) throw new SlipwayError('node-unreachable', `${name} has not finished joining.`);
+    return provider.instance({ name, address, hostKey }, task.signal);
+  }
   const target = `core@${isIP(address) === 6 ? `[${address}]` : address}`;
   return sshMachine(name, target, cluster.settings, { ssh, hostKey, signal: task.signal });
 }

@@ -15,6 +15,9 @@ export const identitySchema = z.object({
 });
 export type ClusterIdentity = z.infer<typeof identitySchema>;
 
+/** The source of a staged cluster's release, of which only the version is known until the create. */
+export const notFetched = 'not-fetched';
+
 const releaseSchema = z.object({ version: z.string(), source: z.string(), packages: z.array(packageSchema) });
 
 /** The parts that do not run the version of `release`, by node. */

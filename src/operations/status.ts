@@ -53,25 +53,26 @@ export async function observe(cluster: StoredCluster): Promise<Observed> {
   const { record } = cluster;
   const isStaged = record.state === 'staged';
   const planned = plannedMachines(record.spec);
-  const { runningMachines, portsPublished } = isStaged
-    ? { runningMachines: [] as string[], portsPublished: false }
-    : await cluster.provider.observe(quietTask());
-  const down = planned.map(({ name }) => name).filter((name) => !runningMachines.includes(name));
-  const isStopped = planned.length > 0 && runningMachines.length === 0;
+  // A cloud is not asked, as that takes credentials.
+  const isAsked = !isStaged && !cluster.provider.cloud;
+  const seen = isAsked ? await cluster.provider.observe(quietTask()) : undefined;
+  const isStopped = planned.length > 0 && seen?.runningMachines.length === 0;
   const census = isStaged || isStopped ? undefined : await tryCensus(cluster);
   const reporting = new Set(census?.nodes.filter(isReporting).map(nameOf));
+  const running = seen?.runningMachines ?? [...reporting];
+  const down = seen || census ? planned.map(({ name }) => name).filter((name) => !running.includes(name)) : [];
   const nodes = [
-    ...planned.map((place) => ({ ...place, running: !down.includes(place.name) })),
+    ...planned.map((place) => ({ ...place, running: running.includes(place.name) })),
     ...(await newcomersOf(cluster, census)).map(({ hostKey, ...place }) => ({
       ...place,
       running: reporting.has(place.name),
     })),
   ].filter((machine): machine is NodeInfo => machine.role === 'control-plane' || machine.role === 'worker');
-  if (!portsPublished) down.push('The relay for its ports');
+  if (seen?.portsPublished === false) down.push('The relay for its ports');
   if (await relayHasEnded(cluster.folder)) down.push('The relay for its load balancers');
 
   const created = (): ClusterSummary['state'] => {
-    if (planned.length > 0) return isStopped ? 'stopped' : down.length > 0 ? 'degraded' : 'running';
+    if (planned.length > 0 && seen) return isStopped ? 'stopped' : down.length > 0 ? 'degraded' : 'running';
     if (!census) return 'unreachable';
     return nodes.every(({ running }) => running) ? 'running' : 'degraded';
   };
@@ -145,7 +146,7 @@ async function faultsOf(cluster: StoredCluster, observed: Observed, ready: Set<s
     const wanted = nodesOf(spec).length;
     if (nodes.length < wanted) faults.push(`Only ${nodes.length} of the config's ${wanted} nodes have joined.`);
   }
-  if (!bootsItself && !nodes.some(({ running }) => running)) return faults;
+  if (!bootsItself && !cluster.provider.cloud && !nodes.some(({ running }) => running)) return faults;
   const inside = await askApi(cluster);
   return [...faults, ...(inside.length > 0 || census ? inside : ['The API did not list its nodes in time.'])];
 }

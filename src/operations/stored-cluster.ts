@@ -135,7 +135,7 @@ export class StoredCluster {
     if (!server || machineOrigin(spec) === 'local') return undefined;
     const { endpointAddress, virtualAddress } = spec.networking.apiServer;
     return new Route(server, {
-      address: virtualAddress ?? endpointAddress,
+      address: spec.addresses?.public?.address ?? virtualAddress ?? endpointAddress,
       dial: this.provider.dial?.bind(this.provider),
       onDetour: (message) => emit?.({ type: 'notice', message }),
     });

@@ -1,7 +1,6 @@
 import type { Task } from '../base/events.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
-import type { Machine } from './provider.ts';
 
 /** By pool, the cloud-config with which a machine of a self-scaling pool joins by itself. */
 export type PoolConfigs = Map<string, JsonObject>;
@@ -22,8 +21,6 @@ export interface CloudMachines {
   ensurePool(name: string, config: JsonObject, capacity: number | undefined, task: Task): Promise<void>;
   /** Removes what a pool has besides single machines. */
   removePool(name: string, task: Task): Promise<void>;
-  /** A self-scaling pool's machine, which has told its host key through the API. */
-  enter(instance: { name: string; address: string; hostKey: string }, signal?: AbortSignal): Promise<Machine>;
   /** What `destroy` would delete. */
   owned(task: Task): Promise<Resource[]>;
 }
@@ -46,6 +43,6 @@ export interface Template {
 export interface PoolState {
   name: string;
   capacity: number;
-  /** Their nodes' names, the oldest first. */
-  instances: string[];
+  /** Under their nodes' names, the oldest first. */
+  instances: { name: string; running: boolean }[];
 }

@@ -47,6 +47,8 @@ export interface Provider {
   ensureMachine(machine: MachineSpec, network: NetworkSpec, task: Task): Promise<Machine>;
   /** A running machine. */
   machine(name: string, signal?: AbortSignal): Promise<Machine>;
+  /** A self-scaling pool's machine, which has told its host key through the API. */
+  instance?(instance: { name: string; address: string; hostKey: string }, signal?: AbortSignal): Promise<Machine>;
   /** Where the host has one of the cluster's Kubernetes programs. */
   hostProgram(name: string, version: string): string;
   /** A TCP connection made from among the machines, for where this host has no route to them. */

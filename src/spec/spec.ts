@@ -51,8 +51,8 @@ export interface ClusterSpec {
 export interface CloudAddresses {
   /** Of the balancer by which nodes reach the API. In a borrowed subnet it is not known ahead. */
   api?: string | undefined;
-  /** Where users reach the API, unless the cluster is private. The address is known once it has been made. */
-  public?: { name: string; address?: string | undefined } | undefined;
+  /** Where users reach the API, unless the cluster is private. What is not known ahead is once it has been made. */
+  public?: { name?: string | undefined; address?: string | undefined } | undefined;
   /** By name, for the machines that slipway makes one by one. */
   nodes: Record<string, string>;
 }

@@ -89,7 +89,7 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
   addresses: z
     .object({
       api: optionalText,
-      public: z.object({ name: z.string(), address: optionalText }).optional(),
+      public: z.object({ name: optionalText, address: optionalText }).optional(),
       nodes: texts,
     })
     .optional(),

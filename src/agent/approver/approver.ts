@@ -4,6 +4,7 @@ import { nameOf, textAt } from '../../kube/objects.ts';
 import { type ApproverSettings, servingSigner } from '../contract.ts';
 import { coalesced, follow } from '../follow.ts';
 import { labelledAnnotation, labelsDue, objectionTo } from './judge.ts';
+import { keepPoolToken } from './pool-token.ts';
 
 const requestsPath = '/apis/certificates.k8s.io/v1/certificatesigningrequests';
 
@@ -30,6 +31,7 @@ export async function admitNodes(client: KubeClient, settings: ApproverSettings)
     for (const node of nodes ?? []) await giveLabels(client, node, settings);
   });
   await Promise.all([
+    settings.keepsPoolToken && keepPoolToken(client),
     follow(client, '/api/v1/nodes', (all) => {
       nodes = all;
       review();

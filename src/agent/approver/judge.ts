@@ -26,6 +26,7 @@ export function objectionTo(request: Json, nodes: readonly Json[], settings: App
   const node = nodes.find((each) => nodePrefix + nameOf(each) === user);
   if (textAt(request, 'spec', 'signerName') !== servingSigner) return 'it is for another signer';
   if (!node || !listAt(request, 'spec', 'groups').includes('system:nodes')) return `${user} is no node of the cluster`;
+  if (settings.inCloud && !textAt(node, 'spec', 'providerID')) return `the cloud knows no machine ${nameOf(node)}`;
   const asked = listAt(request, 'spec', 'usages').map(String);
   if (!asked.includes('server auth') || asked.some((usage) => !usages.includes(usage)))
     return "its usages are not a server's";

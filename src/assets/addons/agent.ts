@@ -1,6 +1,7 @@
 import { cniFolder, agentName as name, programsPath, provisioner, volumesFolder } from '../../agent/contract.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { readResource } from '../../base/resources.ts';
+import { podRouting } from '../../spec/cloud.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { AssetInputs } from '../graph.ts';
 import { approver } from './approver.ts';
@@ -29,6 +30,7 @@ export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
   const routes = cni === 'slipway';
   const isLocal = machineOrigin(inputs.spec) === 'local';
   const acrossLinks = routes && !isLocal;
+  const routing = podRouting(inputs.spec);
   const balances = balancerMode(inputs) === 'routed';
   const capabilities = [
     // Removing a volume means removing other users' files.
@@ -48,6 +50,7 @@ export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
         `${programsPath}/agent.mjs`,
         ...(routes ? [`--pod-subnet=${podSubnet}`] : []),
         ...(acrossLinks ? ['--any-links'] : []),
+        ...(routing === 'links' ? [] : [`--routing=${routing}`]),
         ...(balances ? [`--balancer-subnet=${nodeSubnet}`] : []),
       ],
       securityContext: {

@@ -1,11 +1,16 @@
 import { type ApproverSettings, programsPath, servingSigner } from '../../agent/contract.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { readResource } from '../../base/resources.ts';
+import { poolTokenId, tokenSecretName } from '../../kube/join-token.ts';
+import { selfScalingPools } from '../../spec/cloud.ts';
+import { machineOrigin } from '../../spec/providers.ts';
+import { compareVersions } from '../../spec/versions.ts';
 import type { AssetInputs } from '../graph.ts';
 import { certificateNamesIn, clusterConfiguration, controlPlaneTaint } from '../kubeadm.ts';
-import { accountWithRole, configMap, namespace, programPod } from './objects.ts';
+import { accountWithRole, configMap, namespace, programPod, roleFor } from './objects.ts';
 
 export const approverName = 'slipway-approver';
+export const poolTokenRole = 'slipway:pool-token';
 
 const certificates = 'certificates.k8s.io';
 const rules: JsonObject[] = [
@@ -26,21 +31,50 @@ function settingsOf(inputs: AssetInputs): ApproverSettings {
     pools: Object.fromEntries(
       [{ ...controlPlane, name: 'control-plane' }, ...pools].map(({ name, labels }) => [name, labels]),
     ),
+    ...(machineOrigin(inputs.spec) === 'cloud' && { inCloud: true }),
+    ...(selfScalingPools(inputs.spec).length > 0 && { keepsPoolToken: true }),
   };
+}
+
+const toKeepPoolToken = {
+  apiGroups: [''],
+  resources: ['secrets'],
+  resourceNames: [tokenSecretName(poolTokenId)],
+  verbs: ['get', 'create', 'patch'],
+};
+
+/** The approver takes a Node's provider id for the word of the cloud's controller, so no kubelet may write one. */
+function providerIdPolicy(): JsonObject[] {
+  const apiVersion = 'admissionregistration.k8s.io/v1';
+  const metadata = { name: 'slipway-provider-id' };
+  const idOf = (node: string): string =>
+    `(${node} != null && has(${node}.spec.providerID) ? ${node}.spec.providerID : '')`;
+  const nodes = { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: ['nodes'] };
+  const spec = {
+    matchConstraints: { resourceRules: [nodes] },
+    matchConditions: [{ name: 'kubelets', expression: "'system:nodes' in request.userInfo.groups" }],
+    validations: [
+      {
+        expression: `${idOf('object')} == ${idOf('oldObject')}`,
+        message: "Only the cloud's controller may set a node's providerID.",
+      },
+    ],
+  };
+  const binding = { policyName: metadata.name, validationActions: ['Deny'] };
+  return [
+    { apiVersion, kind: 'ValidatingAdmissionPolicy', metadata, spec },
+    { apiVersion, kind: 'ValidatingAdmissionPolicyBinding', metadata, spec: binding },
+  ];
 }
 
 /** The agent's program in its other mode. Its rights are too wide for every node, so it runs only on a control plane. */
 export async function approver(inputs: AssetInputs): Promise<JsonObject[]> {
   const name = approverName;
   const labels = { 'k8s-app': name };
+  const settings = settingsOf(inputs);
   const container = {
     // As an argument, so that changed settings make a new pod.
-    command: [
-      'node',
-      '--max-semi-space-size=1',
-      `${programsPath}/agent.mjs`,
-      `--approve=${JSON.stringify(settingsOf(inputs))}`,
-    ],
+    command: ['node', '--max-semi-space-size=1', `${programsPath}/agent.mjs`, `--approve=${JSON.stringify(settings)}`],
     securityContext: {
       runAsUser: 65534,
       allowPrivilegeEscalation: false,
@@ -63,6 +97,10 @@ export async function approver(inputs: AssetInputs): Promise<JsonObject[]> {
   };
   return [
     ...accountWithRole(name, 'slipway:approver', rules),
+    ...(settings.keepsPoolToken
+      ? roleFor(poolTokenRole, { kind: 'ServiceAccount', name, namespace }, [toKeepPoolToken])
+      : []),
+    ...(settings.inCloud && compareVersions(inputs.versions.kubernetes, '1.30') >= 0 ? providerIdPolicy() : []),
     configMap(name, { 'agent.mjs': await readResource('agent.mjs') }),
     {
       apiVersion: 'apps/v1',

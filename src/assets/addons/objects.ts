@@ -20,6 +20,16 @@ export function accountWithRole(name: string, role: string, rules?: JsonObject[]
   ];
 }
 
+/** A role in kube-system, bound to one subject. */
+export function roleFor(name: string, subject: JsonObject, rules: JsonObject[]): JsonObject[] {
+  const metadata = { name, namespace };
+  const roleRef = { apiGroup: rbac, kind: 'Role', name };
+  return [
+    { apiVersion: `${rbac}/v1`, kind: 'Role', metadata, rules },
+    { apiVersion: `${rbac}/v1`, kind: 'RoleBinding', metadata, roleRef, subjects: [subject] },
+  ];
+}
+
 /**
  * Lets nodes read ConfigMaps that hold no secret, in kube-system or, as a ClusterRole, anywhere.
  * A kubelet can learn of a pod before the node authorizer does; it is then refused the pod's ConfigMaps, and backs off.

@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import { type JsonObject, parseIfJson } from '../../base/json.ts';
+import { type JoinToken, joinersGroup, joinTokenSecret, newJoinToken } from '../../kube/join-token.ts';
 import { providerNameOf } from '../../spec/providers.ts';
 import type { NodeGroup } from '../../spec/spec.ts';
-import { namespace } from '../addons/objects.ts';
+import { namespace, roleFor } from '../addons/objects.ts';
 import type { Asset, AssetInputs, Assets } from '../graph.ts';
-import { type JoinToken, joinersGroup, joinTokenSecret, newJoinToken } from '../join-token.ts';
 import { type NodeSettings, nodeSettingsSecret, planFormat } from './plan.ts';
 
 const hourMs = 3_600_000;
@@ -63,30 +63,25 @@ export function nodeSettings({ spec, versions }: AssetInputs): NodeSettings {
   };
 }
 
+export function nodeSettingsObject(inputs: AssetInputs): JsonObject {
+  const settings = JSON.stringify({ format: planFormat, ...nodeSettings(inputs) });
+  return {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: nodeSettingsSecret, namespace },
+    data: { 'settings.json': Buffer.from(settings).toString('base64') },
+  };
+}
+
 /**
  * What lets machines join: the token, and the settings that they fetch with it.
  * Those stay out of their documents, which so are small and hold no pull secret.
  */
 export async function admissionObjects(assets: Assets): Promise<JsonObject[]> {
-  const settings = JSON.stringify({ format: planFormat, ...nodeSettings(assets.inputs) });
-  const rbac = 'rbac.authorization.k8s.io';
-  const metadata = { name: 'slipway:node-settings', namespace };
   const rule = { apiGroups: [''], resources: ['secrets'], resourceNames: [nodeSettingsSecret], verbs: ['get'] };
   return [
-    {
-      apiVersion: 'v1',
-      kind: 'Secret',
-      metadata: { name: nodeSettingsSecret, namespace },
-      data: { 'settings.json': Buffer.from(settings).toString('base64') },
-    },
-    { apiVersion: `${rbac}/v1`, kind: 'Role', metadata, rules: [rule] },
-    {
-      apiVersion: `${rbac}/v1`,
-      kind: 'RoleBinding',
-      metadata,
-      roleRef: { apiGroup: rbac, kind: 'Role', name: metadata.name },
-      subjects: [{ kind: 'Group', name: joinersGroup }],
-    },
+    nodeSettingsObject(assets.inputs),
+    ...roleFor('slipway:node-settings', { kind: 'Group', name: joinersGroup }, [rule]),
     joinTokenSecret(await assets.get(joinToken), "From slipway's boot documents"),
   ];
 }

@@ -13,6 +13,7 @@ import {
   bundlePath,
   bundlePort,
   type Plan,
+  type PlanOf,
   planFormat,
   planPath,
 } from './plan.ts';
@@ -70,10 +71,12 @@ export function bootDocuments(spec: ClusterSpec): Asset<string>[] {
   return [ignition, cloudInit].flatMap((format) => roles.map((role) => bootDocument(format, role, bundle)));
 }
 
-const scriptPath = `${bootFolder}/first-boot.sh`;
+export const firstBootPath = `${bootFolder}/first-boot.sh`;
 const variablesPath = `${bootFolder}/bundle.env`;
 
-const unit = `[Unit]
+/** The unit that runs a script, and its arguments, until the machine is a node. */
+export function bootUnit(...script: string[]): MachineSetup['units'][number] {
+  const content = `[Unit]
 Description=Make this machine a node of its cluster
 Wants=network-online.target
 After=network-online.target
@@ -82,7 +85,7 @@ StartLimitIntervalSec=0
 
 [Service]
 EnvironmentFile=${variablesPath}
-ExecStart=/bin/sh ${scriptPath}
+ExecStart=/bin/sh ${script.join(' ')}
 SyslogIdentifier=slipway-boot
 Restart=on-failure
 RestartSec=5
@@ -92,11 +95,31 @@ RestartPreventExitStatus=3
 [Install]
 WantedBy=multi-user.target
 `;
+  return { name: 'slipway-boot.service', content };
+}
+
+function secret(path: string, content: string): MachineSetup['files'][number] {
+  return { path, content, mode: 0o600 };
+}
+
+/** first-boot.sh with its variables, and the plan for the program that it fetches. */
+export async function bootFiles(plan: Plan, variables: Record<string, string>): Promise<MachineSetup['files']> {
+  const lines = Object.entries(variables).map(([name, value]) => `${name}=${JSON.stringify(value)}\n`);
+  return [
+    { path: firstBootPath, content: await readResource('first-boot.sh'), mode: 0o644 },
+    secret(variablesPath, lines.join('')),
+    secret(planPath, `${JSON.stringify({ format: planFormat, ...plan })}\n`),
+  ];
+}
+
+/** Where the control planes serve the bundle. */
+export function servedBundleUrl(apiAddress: string): string {
+  return `http://${hostAndPort(apiAddress, bundlePort)}/${bundleName}`;
+}
 
 async function setupOf(role: BootRole, bundle: BundleSource, assets: Assets): Promise<MachineSetup> {
   const { spec } = assets.inputs;
   const plan = await planOf(role, assets);
-  const secret = (path: string, content: string): MachineSetup['files'][number] => ({ path, content, mode: 0o600 });
   const keys = isFounder(role) ? await clusterKeys(assets) : [];
   return {
     remarks: [
@@ -105,13 +128,11 @@ async function setupOf(role: BootRole, bundle: BundleSource, assets: Assets): Pr
         ? "It holds the cluster's keys: whoever reads it controls the cluster."
         : `It lets a machine join the cluster until ${plan.tokenExpiresAt}. Keep it private until then.`,
     ],
-    units: [{ name: 'slipway-boot.service', content: unit }],
+    units: [bootUnit(firstBootPath)],
     users: spec.sshKeys?.length ? [{ name: 'core', sshKeys: [...new Set(spec.sshKeys)] }] : [],
     files: [
-      { path: scriptPath, content: await readResource('first-boot.sh'), mode: 0o644 },
-      secret(variablesPath, await downloadVariables(role, bundle, assets)),
       ...keys.map(([path, pem]) => secret(`${bootAssetsFolder}/${path}`, pem)),
-      secret(planPath, `${JSON.stringify({ format: planFormat, ...plan })}\n`),
+      ...(await bootFiles(plan, await downloadVariables(role, bundle, assets))),
     ],
   };
 }
@@ -124,7 +145,7 @@ async function clusterKeys(assets: Assets): Promise<[path: string, pem: string][
   return [...(await Promise.all(authorities)), [serviceAccountKey.path, (await assets.get(serviceAccountKey)).keyPem]];
 }
 
-async function planOf(role: BootRole, assets: Assets): Promise<Plan> {
+async function planOf(role: BootRole, assets: Assets): Promise<PlanOf<BootRole['role']>> {
   const { token, expiresAt: tokenExpiresAt } = await assets.get(joinToken);
   if (!isFounder(role)) {
     const { address, port } = assets.inputs.topology.api;
@@ -147,20 +168,20 @@ async function planOf(role: BootRole, assets: Assets): Promise<Plan> {
 }
 
 /** What first-boot.sh reads. Only the first machine's download goes through the config's proxy. */
-async function downloadVariables(role: BootRole, bundle: BundleSource, assets: Assets): Promise<string> {
+async function downloadVariables(
+  role: BootRole,
+  bundle: BundleSource,
+  assets: Assets,
+): Promise<Record<string, string>> {
   const { spec, topology } = assets.inputs;
-  const fromEndpoint = `http://${hostAndPort(topology.api.address, bundlePort)}/${bundleName}`;
-  const given = isFounder(role) ? (bundle.url ?? bundlePath) : fromEndpoint;
+  const given = isFounder(role) ? (bundle.url ?? bundlePath) : servedBundleUrl(topology.api.address);
   const url = given.startsWith('/') ? undefined : new URL(given);
   const proxy = isFounder(role) ? spec.proxy : { noProxy: [topology.api.address] };
-  const variables = {
+  return {
     BUNDLE_SHA256: await assets.get(bundle.pinned),
     // A backslash, which a query may keep, means something in curl's config.
     BUNDLE_URL: url?.href.replaceAll('\\', '%5C') ?? '',
     BUNDLE_PLACE: url ? url.origin + url.pathname : given,
     ...(proxy && { http_proxy: proxy.http ?? '', https_proxy: proxy.https ?? '', no_proxy: proxy.noProxy.join(',') }),
   };
-  return Object.entries(variables)
-    .map(([name, value]) => `${name}=${JSON.stringify(value)}\n`)
-    .join('');
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Gets the bundle whose digest is BUNDLE_SHA256, unpacks it, and hands over to the program in it. Safe to run again.
-# Without BUNDLE_URL, it waits for the file to appear at BUNDLE_PLACE.
+# Without BUNDLE_URL, it waits for the file to appear at BUNDLE_PLACE. With BUNDLE_MAY_CHANGE, another bundle ends it.
 set -eu
 umask 022
 bundle=/var/lib/slipway/bundle.tar home=/opt/slipway
@@ -40,6 +40,7 @@ obtain() {
     return
   else
     echo "error [wrong-bundle]: $BUNDLE_PLACE is not the bundle that this boot document was made for. Trying again."
+    [ -z "${BUNDLE_MAY_CHANGE:-}" ] || exit 1
     sleep 30
   fi
   return 1

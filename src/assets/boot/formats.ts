@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../base/json.ts';
 import { toYaml } from '../../base/yaml.ts';
 
 /** What a machine is to have at its first boot, in the terms that Ignition and cloud-init share. */
@@ -43,28 +44,29 @@ export const ignition: DocumentFormat = {
   },
 };
 
+export function cloudConfig({ files, units, users }: Omit<MachineSetup, 'remarks'>): JsonObject {
+  const unitFiles = units.map(({ name, content }) => ({ path: `/etc/systemd/system/${name}`, content, mode: 0o644 }));
+  const accounts = users.map(({ name, sshKeys }) => ({
+    name,
+    shell: '/bin/bash',
+    sudo: 'ALL=(ALL) NOPASSWD:ALL',
+    ssh_authorized_keys: sshKeys,
+  }));
+  return {
+    ...(accounts.length > 0 && { users: ['default', ...accounts] }),
+    runcmd: [
+      ['systemctl', 'daemon-reload'],
+      ...units.map(({ name }) => ['systemctl', 'enable', '--now', '--no-block', name]),
+    ],
+    write_files: [...unitFiles, ...files].map(({ path, content, mode }) => ({
+      path,
+      permissions: `0${mode.toString(8)}`,
+      content,
+    })),
+  };
+}
+
 export const cloudInit: DocumentFormat = {
   extension: 'cloud-init.yaml',
-  render({ remarks, files, units, users }): string {
-    const unitFiles = units.map(({ name, content }) => ({ path: `/etc/systemd/system/${name}`, content, mode: 0o644 }));
-    const accounts = users.map(({ name, sshKeys }) => ({
-      name,
-      shell: '/bin/bash',
-      sudo: 'ALL=(ALL) NOPASSWD:ALL',
-      ssh_authorized_keys: sshKeys,
-    }));
-    const config = {
-      ...(accounts.length > 0 && { users: ['default', ...accounts] }),
-      runcmd: [
-        ['systemctl', 'daemon-reload'],
-        ...units.map(({ name }) => ['systemctl', 'enable', '--now', '--no-block', name]),
-      ],
-      write_files: [...unitFiles, ...files].map(({ path, content, mode }) => ({
-        path,
-        permissions: `0${mode.toString(8)}`,
-        content,
-      })),
-    };
-    return `#cloud-config\n${comment(remarks)}${toYaml(config)}`;
-  },
+  render: (setup) => `#cloud-config\n${comment(setup.remarks)}${toYaml(cloudConfig(setup))}`,
 };

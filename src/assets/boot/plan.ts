@@ -38,18 +38,16 @@ const founding = {
   tokenExpiresAt: z.iso.datetime(),
 };
 
-const joining = {
-  api: z.object({ address: z.string(), port: z.int() }),
-  caPem: z.string(),
-  token: z.string(),
-  tokenExpiresAt: z.iso.datetime(),
-};
+const access = { api: z.object({ address: z.string(), port: z.int() }), caPem: z.string(), token: z.string() };
+const joining = { ...access, tokenExpiresAt: z.iso.datetime() };
 
 export const planSchema = z.discriminatedUnion('role', [
   z.object({ role: z.literal('single-node'), ...founding }),
   z.object({ role: z.literal('bootstrap'), ...founding, certificateKey: z.string() }),
   z.object({ role: z.literal('master'), ...joining, certificateKey: z.string() }),
   z.object({ role: z.literal('worker'), ...joining, pool: z.string() }),
+  // Of a self-scaling pool. Its token only reads the one to join with.
+  z.object({ role: z.literal('instance'), ...access, pool: z.string() }),
 ]);
 
 /** What a boot document tells the program on its machine. */

@@ -45,7 +45,9 @@ function withYes(command: Command): Command {
 
 function asChange(command: Command): Command {
   return options.withOutput(
-    options.withProgress(options.withTimeout(checks.withChecks(checks.withDrain(command)), '10m for each step')),
+    options.withProgress(
+      options.withTimeout(checks.withChecks(checks.withDrain(command)), '10m for each step; 30m in a cloud'),
+    ),
   );
 }
 

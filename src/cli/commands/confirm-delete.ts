@@ -1,10 +1,14 @@
+import { messageOf } from '../../base/errors.ts';
+import { quietTask } from '../../base/events.ts';
 import type { StoredCluster } from '../../operations/stored-cluster.ts';
 import { confirm } from '../confirm.ts';
 import type { SelectorFlags } from '../options.ts';
+import { printable } from '../output.ts';
 import { selectedCluster } from './selected.ts';
 
 /** What a delete would do to machines of the user's own, if there can be any. */
-async function planFor({ record, folder }: StoredCluster): Promise<string | undefined> {
+async function planFor(cluster: StoredCluster): Promise<string | undefined> {
+  const { record, folder } = cluster;
   const { name, spec, state } = record;
   const origin = (await import('../../spec/providers.ts')).machineOrigin(spec);
   if (origin === 'self-booting') {
@@ -12,11 +16,23 @@ async function planFor({ record, folder }: StoredCluster): Promise<string | unde
     if (state === 'staged' && !(await hasBootDocuments(folder))) return undefined;
     return `Deleting ${name} removes its CA and its kubeconfig from ${folder.path}. Machines that have booted run on, and slipway can no longer reach their API or add to them.`;
   }
+  if (origin === 'cloud') return planInCloud(cluster);
   if (origin === 'local' || state === 'staged') return undefined;
   return [
     `Deleting ${name} removes Kubernetes, etcd's data, and every pod, image and local volume from:`,
     ...[spec.controlPlane, ...spec.pools].flatMap((group) => group.hosts ?? []).map(({ ssh }) => `  ${ssh}`),
   ].join('\n');
+}
+
+async function planInCloud({ record: { name }, provider }: StoredCluster): Promise<string | undefined> {
+  const lists = await provider.cloud?.owned(quietTask()).then(
+    (owned) => owned.map((resource) => `  ${resource.kind} ${resource.name}`),
+    (error: unknown) => [`  (They cannot be listed: ${messageOf(error)})`],
+  );
+  if (!lists?.length) return undefined;
+  return printable(
+    [`Deleting ${name} removes these from the cloud, with etcd's data and every local volume:`, ...lists].join('\n'),
+  );
 }
 
 /** Shows what a delete would cost the user's own machines, and asks. Any other cluster passes. */

@@ -22,16 +22,18 @@ export function addLifecycleCommands(program: Command): void {
     .option('--keep-bootstrap', 'leave the bootstrap machine running, where there is one')
     .option('--gather-bootstrap', "gather the machines' logs before the bootstrap machine goes")
     .option('--skip-password-print', 'does nothing, as no credential is ever printed');
-  asOperation(create, "5m; 30m over SSH; for machines that boot by themselves, each wait's own").action(createCluster);
+  asOperation(create, "5m; 30m over SSH; 45m in a cloud; for machines that boot by themselves, each wait's own").action(
+    createCluster,
+  );
 
   for (const verb of ['delete', 'destroy'] as const) {
     const group = commandGroup(program, verb);
-    const remove = group.command('cluster').description('Delete a cluster and all that it has on this host');
+    const remove = group.command('cluster').description('Delete a cluster and all that slipway made for it');
     options
       .withSelector(remove)
       .option('-y, --yes', 'do not ask, as is done for a cluster on machines of your own')
-      .option('--force', 'give up hosts that cannot be reached');
-    asOperation(remove, '5m').action(deleteCluster);
+      .option('--force', 'give up hosts, or a cloud, that cannot be reached');
+    asOperation(remove, '5m; 45m in a cloud').action(deleteCluster);
   }
 
   const fetch = program

@@ -11,7 +11,11 @@ export function clusterFacts(spec: ClusterSpec, state: string): Facts['cluster']
   const { api, balancer, nodes } = topologyOf(spec);
   const { cni, kubeProxy, apiServer } = spec.networking;
   const origin = machineOrigin(spec);
-  const named = apiServer.virtualAddress ? 'virtual-address' : apiServer.endpoint ? 'user' : 'node';
+  const named = apiServer.virtualAddress
+    ? 'virtual-address'
+    : apiServer.endpoint || origin === 'cloud'
+      ? 'user'
+      : 'node';
   const servedBy = origin === 'local' ? (balancer ? 'haproxy' : 'node') : named;
   const endpoint = { servedBy, host: api.address, port: api.port } as const;
   return { name: spec.name, state, origin, cni, kubeProxy, nodeCount: nodes.length, endpoint };

@@ -33,7 +33,7 @@ export interface RollOptions extends DisruptionOptions {
 
 export interface ClusterChange {
   action: 'create' | 'start' | 'update' | 'reboot' | 'replace' | 'delete';
-  /** `machine` is a node's. `node` is its object in the API, and `kubeconfig` has the address at which it finds the API. `settings` are what a `kubeadm join` reads. */
+  /** `machine` is a node's. `node` is its object in the API, and `kubeconfig` has the address at which it finds the API. `settings` are what a `kubeadm join` reads. A `resource` is any other of a cloud's. */
   type:
     | 'network'
     | 'machine'
@@ -46,7 +46,9 @@ export interface ClusterChange {
     | 'ports'
     | 'addons'
     | 'settings'
-    | 'manifests';
+    | 'manifests'
+    | 'pool'
+    | 'resource';
   name: string;
   /** What of it changes, or why. */
   details: string[];

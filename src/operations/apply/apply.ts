@@ -16,7 +16,7 @@ import type { ApplyOptions, ApplyResult, DisruptionOptions, Plan, ScaleOptions }
 import { carryOut, publish } from './carry-out.ts';
 import { destroys } from './change.ts';
 import { observeCluster, storedOf } from './observe.ts';
-import { creation, planOf } from './plan.ts';
+import { planCreation, planOf } from './plan.ts';
 import { type Course, changesIn, planCourse } from './planner.ts';
 import { reachHosts, requireAddressFree, requirePossible } from './preconditions.ts';
 import { conclude, repair, resume } from './repair.ts';
@@ -45,7 +45,7 @@ export async function applyRequest(request: Request, options: ApplyOptions & App
     return withChange(cluster, 'apply', options, (change) => applyTo(change, spec, options));
   // With no config, a mistyped name would get a cluster.
   if (!cluster && options.config === undefined) await StoredCluster.open(options);
-  const changes = await creation(request);
+  const { changes } = await planCreation(request, options);
   const { env, onEvent, signal, timeoutMs } = options;
   const dir = options.dir && !rehearses ? folder.path : undefined;
   await create({ env, onEvent, signal, timeoutMs, spec, dir, rehearses, keepOnFailure: true });

@@ -9,6 +9,7 @@ import { addControlPlane, addWorkers, markAsGoal } from './add-nodes.ts';
 import { destroys, isOfGone, isSameChange, type PlannedChange } from './change.ts';
 import { manifestLabel } from './differences.ts';
 import { deleteBalancer, ensureBalancer, repointKubelets, updateCertificate, updatePorts } from './endpoint.ts';
+import { deleteInstance, deletePool, growPool } from './pools.ts';
 import { deleteNode, replaceNode } from './remove-nodes.ts';
 import { restartDrained, startNodes, updateControlPlane } from './restart-nodes.ts';
 import type { Work } from './work.ts';
@@ -97,6 +98,10 @@ function jobFor(work: Work, next: PlannedChange, rest: PlannedChange[], watching
         ? together((names) => addWorkers(work, names), isWorker)
         : alone(() => addControlPlane(work, name));
     }
+    case 'pool':
+      return alone(() => (action === 'delete' ? deletePool(work, name) : growPool(work, name)));
+    case 'instance':
+      return alone(() => deleteInstance(work, next));
     case 'node':
       return together(async (names) => {
         if (action === 'create') await repointKubelets(work, names);

@@ -5,7 +5,7 @@ export const owedChange = z.object({
   action: z.enum(['create', 'start', 'update', 'reboot', 'replace', 'delete']),
   type: z.enum([
     ...['network', 'machine', 'node', 'control-plane', 'certificate', 'kubelet', 'kubeconfig'],
-    ...['balancer', 'ports', 'addons', 'settings', 'manifests'],
+    ...['balancer', 'ports', 'addons', 'settings', 'manifests', 'pool', 'instance'],
   ] as const),
   name: z.string(),
   /** What of it changes, or why. */
@@ -30,8 +30,8 @@ export function isSameChange(a: PlannedChange, b: PlannedChange): boolean {
 }
 
 /** Whether a machine's disk is lost by it. */
-export function destroys({ action, type }: Pick<PlannedChange, 'action' | 'type'>): boolean {
-  return type === 'machine' && (action === 'delete' || action === 'replace');
+export function destroys({ action, type }: { action: PlannedChange['action']; type: string }): boolean {
+  return (type === 'machine' || type === 'instance') && (action === 'delete' || action === 'replace');
 }
 
 /** Whether it is about a machine that was found gone or down, which has nothing to drain or stop. */

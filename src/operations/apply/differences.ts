@@ -61,6 +61,7 @@ function addonParts(inputs: AssetInputs): Parts {
     'kube-proxy': runsKubeProxy(inputs) && kubeProxy(inputs),
     coredns: runsCoreDns(inputs) && coreDns(inputs),
     'slipway-agent': [api.ipv4, api.port],
+    "the cloud's credentials": inputs.spec.provider,
   };
 }
 

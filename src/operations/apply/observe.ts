@@ -17,9 +17,13 @@ export async function storedOf({ record, provider }: StoredCluster): Promise<Sto
 }
 
 export async function observeCluster(cluster: StoredCluster, task: Task): Promise<Observed> {
-  const [machines, census] = await Promise.all([machineStates(cluster, task), tryCensus(cluster, task.signal)]);
+  const [machines, census, pools] = await Promise.all([
+    machineStates(cluster, task),
+    tryCensus(cluster, task.signal),
+    cluster.provider.cloud?.pools(task),
+  ]);
   const ranges = census?.nodes.map((node) => [nameOf(node), listAt(node, 'spec', 'podCIDRs').map(String)] as const);
-  return { machines, nodes: ranges && new Map(ranges) };
+  return { machines, nodes: ranges && new Map(ranges), pools };
 }
 
 export async function machineStates(cluster: StoredCluster, task: Task): Promise<Map<string, MachineState>> {

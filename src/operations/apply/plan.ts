@@ -1,12 +1,13 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { quietTask, type Task } from '../../base/events.ts';
+import { settingsFrom } from '../../base/settings.ts';
 import { machineOrigin } from '../../spec/providers.ts';
-import type { WaitOptions } from '../api.ts';
+import { creationInCloud } from '../cloud/plan.ts';
 import { runContextOf } from '../options.ts';
 import { findResumable } from '../stages/claim.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
-import type { Plan, PlanOptions } from './api.ts';
+import type { ClusterChange, Plan, PlanOptions } from './api.ts';
 import { changeOf, destroys, type PlannedChange } from './change.ts';
 import { observeCluster, storedOf } from './observe.ts';
 import { changesIn, planCourse } from './planner.ts';
@@ -19,9 +20,9 @@ export async function planCluster(options: PlanOptions = {}): Promise<Plan> {
   return planRequest(await readRequest(options, runContextOf(options).emit), options);
 }
 
-export async function planRequest(request: Request, options: WaitOptions): Promise<Plan> {
+export async function planRequest(request: Request, options: PlanOptions): Promise<Plan> {
   const { cluster } = request;
-  if (cluster?.record.state !== 'created') return { changes: await creation(request), volumes: [] };
+  if (cluster?.record.state !== 'created') return planCreation(request, options);
   const { spec } = cluster.record;
   const wanted = withHostsNamed(askedOf(cluster.record, request.spec), spec);
   const run = async (task: Task): Promise<Plan> => {
@@ -33,17 +34,32 @@ export async function planRequest(request: Request, options: WaitOptions): Promi
 }
 
 /** What a create would make, or has yet to. */
-export async function creation(request: Request): Promise<PlannedChange[]> {
+export async function planCreation(request: Request, options: PlanOptions): Promise<Plan> {
   const { spec, cluster } = request;
+  if (machineOrigin(spec) === 'cloud') {
+    const run = (task: Task): Promise<ClusterChange[]> => creationInCloud(request, settingsFrom(options.env), task);
+    const step = { id: 'plan', title: 'Look at the cloud', failure: 'infrastructure', run } as const;
+    return { changes: await runStep(runContextOf(options), step), volumes: [] };
+  }
   const begun =
     cluster?.record.state === 'staged' ? undefined : cluster && (await findResumable(request, cluster.settings));
   const running = (await begun?.provider.observe(quietTask()))?.runningMachines ?? [];
   const { nodes, balancer } = topologyOf(spec);
-  return [
+  const changes = [
     ...(machineOrigin(spec) === 'local' ? [changeOf('create', 'network', spec.name)] : []),
     ...nodes.map(({ name, host }) => changeOf('create', 'machine', name, ...(host ? [`on ${host.ssh}`] : []))),
     ...(balancer ? [changeOf('create', 'balancer', balancer.name)] : []),
   ].map((one) => (running.includes(one.name) ? { ...one, details: ['unfinished'] } : one));
+  return { changes: changes.map(asShown), volumes: [] };
+}
+
+function asShown({ former: _, type, ...change }: PlannedChange): ClusterChange {
+  return {
+    action: change.action,
+    type: type === 'instance' ? 'machine' : type,
+    name: change.name,
+    details: change.details,
+  };
 }
 
 /** The changes as users see them, with the volumes that they cost. */
@@ -55,7 +71,7 @@ export async function planOf(
 ): Promise<Plan> {
   const { spec } = cluster.record;
   const { nodes, controlPlanes } = topologyOf(spec);
-  const shown = changes.map(({ former: _, ...change }) => {
+  const shown = changes.map(asShown).map((change) => {
     if (!destroys(change)) return change;
     const host = nodes.find(({ name }) => name === change.name)?.host;
     const holdsRegistry = spec.registry && change.name === controlPlanes[0].name;

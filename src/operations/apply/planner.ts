@@ -2,11 +2,13 @@
 import type { AssetInputs } from '../../assets/graph.ts';
 import { controlPlaneTaint } from '../../assets/kubeadm.ts';
 import { type PlacedNode, type Topology, topologyOf } from '../../assets/topology.ts';
+import type { PoolState } from '../../providers/cloud-machines.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { changeOf, isOfGone, merged, type PlannedChange } from './change.ts';
 import { differences, nodeDifferences } from './differences.ts';
 import { taintId } from './node-object.ts';
+import { isOfPools, poolChanges } from './pool-changes.ts';
 import { asStored, placed, withLeavers } from './specs.ts';
 
 /** A `lost` machine is gone, or its disk is. Nothing is known of a host that is `unreachable`. */
@@ -17,6 +19,8 @@ export interface Observed {
   machines: Map<string, MachineState>;
   /** The pod ranges of each Node, or nothing if the API does not answer. */
   nodes: Map<string, string[]> | undefined;
+  /** In a cloud, its self-scaling pools. */
+  pools?: PoolState[] | undefined;
 }
 
 /** A cluster as its record has it. */
@@ -75,11 +79,13 @@ export async function planCourse(stored: Stored, wanted: ClusterSpec, observed: 
     ...unlisted.map((name) => changeOf('create', 'node', name, 'deleted from the API')),
   ]).filter((one) => (one.type === 'node' || !isMade(one.name)) && fitsBalancer(one, between.topology));
 
-  const first = [...others, ...updates];
+  const hasJoined = (name: string): boolean => observed.nodes?.has(name) ?? true;
+  const ofPools = observed.pools ? poolChanges(stored.spec, goal, { pools: observed.pools, hasJoined }) : [];
+  const first = [...others, ...updates, ...ofPools];
   const stage = (spec: ClusterSpec, changes: PlannedChange[], owed = changes): Stage => ({
     spec,
     changes: ordered(changes, between.topology),
-    owed,
+    owed: owed.filter((one) => !isOfPools(one)),
   });
   const course = { repairs: ordered(repairs, before.topology), goal };
   if (!names.some(leaves)) return { ...course, stages: [stage(goal, first)] };
@@ -149,13 +155,15 @@ const order = [
   ['create machine control-plane'],
   ['update kubeconfig'],
   ['create machine'],
+  ['create pool', 'update pool'],
   ['replace machine'],
   ['create node', 'update node'],
   ['update addons'],
   ['delete balancer'],
   ['update control-plane'],
   ['update machine', 'update kubelet', 'reboot machine'],
-  ['delete machine'],
+  ['delete machine', 'delete instance'],
+  ['delete pool'],
   ['delete machine control-plane'],
   ['update settings', 'update manifests'],
 ];

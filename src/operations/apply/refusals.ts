@@ -9,6 +9,7 @@ import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { addressBits, parseSubnets } from '../../spec/subnet.ts';
 import { minorOf } from '../../spec/versions.ts';
+import { differsInLoginOnly, refusalsOfMachines } from './cloud-refusals.ts';
 import { asStored, placed, withHostsNamed, withLeavers } from './specs.ts';
 
 /** Any other field is fixed, so one that the spec gains later is refused until somebody has taught apply about it. */
@@ -34,7 +35,8 @@ export function refusalsOf(stored: ClusterSpec, wanted: ClusterSpec, version: st
   const bootsItself = machineOrigin(stored) === 'self-booting';
   const fixed = differingFields(stored, wanted).flatMap((path): Finding[] => {
     const [field = '', , inner] = path.map(String);
-    if (field === 'manifests' || field === 'placement') return [];
+    if (['manifests', 'placement', 'addresses'].includes(field)) return [];
+    if (field === 'provider' && differsInLoginOnly(stored, wanted)) return [];
     if (field === 'kubernetes') {
       const message = `The cluster runs Kubernetes ${version}, and apply changes no version. Run "slipway upgrade --to ${wanted.kubernetes}" first.`;
       return [errorAt(path, 'needs-upgrade', message)];
@@ -51,7 +53,11 @@ export function refusalsOf(stored: ClusterSpec, wanted: ClusterSpec, version: st
     ...nodesOf(named).flatMap((node) => refusalsOfNode(node, stored, wanted)),
     ...strandsApi(stored, named),
   ];
-  return [...refusalsOfSettings(stored, wanted), ...(ofNodes.length > 0 ? ofNodes : lackOfRoom(stored, named))];
+  return [
+    ...refusalsOfSettings(stored, wanted),
+    ...refusalsOfMachines(stored, wanted),
+    ...(ofNodes.length > 0 ? ofNodes : lackOfRoom(stored, named)),
+  ];
 }
 
 function cannotChange(path: Path, what = formatPath(path)): Finding {

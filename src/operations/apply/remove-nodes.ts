@@ -8,6 +8,7 @@ import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import type { Change } from '../change/change.ts';
 import { drain } from '../change/drain.ts';
 import { noteVersion } from '../change/versions.ts';
 import { clearHost } from '../clear-hosts.ts';
@@ -18,17 +19,21 @@ import { giveUpVolumes } from './volumes.ts';
 import type { Work } from './work.ts';
 
 export async function deleteNode(work: Work, planned: PlannedChange): Promise<void> {
-  const { cluster } = work.change;
   const { name } = planned;
   await work.step(`delete/${name}`, `Remove ${name}`, async (task) => {
     await vacate(work, planned, task);
     await removeMachine(work, planned, task);
-    await deleteObjects(work.change.client, name, task);
-    await giveUpVolumes(work.change.client, name, task);
-    await rm(join(cluster.folder.pathOf('assets'), 'nodes', name), { recursive: true, force: true });
-    for (const part of ['controlPlanes', 'kubelets'] as const)
-      await noteVersion(cluster, part, name, cluster.record.release.version);
+    await forgetNode(work.change, name, task);
   });
+}
+
+/** Removes what the API and the folder have of a node whose machine has gone. */
+export async function forgetNode({ cluster, client }: Change, name: string, task: Task): Promise<void> {
+  await deleteObjects(client, name, task);
+  await giveUpVolumes(client, name, task);
+  await rm(join(cluster.folder.pathOf('assets'), 'nodes', name), { recursive: true, force: true });
+  for (const part of ['controlPlanes', 'kubelets'] as const)
+    await noteVersion(cluster, part, name, cluster.record.release.version);
 }
 
 /** The Node stays, and with it the pod range and whatever labels the user gave it. */

@@ -3,6 +3,7 @@ import type { Task } from '../../base/events.ts';
 import { waitForApi } from '../../kube/waits.ts';
 import type { Change } from '../change/change.ts';
 import { uncordonLeftovers } from '../change/drain.ts';
+import { publishPools } from '../cloud/pools.ts';
 import type { ClusterChange } from './api.ts';
 import { carryOut } from './carry-out.ts';
 import { changeOf, destroys, isSameChange, type PlannedChange } from './change.ts';
@@ -73,5 +74,6 @@ export function conclude(work: Work, made: ClusterChange[], last?: (task: Task) 
       await waitUntilBack(work, node, await work.machine(node.name, task), task);
     await uncordonLeftovers(work.change, task);
     await last?.(task);
+    await publishPools(work.change, task);
   });
 }

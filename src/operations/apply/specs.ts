@@ -1,6 +1,7 @@
 // The specs that a cluster passes through on its way to a changed config.
 import { podRanges } from '../../assets/pod-network.ts';
 import { offsetsOf, topologyOf } from '../../assets/topology.ts';
+import { namedNodes } from '../../spec/cloud.ts';
 import { hostIdentity, nodesOf, usualName } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec, Host, NodeGroup } from '../../spec/spec.ts';
@@ -23,7 +24,7 @@ function groupIn(spec: ClusterSpec, pool: string): NodeGroup | undefined {
   return pool === 'control-plane' ? spec.controlPlane : spec.pools.find(({ name }) => name === pool);
 }
 
-/** Gives each host its node's name: the one that it has in `stored`, or else the first usual one that is free. */
+/** Gives each host its node's name: the one that it has in `stored`, or else the first usual one that is free. A cloud's addresses stay. */
 export function withHostsNamed(wanted: ClusterSpec, stored: ClusterSpec): ClusterSpec {
   const present = nodesOf(stored);
   const taken = new Set([...present.map(({ name }) => name), ...nodesOf(wanted).map(({ host }) => host?.name)]);
@@ -37,7 +38,14 @@ export function withHostsNamed(wanted: ClusterSpec, stored: ClusterSpec): Cluste
     const node = present.find((one) => one.host && hostIdentity(one.host) === hostIdentity(host));
     return { ...host, name: host.name ?? node?.name ?? freeName(pool), address: node?.host?.address ?? host.address };
   };
-  return mapGroups(wanted, (group, pool) => ({ ...group, hosts: group.hosts?.map((host) => named(host, pool)) }));
+  const spec = { ...wanted, addresses: addressesInUse(stored) };
+  return mapGroups(spec, (group, pool) => ({ ...group, hosts: group.hosts?.map((host) => named(host, pool)) }));
+}
+
+function addressesInUse(spec: ClusterSpec): ClusterSpec['addresses'] {
+  const names = namedNodes(spec).map(({ name }) => name);
+  const nodes = Object.entries(spec.addresses?.nodes ?? {}).filter(([name]) => names.includes(name));
+  return spec.addresses && { ...spec.addresses, nodes: Object.fromEntries(nodes) };
 }
 
 /** Notes where every local node of `spec` is: as in `earlier`, or at a place that no node of `earlier` has. */
@@ -60,7 +68,7 @@ export function placed(spec: ClusterSpec, earlier: ClusterSpec, seenRanges: Map<
  */
 export function withLeavers(wanted: ClusterSpec, stored: ClusterSpec): ClusterSpec {
   const staying = new Set(nodesOf(wanted).map(({ name }) => name));
-  const leavers = nodesOf(stored).filter(({ name }) => !staying.has(name));
+  const leavers = namedNodes(stored).filter(({ name }) => !staying.has(name));
   const dropped = stored.pools.filter(
     ({ name }) => !groupIn(wanted, name) && leavers.some(({ pool }) => pool === name),
   );

@@ -6,6 +6,7 @@ import { renewInKubeconfig } from '../../kube/user-kubeconfig.ts';
 import type { WaitOptions } from '../api.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { requireFinished } from '../change/unfinished.ts';
+import { renewPoolCredential } from '../cloud/pools.ts';
 import { startMachines } from '../power/start.ts';
 import { startRelay } from '../relay.ts';
 import { writeKubeconfig } from '../stages/early-kubeconfig.ts';
@@ -47,6 +48,7 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
 
   const rotation = new Rotation(change, reach, earlier);
   for (const phase of phases) await rotation.go(phase);
+  await renewPoolCredential(change);
   const result = await rotation.end();
   if (wasDown) await startMachines(change);
   return result;

@@ -64,7 +64,7 @@ export async function withChange<T>(
   options: WaitOptions & { counts?: boolean },
   work: (change: Change) => Promise<T>,
 ): Promise<T> {
-  const timed = { ...options, timeoutMs: options.timeoutMs ?? stepTimeoutMs };
+  const timed = { ...options, timeoutMs: options.timeoutMs ?? (cluster.provider.cloud ? 3 : 1) * stepTimeoutMs };
   return whileHeld(cluster, ['created'], timed, (context) =>
     underLease(cluster, { operation, counts: options.counts ?? true }, context, work),
   );

@@ -1,6 +1,6 @@
 import type { AssetInputs } from '../../assets/graph.ts';
 import { componentVersions } from '../../release/release.ts';
-import type { ClusterRecord } from '../record.ts';
+import { type ClusterRecord, notFetched } from '../record.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
 /** What a record says of versions. */
@@ -19,6 +19,7 @@ export function addonsVersion({ behind, release }: Versions): string {
 }
 
 export function etcdOf({ etcd, release }: Versions): NonNullable<Versions['etcd']> {
+  if (release.source === notFetched) return { version: '', from: release.version };
   return etcd ?? { version: componentVersions(release.packages).etcd, from: release.version };
 }
 

@@ -17,12 +17,19 @@ import type { MachineSteps } from './machine-steps.ts';
 import { completeNodes } from './register.ts';
 import { waitUntilServing } from './serving.ts';
 
+interface Ending {
+  serveWithinMs?: number | undefined;
+  hasAdded: boolean;
+  /** Adds the steps for machines that join by themselves, once the given one has made that possible. */
+  addPools(joinable: Step<unknown>): Step<unknown>[];
+}
+
 /** The second half of create: from running services to a cluster that serves. Gives the steps that end it. */
 export function addClusterSteps(
   steps: Steps,
   assets: Assets,
   earlier: MachineSteps,
-  { serveWithinMs, hasAdded }: { serveWithinMs?: number | undefined; hasAdded: boolean },
+  { serveWithinMs, hasAdded, addPools }: Ending,
 ): Step<unknown>[] {
   const { inputs } = assets;
   const { ports, controlPlanes, workers, balancers } = earlier;
@@ -111,11 +118,12 @@ export function addClusterSteps(
       await ports.value.startRelay();
     },
   });
-  if (!hasAdded) return [joinable, complete, serving];
+  const served = [serving, ...addPools(joinable)];
+  if (!hasAdded) return [joinable, complete, ...served];
   const manifests = steps.add({
     id: 'manifests',
     title: 'Apply your manifests',
-    needs: [serving],
+    needs: served,
     failure: 'install',
     run: (task) => new Applier(client()).applyAll(rendered.value.added, task),
   });

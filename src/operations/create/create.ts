@@ -2,8 +2,11 @@ import type { Assets } from '../../assets/graph.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { quietTask } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
+import type { Release } from '../../release/release.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { CreateOptions } from '../api.ts';
+import { addPoolSteps } from '../cloud/pool-steps.ts';
+import { cloudTimeoutMs, provision } from '../cloud/provision.ts';
 import { destroy } from '../delete.ts';
 import { explainFailure, explainRefusal } from '../diagnose/explain.ts';
 import { handOverStep } from '../hand-over.ts';
@@ -15,12 +18,13 @@ import { plannedServer, writeKubeconfig } from '../stages/early-kubeconfig.ts';
 import { assetsOf, writeFiles } from '../stages/files.ts';
 import { metadataAsset } from '../stages/metadata.ts';
 import { observe } from '../status.ts';
-import { type RunContext, runStep, Steps } from '../steps.ts';
+import { type RunContext, runStep, type Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { bringUpSelfBooting, requireBootable, type SelfBootingOptions } from '../waits/create.ts';
 import { type Beginning, begin } from './begin.ts';
 import { addClusterSteps } from './cluster-steps.ts';
 import { addMachineSteps } from './machine-steps.ts';
+import type { Access } from './ports-step.ts';
 import { addRegistryStep } from './registry-step.ts';
 import { addRestartSteps } from './restart-steps.ts';
 
@@ -39,6 +43,7 @@ export async function create(request: CreateRequest): Promise<{ cluster: StoredC
   const wanted = await findWanted(request, settings, context.emit);
   const origin = machineOrigin(wanted.spec);
   if (origin === 'given') context.timeoutMs = request.timeoutMs ?? givenHostsTimeoutMs;
+  if (origin === 'cloud') context.timeoutMs = request.timeoutMs ?? cloudTimeoutMs;
   const found = await findResumable(wanted, settings);
   if (found && (await isUpAlready(found))) {
     context.emit({ type: 'notice', message: `Cluster ${found.record.name} runs with this config. Nothing changed.` });
@@ -63,12 +68,13 @@ export async function create(request: CreateRequest): Promise<{ cluster: StoredC
     const error =
       isUntouched || isInterrupt ? cause : await explainFailure(cluster, cause, context, { keepArchive: keeps });
     if (keeps) throw isUntouched ? error : withWayOn(error, cluster);
-    await destroy(cluster, { emit: context.emit, timeoutMs: 60_000 }).catch((failure: unknown) =>
-      context.emit({
-        type: 'warning',
-        code: 'not-cleaned-up',
-        message: `The cluster is still there: ${messageOf(failure)}`,
-      }),
+    await destroy(cluster, { emit: context.emit, timeoutMs: origin === 'cloud' ? cloudTimeoutMs : 60_000 }).catch(
+      (failure: unknown) =>
+        context.emit({
+          type: 'warning',
+          code: 'not-cleaned-up',
+          message: `The cluster is still there: ${messageOf(failure)}`,
+        }),
     );
     throw error;
   } finally {
@@ -101,6 +107,7 @@ function announcement({ cluster: { record }, programs, isNew }: Beginning): stri
 
 async function bringUp(beginning: Beginning, request: CreateRequest, context: RunContext): Promise<void> {
   const { cluster, programs, madeFolder, isNew } = beginning;
+  if (programs && cluster.provider.cloud) await provision(cluster, context);
   const assets = await assetsOf(cluster, context.emit);
   await assets.settling(async () => {
     const bootsItself = machineOrigin(cluster.record.spec) === 'self-booting';
@@ -131,16 +138,14 @@ async function install(
   context: RunContext,
 ): Promise<void> {
   const steps = new Steps();
-  const machines = programs && addMachineSteps(steps, cluster, assets, programs.release);
-  const { ports, last } = machines
-    ? {
-        ...machines,
-        last: [
-          ...addClusterSteps(steps, assets, machines, options),
-          ...addRegistryStep(steps, cluster, assets, machines),
-        ],
-      }
-    : addRestartSteps(steps, cluster, assets);
+  const installing = (release: Release): { ports: Step<Access>; last: Step<unknown>[] } => {
+    const machines = addMachineSteps(steps, cluster, assets, release);
+    const addPools = (joinable: Step<unknown>): Step<unknown>[] =>
+      addPoolSteps(steps, { cluster, assets, release }, machines, joinable);
+    const last = addClusterSteps(steps, assets, machines, { ...options, addPools });
+    return { ports: machines.ports, last: [...last, ...addRegistryStep(steps, cluster, assets, machines)] };
+  };
+  const { ports, last } = programs ? installing(programs.release) : addRestartSteps(steps, cluster, assets);
   if (programs) {
     const run = (): Promise<string> => assets.get(metadataAsset(cluster.record));
     steps.add({ id: 'assets/metadata', title: 'Write metadata.json', needs: [ports], failure: 'other', run });

@@ -38,7 +38,7 @@ export function addMachineSteps(steps: Steps, cluster: StoredCluster, assets: As
   });
   const network = steps.add({
     id: 'network',
-    title: 'Make the network',
+    title: provider.cloud ? 'Get the images ready' : 'Make the network',
     failure: 'infrastructure',
     async run(task): Promise<Buffer> {
       warnIfUnreachable(proxy, task);

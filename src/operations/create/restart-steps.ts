@@ -43,7 +43,7 @@ export function addRestartSteps(
     failure: 'infrastructure',
     async run(task): Promise<string[]> {
       await provider.ensureNetwork(networkSpec, task);
-      if (!provider.local) return machineNames(topology);
+      if (!provider.local && !provider.cloud) return machineNames(topology);
       const { runningMachines, stoppedMachines = [] } = await provider.observe(task);
       return [...runningMachines, ...stoppedMachines];
     },

@@ -3,9 +3,12 @@ import { runsCoreDns, runsKubeProxy } from '../../assets/manifests.ts';
 import type { Task } from '../../base/events.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { waitForCloudController } from '../../kube/cloud-nodes.ts';
 import { waitForNamespace, waitForNodes, waitForSystemPod } from '../../kube/waits.ts';
 import { missingForService } from '../../node/probes.ts';
 import type { Machine } from '../../providers/provider.ts';
+import { podRouting } from '../../spec/cloud.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 
 /** Resolves once a pod can be made, and would find DNS and the other nodes' pods from any node. Given `withinMs`, only the first is certain. */
 export async function waitUntilServing(
@@ -30,11 +33,10 @@ export async function waitUntilServing(
 async function waitForNetwork(client: KubeClient, machines: Machine[], inputs: AssetInputs, task: Task): Promise<void> {
   // What the user brings may be installed only after create returns.
   if (inputs.spec.networking.cni === 'none' || !runsKubeProxy(inputs)) return;
-  await waitForNodes(
-    client,
-    machines.map(({ name }) => name),
-    task,
-  );
+  const names = machines.map(({ name }) => name);
+  await waitForNodes(client, names, task);
+  if (machineOrigin(inputs.spec) === 'cloud')
+    await waitForCloudController(client, names, { routes: podRouting(inputs.spec) === 'network' }, task);
   if (runsCoreDns(inputs)) await waitForSystemPod(client, 'kube-dns', task);
   const probe = async (machine: Machine): Promise<true | Pending> => {
     const lack = await missingForService(machine, inputs, task);

@@ -4,9 +4,10 @@ import type { Task } from '../../base/events.ts';
 import type { Source } from '../../diagnose/collect/machine.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { sshMachine } from '../../providers/providers.ts';
+import { selfScalingPools } from '../../spec/cloud.ts';
 import { nodesOf } from '../../spec/nodes.ts';
 import { machineOrigin, type SshSettings } from '../../spec/providers.ts';
-import { logIn, machinesOf, plannedMachines } from '../machines.ts';
+import { isInstance, logIn, machinesOf, plannedMachines } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
 /** For machines that are reached by SSH. */
@@ -28,6 +29,10 @@ export async function sourcesOf(cluster: StoredCluster, logins: Logins, task: Ta
   if (machineOrigin(spec) !== 'self-booting') {
     if (bootstrap !== undefined || master.length > 0)
       task.emit({ type: 'notice', message: "This cluster's machines are known, so the addresses given are not used." });
+    if (selfScalingPools(spec).length > 0) {
+      const own = (await machinesOf(cluster, task)).filter((one) => !one.cameByItself || isInstance(spec, one));
+      return own.map(({ name, role, address, open }) => ({ name, role, address, open: () => open() }));
+    }
     const hosts = machineOrigin(spec) === 'given' && keys.length > 0 ? nodesOf(spec) : [];
     return plannedMachines(spec).map(({ name, role, address }) => {
       const target = hosts.find((node) => node.name === name)?.host?.ssh;

@@ -4,13 +4,12 @@ import { SlipwayError } from '../../base/errors.ts';
 import type { Lock } from '../../base/lock.ts';
 import type { Settings } from '../../base/settings.ts';
 import { chooseProvider } from '../../providers/providers.ts';
-import type { Release } from '../../release/releases.ts';
 import { nodeSubnetChoices } from '../../spec/addresses.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { storedSpec } from '../../spec/stored.ts';
 import { ClusterFolder } from '../folder.ts';
 import { NameEntry, nameInUse } from '../names.ts';
-import { type ClusterIdentity, type ClusterRecord, recordedRelease } from '../record.ts';
+import type { ClusterIdentity, ClusterRecord } from '../record.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 import type { Wanted } from './config.ts';
 
@@ -75,7 +74,7 @@ export interface Draft {
   identity: ClusterIdentity;
   /** The spec as the provider has settled it. */
   settled: ClusterSpec;
-  release: Release;
+  release: ClusterRecord['release'];
 }
 
 export interface Claim {
@@ -135,6 +134,6 @@ function stagedRecord(
     spec: storedSpec.parse(JSON.parse(JSON.stringify({ ...settled, provider }))),
     askedSpec: settled === spec ? undefined : spec,
     rehearses,
-    release: recordedRelease(release),
+    release,
   };
 }

@@ -3,7 +3,7 @@ import type { Settings } from '../../base/settings.ts';
 import type { Release } from '../../release/releases.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { obtainRelease } from '../fetch.ts';
-import type { ClusterRecord } from '../record.ts';
+import { type ClusterRecord, recordedRelease } from '../record.ts';
 import { type RunContext, runStep } from '../steps.ts';
 import { openProvider } from '../stored-cluster.ts';
 import { type Draft, identityFor, isMadeFrom, versionFor } from './claim.ts';
@@ -33,7 +33,7 @@ export async function drawUp(
     if (!isOpen || !provider.settle) return known;
     return runStep(context, {
       id: 'settle',
-      title: 'Check the hosts',
+      title: provider.cloud ? 'Check that the cloud can make the cluster' : 'Check the hosts',
       failure: 'infrastructure',
       run: async (task) => (await provider.settle?.(task)) ?? known,
     });
@@ -47,9 +47,9 @@ export async function drawUp(
     ];
     context.emit({ type: 'warning', code: 'hosts-not-ready', message: lines.join('\n') });
     // What the hosts once said is better than nothing.
-    return seen?.askedSpec && isMadeFrom(spec, seen.askedSpec) ? seen.spec : known;
+    return seen?.askedSpec && isMadeFrom(spec, seen.askedSpec) ? seen.spec : (provider.cloud?.planned() ?? known);
   });
   const forMachines = settled === known ? provider : openProvider(identity, settled, folder, settings);
   const programs = await obtainRelease(forMachines, versionFor(spec, seen), settings, context, settled.architecture);
-  return { programs, draft: isOpen ? { identity, settled, release: programs.release } : undefined };
+  return { programs, draft: isOpen ? { identity, settled, release: recordedRelease(programs.release) } : undefined };
 }

@@ -17,6 +17,8 @@ export async function plannedServer(record: ClusterRecord): Promise<string | und
   const { address, port, endpoint, virtualAddress } = spec.networking.apiServer;
   if (machineOrigin(spec) === 'local')
     return apiUrl({ address: reachedAt(address), port: port || plannedPort(record) || (await freePort()) });
+  if (spec.addresses)
+    return (spec.addresses.public ? spec.addresses.public.name : spec.addresses.api) && publicApiUrl(spec);
   return (endpoint ?? virtualAddress ?? spec.controlPlane.hosts?.[0]?.address) ? publicApiUrl(spec) : undefined;
 }
 

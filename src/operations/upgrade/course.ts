@@ -8,6 +8,7 @@ import type { Member } from '../change/members.ts';
 import type { CheckScope, WorkloadReport } from '../checks/api.ts';
 import { chooseChecks } from '../checks/choose.ts';
 import { type Guard, underChecks } from '../checks/guard.ts';
+import { republishPools } from '../cloud/pools.ts';
 import type { UpgradeRecord } from '../record.ts';
 import { runStep } from '../steps.ts';
 import type { MoveOptions } from './api.ts';
@@ -54,5 +55,6 @@ export async function finish(
       run: (task) => Promise.all([publishCluster(change, assets, task), removeOldPrograms(change, members, task)]),
     }),
   );
+  await republishPools(change);
   await cluster.update(withLatest(cluster, ending));
 }

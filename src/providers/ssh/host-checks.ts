@@ -42,7 +42,7 @@ export function checkCandidate(host: Candidate, all: Candidate[], spec: ClusterS
   ];
 }
 
-function* checkSystem(facts: HostFacts): Generator<Remark> {
+export function* checkSystem(facts: HostFacts): Generator<Remark> {
   const { name, family, variant } = facts.system;
   const isKnown =
     family.some((id) => ['debian', 'ubuntu', 'rhel', 'centos'].includes(id)) ||

@@ -1,16 +1,16 @@
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
-import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import { quietTask, type Task } from '../../base/events.ts';
 import { linkOrCopy } from '../../base/files.ts';
 import { run } from '../../base/process.ts';
 import { findProgram } from '../../base/programs.ts';
-import { StoredFile } from '../../base/stored.ts';
+import type { StoredFile } from '../../base/stored.ts';
 import type { Release } from '../../release/releases.ts';
-import { type Architecture, hostTarget, type Target } from '../../release/target.ts';
+import { hostTarget, type Target } from '../../release/target.ts';
 import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
+import { type HostProfile, hostProfileIn } from '../host-profile.ts';
 import { runInline } from '../inline.ts';
 import {
   type ClusterOnHost,
@@ -35,26 +35,6 @@ import { tunnel } from './tunnel.ts';
 
 const observeMs = 10_000;
 
-/** What the hosts were like when the install began. It is kept, so that later runs make the same files. */
-interface Profile {
-  architecture: Architecture;
-  traits: MachineTraits;
-}
-
-const profileSchema = z.object({
-  architecture: z.enum(['amd64', 'arm64']),
-  traits: z.object({
-    ownSystem: z.boolean(),
-    userNamespace: z.boolean(),
-    cgroupVersion: z.literal([1, 2]),
-    resolvConf: z.string().optional(),
-    routedFromHost: z.boolean(),
-    openFiles: z.number(),
-    visibleCpus: z.number(),
-    visibleMemoryBytes: z.number(),
-  }),
-});
-
 export function sshProvider(cluster: ClusterOnHost): Provider {
   return new SshProvider(cluster);
 }
@@ -63,12 +43,12 @@ export function sshProvider(cluster: ClusterOnHost): Provider {
 class SshProvider implements Provider {
   private readonly hosts: Hosts;
   private readonly nodes: NodeSpec[];
-  private readonly stored: StoredFile<Profile>;
+  private readonly stored: StoredFile<HostProfile>;
 
   constructor(private readonly cluster: ClusterOnHost) {
     this.hosts = new Hosts(cluster);
     this.nodes = cluster.spec ? nodesOf(cluster.spec) : [];
-    this.stored = new StoredFile<Profile>(join(cluster.folder, 'hosts.json'), 1, profileSchema, 'Remove it.');
+    this.stored = hostProfileIn(cluster.folder);
   }
 
   async checkHost(): Promise<void> {
@@ -185,7 +165,7 @@ class SshProvider implements Provider {
   }
 
   /** Where `settle` has failed, files are made from the hosts that answered, or from what is usual. */
-  private async profile(): Promise<Profile> {
+  private async profile(): Promise<HostProfile> {
     const kept = this.cluster.spec && (await this.stored.read());
     if (kept) return kept;
     const { surveyed } = this.hosts;

@@ -1,0 +1,56 @@
+// What a cloud's pools need, from what the cloud has. Nothing of it is ever owed, as looking again finds what is left.
+import { isDeepStrictEqual } from 'node:util';
+import type { PoolState } from '../../providers/cloud-machines.ts';
+import { selfScalingPools } from '../../spec/cloud.ts';
+import type { ClusterSpec, Pool } from '../../spec/spec.ts';
+import { changeOf, type PlannedChange } from './change.ts';
+
+interface Seen {
+  pools: PoolState[];
+  /** Whether the cluster has a Node of that name. */
+  hasJoined(name: string): boolean;
+}
+
+export function isOfPools({ type }: PlannedChange): boolean {
+  return type === 'pool' || type === 'instance';
+}
+
+export function poolChanges(stored: ClusterSpec, goal: ClusterSpec, seen: Seen): PlannedChange[] {
+  const wanted = selfScalingPools(goal);
+  const updates = wanted.flatMap((pool) => {
+    const state = seen.pools.find(({ name }) => name === pool.name);
+    if (!state) return changeOf('create', 'pool', pool.name, machines(pool.count));
+    const before = stored.pools.find(({ name }) => name === pool.name);
+    const isChanged = before && !isDeepStrictEqual(settingsOf(stored, before), settingsOf(goal, pool));
+    const details = [
+      ...(state.capacity < pool.count ? [`from ${state.capacity} to ${machines(pool.count)}`] : []),
+      ...(isChanged ? ['settings, for machines that are made from now on'] : []),
+    ];
+    return details.length > 0 ? changeOf('update', 'pool', pool.name, ...details) : [];
+  });
+  const surplus = seen.pools.flatMap((state) =>
+    surplusOf(state, wanted.find(({ name }) => name === state.name)?.count ?? 0, seen),
+  );
+  const names = new Set([...stored.pools, ...seen.pools].map(({ name }) => name));
+  const dropped = [...names].filter((name) => !goal.pools.some((pool) => pool.name === name));
+  return [...updates, ...surplus, ...dropped.map((name) => changeOf('delete', 'pool', name))];
+}
+
+function machines(count: number): string {
+  return `${count} ${count === 1 ? 'machine' : 'machines'}`;
+}
+
+function settingsOf(spec: ClusterSpec, { labels, taints, kubeadmPatches }: Pool): unknown {
+  const ofKubelets = spec.kubeadmPatches.filter(({ kind }) => /^(Kubelet|Join)Configuration$/.test(kind));
+  return [labels, taints, kubeadmPatches, ofKubelets, spec.flags.kubelet, spec.featureGates, spec.containerdPatches];
+}
+
+/** Those that serve nothing go first, and then the newest. */
+function surplusOf({ name: pool, instances }: PoolState, count: number, { hasJoined }: Seen): PlannedChange[] {
+  const worth = ({ name, running }: PoolState['instances'][number]): number => Number(running && hasJoined(name));
+  return instances
+    .toSorted((a, b) => worth(b) - worth(a))
+    .slice(count)
+    .reverse()
+    .map(({ name, running }) => changeOf('delete', 'instance', name, `of ${pool}`, ...(running ? [] : ['stopped'])));
+}

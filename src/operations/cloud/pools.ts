@@ -1,0 +1,122 @@
+// What a cluster must hold for a cloud to add machines to its pools unaided.
+import { approverName, poolTokenRole } from '../../assets/addons/approver.ts';
+import { poolAdmission, poolCredential, poolCredentialLabel, poolCredentialObject } from '../../assets/boot/pools.ts';
+import type { AssetInputs, Assets } from '../../assets/graph.ts';
+import { manifestsToApply } from '../../assets/manifests.ts';
+import type { Task } from '../../base/events.ts';
+import { valueAt } from '../../base/json.ts';
+import { finishAll, Pending, someOf } from '../../base/wait.ts';
+import { Applier } from '../../kube/apply.ts';
+import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
+import { expiryIn, secretsPath } from '../../kube/join-token.ts';
+import { nameOf } from '../../kube/objects.ts';
+import { list, waitOnApi } from '../../kube/waits.ts';
+import type { Release } from '../../release/release.ts';
+import { selfScalingPools } from '../../spec/cloud.ts';
+import type { Change } from '../change/change.ts';
+import { addonsVersion } from '../change/versions.ts';
+import { waitUntilServing } from '../create/serving.ts';
+import { logIn, newcomersOf, takeCensus } from '../machines.ts';
+import { runStep } from '../steps.ts';
+import { serveBundle } from './pool-bundle.ts';
+import { cloudOf, poolConfigs } from './provision.ts';
+
+type Reach = Pick<Change, 'cluster' | 'client'>;
+
+const credentialsPath = `${secretsPath}?labelSelector=${encodeURIComponent(poolCredentialLabel)}`;
+
+/** For a machine that was booting as the credential in its user data was replaced. */
+const graceMs = 3_600_000;
+
+/** Gives the SHA-256 of the bundle. */
+export async function stockControlPlanes(
+  { cluster }: Pick<Reach, 'cluster'>,
+  { topology }: AssetInputs,
+  release: Release,
+  task: Task,
+): Promise<string> {
+  const machines = topology.controlPlanes.map(({ name }) => cluster.provider.machine(name, task.signal));
+  return serveBundle(cluster.folder, release, await Promise.all(machines), task);
+}
+
+/** From now on, a pool's new machines join, with the settings of `assets` and that bundle. */
+export async function admitPools(client: KubeClient, assets: Assets, sha256: string, task: Task): Promise<void> {
+  const { agent } = await manifestsToApply(assets);
+  const ofApprover = agent.filter((object) => [approverName, poolTokenRole].includes(nameOf(object)));
+  await new Applier(client).applyAll([...ofApprover, ...(await poolAdmission(assets, sha256))], task);
+}
+
+/** Brings that up to date with the record. A new machine gets the add-ons' version, as their pods run its programs. */
+export async function publishPools(change: Change, task: Task): Promise<void> {
+  const { record } = change.cluster;
+  if (selfScalingPools(record.spec).length === 0) return;
+  const version = addonsVersion(record);
+  const release = await change.release(version);
+  await change.withAssets(version, async (assets) =>
+    admitPools(change.client, assets, await stockControlPlanes(change, assets.inputs, release, task), task),
+  );
+}
+
+/** The same as a step. */
+export async function republishPools(change: Change): Promise<void> {
+  if (selfScalingPools(change.cluster.record.spec).length === 0) return;
+  const title = "Give the pools' future machines this version";
+  await runStep(change.context, { id: 'pools', title, failure: 'install', run: (task) => publishPools(change, task) });
+}
+
+/** Until these machines of pools have joined, and serve as any other node does. */
+export async function waitForInstances(
+  { cluster, client }: Reach,
+  inputs: AssetInputs,
+  names: string[],
+  task: Task,
+): Promise<void> {
+  const { signal } = task;
+  const places = await waitOnApi(task, async () => {
+    const newcomers = await newcomersOf(cluster, await takeCensus(cluster, client, signal));
+    // It tells that key last.
+    const joined = newcomers.filter(({ name, hostKey, address }) => names.includes(name) && hostKey && address);
+    const awaited = names.filter((name) => !joined.some((place) => place.name === name));
+    return awaited.length === 0 ? joined : new Pending(`${someOf(awaited)} to join`);
+  });
+  const machines = await Promise.all(places.map((place) => logIn(cluster, place, task)));
+  await waitUntilServing(client, machines, inputs, task);
+  for (const name of names) {
+    await waitOnApi(task, async () => {
+      const answer = client.text('GET', `/api/v1/nodes/${name}/proxy/healthz`, { signal });
+      return (await unlessStatus([500, 502, 503], answer)) ?? new Pending(`${name} to get its serving certificate`);
+    });
+  }
+}
+
+/** Gives the pools' future machines a new credential, and the authorities that are trusted now. */
+export async function renewPoolCredential(change: Change): Promise<void> {
+  const { cluster, context } = change;
+  if (selfScalingPools(cluster.record.spec).length === 0) return;
+  const renew = async (assets: Assets, task: Task): Promise<void> => {
+    const { client } = change;
+    await assets.renew(poolCredential);
+    const current = await poolCredentialObject(assets);
+    await new Applier(client).applyAll([current], task);
+    const configs = [...(await poolConfigs(assets))];
+    await finishAll(configs.map(([name, config]) => cloudOf(cluster).ensurePool(name, config, undefined, task)));
+    const body = { stringData: { expiration: expiryIn(graceMs) } };
+    for (const secret of await waitOnApi(task, () => list(client, credentialsPath, task.signal))) {
+      if (nameOf(secret) === nameOf(current) || valueAt(secret, 'data', 'expiration')) continue;
+      const options = { body, contentType: mergePatch, signal: task.signal };
+      await waitOnApi(task, () =>
+        unlessStatus([404], client.text('PATCH', `${secretsPath}/${nameOf(secret)}`, options)),
+      );
+    }
+  };
+  await runStep(context, {
+    id: 'pools',
+    title: "Renew the pools' credential",
+    failure: 'infrastructure',
+    run: (task) => change.withAssets(cluster.record.release.version, (assets) => renew(assets, task)),
+  });
+}
+
+export async function revokePoolCredentials(client: KubeClient, task: Task): Promise<void> {
+  await waitOnApi(task, () => client.text('DELETE', credentialsPath, { signal: task.signal }));
+}

@@ -1,0 +1,38 @@
+import { poolConfig } from '../../assets/boot/pools.ts';
+import type { Assets } from '../../assets/graph.ts';
+import { manifestsToApply } from '../../assets/manifests.ts';
+import type { CloudMachines, PoolConfigs } from '../../providers/cloud-machines.ts';
+import { selfScalingPools } from '../../spec/cloud.ts';
+import { asStored } from '../apply/specs.ts';
+import { assetsOf } from '../stages/files.ts';
+import { type RunContext, runStep } from '../steps.ts';
+import type { StoredCluster } from '../stored-cluster.ts';
+
+/** A cloud may take minutes over each machine, and then its programs must be sent. */
+export const cloudTimeoutMs = 45 * 60_000;
+
+export function cloudOf({ provider, record }: StoredCluster): CloudMachines {
+  if (!provider.cloud) throw new RangeError(`${record.name} is in no cloud`);
+  return provider.cloud;
+}
+
+export async function poolConfigs(assets: Assets): Promise<PoolConfigs> {
+  const pools = selfScalingPools(assets.inputs.spec);
+  return new Map(await Promise.all(pools.map(async ({ name }) => [name, await poolConfig(name, assets)] as const)));
+}
+
+/** Makes all of a cluster in its cloud but Kubernetes. Nodes' files are made afterwards, from what the machines are like. */
+export async function provision(cluster: StoredCluster, context: RunContext): Promise<void> {
+  // What there is to say of the files is said when they are written.
+  const assets = await assetsOf(cluster, (event) => event.type === 'notice' || context.emit(event));
+  // A fault in one of the user's shows before anything is made.
+  const [configs] = await assets.settling(() => Promise.all([poolConfigs(assets), manifestsToApply(assets)]));
+  await cluster.update({ state: 'creating' });
+  const spec = await runStep(context, {
+    id: 'provision',
+    title: 'Make the network and the machines',
+    failure: 'infrastructure',
+    run: (task) => cloudOf(cluster).provision(configs, task),
+  });
+  await cluster.update({ spec: asStored(spec) });
+}

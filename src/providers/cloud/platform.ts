@@ -1,0 +1,53 @@
+import type { Task } from '../../base/events.ts';
+import type { Command } from '../../base/process.ts';
+import type { NodeSpec } from '../../spec/nodes.ts';
+import type { CloudAddresses } from '../../spec/spec.ts';
+import type { PoolState, Resource, ResourceChange, Template } from '../cloud-machines.ts';
+
+/** What machines are given as they are made. Those that exist keep what they had. */
+export interface FirstBoot {
+  /** slipway's own, for the platform's user. */
+  publicKey: string;
+  /** By the name of the machine. */
+  machines: Map<string, string>;
+  /** By the name of the self-scaling pool. */
+  pools: Map<string, string>;
+}
+
+/** What the system of a platform's machines is like, and what it needs. */
+export interface Guest {
+  /** Who may log in, and use sudo. */
+  user: string;
+  /** More authorities to trust, in PEM. */
+  authorities: string;
+  /** Run once, at the first boot. */
+  commands: Command[];
+}
+
+/** One cluster's resources in one cloud. All else that a cloud's provider does is the same for every cloud. */
+export interface Platform {
+  guest(): Promise<Guest>;
+  /** Where a control plane's sshd is at the cluster's public address. */
+  sshPort(node: NodeSpec): number;
+  /** The device of the node's disk for etcd, if it has one. */
+  etcdDevice(node: NodeSpec): string | undefined;
+  /** Those that follow from the spec. */
+  plannedAddresses(): CloudAddresses;
+  /** Fails with all that would keep the cloud from making the cluster, and gives every node an address. Changes nothing. */
+  settle(task: Task): Promise<CloudAddresses>;
+  plan(task: Task): Promise<ResourceChange[]>;
+  template(boot: FirstBoot): Promise<Template>;
+  /** Makes what machines need to be there, such as the network, and gives the addresses with the public one. */
+  ensureShared(task: Task): Promise<CloudAddresses>;
+  /** Makes or starts it. */
+  ensureMachine(name: string, boot: FirstBoot, task: Task): Promise<void>;
+  ensurePool(name: string, boot: FirstBoot, capacity: number | undefined, task: Task): Promise<void>;
+  /** Those of self-scaling pools too. */
+  machines(task: Task): Promise<{ name: string; running: boolean }[]>;
+  pools(task: Task): Promise<PoolState[]>;
+  restart(name: string, task: Task): Promise<void>;
+  removeMachine(name: string, task: Task): Promise<void>;
+  removePool(name: string, task: Task): Promise<void>;
+  owned(task: Task): Promise<Resource[]>;
+  destroy(task: Task): Promise<void>;
+}

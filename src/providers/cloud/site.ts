@@ -1,0 +1,157 @@
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import { exists } from '../../base/files.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { finishAll } from '../../base/wait.ts';
+import { namedNodes, selfScalingPools } from '../../spec/cloud.ts';
+import type { NodeSpec } from '../../spec/nodes.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import type { PoolConfigs, Template } from '../cloud-machines.ts';
+import { hostProfileIn } from '../host-profile.ts';
+import { runInline } from '../inline.ts';
+import type { ClusterOnHost, Machine } from '../provider.ts';
+import { checkSystem } from '../ssh/host-checks.ts';
+import { type HostFacts, surveyHost, traitsOf } from '../survey.ts';
+import { CloudHosts } from './hosts.ts';
+import { SshKeys } from './keys.ts';
+import type { FirstBoot, Platform } from './platform.ts';
+import { userData, withHostKey } from './user-data.ts';
+
+/** Makes a cluster's machines on a platform, and gets them ready for the installer. */
+export class Site {
+  readonly hosts: CloudHosts;
+  private readonly keys: SshKeys;
+  private shared: Promise<unknown> | undefined;
+
+  constructor(
+    private readonly cluster: ClusterOnHost,
+    readonly spec: ClusterSpec,
+    readonly platform: Platform,
+  ) {
+    this.keys = new SshKeys(`${cluster.folder}/ssh`, cluster.settings.env);
+    this.hosts = new CloudHosts(spec, platform, this.keys, cluster.settings);
+  }
+
+  node(name: string): NodeSpec {
+    const node = namedNodes(this.spec).find((one) => one.name === name);
+    if (node) return node;
+    throw new SlipwayError('node-not-found', `The cluster ${this.spec.name} has no machine ${name}.`);
+  }
+
+  /** The key is made before any resource or template, so without it the cloud need not be asked. */
+  mayExist(): Promise<boolean> {
+    return exists(this.keys.identityFile);
+  }
+
+  async template(pools: PoolConfigs, task: Task): Promise<Template> {
+    return this.platform.template(await this.firstBoot(namedNodes(this.spec), pools, task));
+  }
+
+  /** Pools come last, or their machines could take an address that is meant for another. */
+  async provision(pools: PoolConfigs, task: Task): Promise<ClusterSpec> {
+    await this.keys.own(task);
+    const spec = { ...this.spec, addresses: await this.platform.ensureShared(task) };
+    const nodes = namedNodes(spec);
+    await this.start(nodes, task);
+    const boot = await this.firstBoot([], pools, task);
+    await finishAll(selfScalingPools(spec).map(({ name, count }) => this.platform.ensurePool(name, boot, count, task)));
+
+    const profile = hostProfileIn(this.cluster.folder);
+    if (await profile.read()) return spec;
+    const hosts = new CloudHosts(spec, this.platform, this.keys, this.cluster.settings);
+    const samples = nodes.filter(({ index }) => index === 0);
+    const facts = await Promise.all(samples.map(async (node) => this.survey(await hosts.meet(node, task), task)));
+    await profile.write({ architecture: architectureOf(spec), traits: traitsOf(facts) });
+    return spec;
+  }
+
+  async ensureMachine(name: string, task: Task): Promise<Machine> {
+    const node = this.node(name);
+    await this.ensureShared(task);
+    await this.start([node], task);
+    const machine = await this.hosts.meet(node, task);
+    const { resolvConf = '/etc/resolv.conf' } = await this.survey(machine, task);
+    await runInline(
+      machine,
+      { script: 'claim.sh', args: [this.cluster.id, resolvConf], purpose: `claim ${name}` },
+      task,
+    );
+    await this.mountEtcdDisk(node, machine, task);
+    return machine;
+  }
+
+  async ensurePool(name: string, config: JsonObject, capacity: number | undefined, task: Task): Promise<void> {
+    await this.ensureShared(task);
+    await this.platform.ensurePool(name, await this.firstBoot([], new Map([[name, config]]), task), capacity, task);
+  }
+
+  async reboot(name: string, task: Task): Promise<Machine> {
+    await this.hosts.leave(this.node(name));
+    await this.platform.restart(name, task);
+    return this.hosts.meet(this.node(name), task);
+  }
+
+  async removeMachine(name: string, task: Task): Promise<void> {
+    const node = namedNodes(this.spec).find((one) => one.name === name);
+    if (node) await this.hosts.leave(node);
+    await this.platform.removeMachine(name, task);
+    await this.keys.forget(name);
+  }
+
+  /** Once for all the machines that are made together. */
+  private ensureShared(task: Task): Promise<unknown> {
+    this.shared ??= this.platform.ensureShared(task).catch((error: unknown) => {
+      this.shared = undefined;
+      throw error;
+    });
+    return this.shared;
+  }
+
+  private async start(nodes: NodeSpec[], task: Task): Promise<void> {
+    const [boot, present] = await Promise.all([this.firstBoot(nodes, new Map(), task), this.platform.machines(task)]);
+    const start = async ({ name }: NodeSpec): Promise<void> => {
+      const found = present.find((one) => one.name === name);
+      // One that a template made is there, but has never been met.
+      if (!found || !(await this.keys.pinned(name)))
+        await this.keys.pin(name, (await this.keys.first(name, task)).publicKey);
+      await this.platform.ensureMachine(name, boot, task);
+    };
+    await finishAll(nodes.map(start));
+  }
+
+  private async firstBoot(nodes: NodeSpec[], pools: PoolConfigs, task: Task): Promise<FirstBoot> {
+    const [{ publicKey }, guest] = await Promise.all([this.keys.own(task), this.platform.guest()]);
+    const machines = new Map<string, string>();
+    for (const { name } of nodes)
+      machines.set(name, userData(this.spec, guest, withHostKey(await this.keys.first(name, task))));
+    const ofPools = [...pools].map(([name, config]) => [name, userData(this.spec, guest, config)] as const);
+    return { publicKey, machines, pools: new Map(ofPools) };
+  }
+
+  private async survey(machine: Machine, task: Task): Promise<HostFacts> {
+    const facts = await surveyHost(machine, task);
+    const wanted = architectureOf(this.spec);
+    const faults = [...checkSystem(facts)].flatMap(({ severity, message }) => (severity === 'error' ? [message] : []));
+    if (facts.architecture && facts.architecture !== wanted)
+      faults.push(`It is ${facts.architecture}, but the cluster's architecture is ${wanted}.`);
+    if (faults.length === 0) return facts;
+    throw new SlipwayError('image-unfit', `${machine.name} cannot be a node. ${faults.join(' ')}`, {
+      kind: 'infrastructure',
+      hint: 'Choose another image or size.',
+    });
+  }
+
+  private async mountEtcdDisk(node: NodeSpec, machine: Machine, task: Task): Promise<void> {
+    const device = this.platform.etcdDevice(node);
+    if (!device) return;
+    const call = { script: 'etcd-disk.sh', args: [device], purpose: `mount etcd's disk on ${node.name}` };
+    if (!(await runInline(machine, call, task)).includes('missing')) return;
+    const message = `${node.name} shows no ${device}, so etcd keeps its data on the system's disk.`;
+    task.emit({ type: 'warning', code: 'etcd-disk-missing', message });
+  }
+}
+
+/** Programs are fetched before there is a machine to ask. */
+export function architectureOf(spec: ClusterSpec | undefined): NonNullable<ClusterSpec['architecture']> {
+  return spec?.architecture ?? 'amd64';
+}
