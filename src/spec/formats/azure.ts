@@ -120,9 +120,11 @@ export const azureSchema = z.strictObject({
     .optional()
     .describe("The first label of the API's DNS name. By default the cluster's name."),
   signIn: z
-    .enum(['auto', 'cli', 'device'])
+    .enum(['auto', 'cli', 'device', 'managedIdentity'])
     .default('auto')
-    .describe("auto tries the AZURE_ variables, the cluster's service principal, then Azure's other usual ways."),
+    .describe(
+      "auto tries the AZURE_ variables, the cluster's service principal, a workload identity, then Azure's CLI.",
+    ),
   identity: identity.prefault({}).describe('As whom the cluster itself calls Azure.'),
   adminUser: field.text('invalid-name', azure.userName).default('azureuser').describe('Whom sshKeys log in as.'),
   addressSpace: range.optional().describe('Of the virtual network. By default networking.nodeSubnet.'),

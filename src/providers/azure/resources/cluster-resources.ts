@@ -1,0 +1,152 @@
+import { SlipwayError } from '../../../base/errors.ts';
+import type { Task } from '../../../base/events.ts';
+import type { JsonObject } from '../../../base/json.ts';
+import { same } from '../arm/ids.ts';
+import { objectAt, objectsAt } from '../arm/shapes.ts';
+import { checkLayout, rangeOfSubnet } from './checks.ts';
+import { Ensurer } from './ensure.ts';
+import * as inventory from './inventory.ts';
+import type { Layout, Owner } from './layout.ts';
+import { controlPlanePool, interfaceName } from './names.ts';
+import { idIn, Place } from './place.ts';
+import { type Change, changesFor, observe } from './plan.ts';
+import * as removal from './removal.ts';
+import type { Resource } from './resource.ts';
+import { wantedResources } from './wanted.ts';
+
+/** What one cluster has in Azure. Every method is safe to kill and to call again, and changes only what is the cluster's. */
+export class ClusterResources {
+  private readonly place: Place;
+  private readonly ensurer: Ensurer;
+
+  constructor(cloud: Place['cloud'], cluster: Owner) {
+    this.place = new Place(cloud, cluster);
+    this.ensurer = new Ensurer(this.place);
+  }
+
+  /** The config's, or else the existing resource group's. */
+  async location(task: Task): Promise<string> {
+    const { place } = this;
+    return place.cluster.azure.location ?? place.locationBy(await place.arm.get(place.group, task));
+  }
+
+  /** Fails with all that would stop an apply: names, sizes, images, subnets, quota. `resize` names scale sets' groups. */
+  check(layout: Layout, task: Task, { resize = [] }: { resize?: readonly string[] } = {}): Promise<void> {
+    return checkLayout(this.place, layout, resize, task);
+  }
+
+  /** What `apply` would do. */
+  async plan(layout: Layout, task: Task): Promise<Change[]> {
+    const wanted = this.wanted(layout);
+    return changesFor(this.place, wanted, await observe(this.place, wanted, task));
+  }
+
+  /** Makes what is missing and starts single machines that are stopped. It removes nothing, and resizes no scale set. */
+  async apply(layout: Layout, task: Task): Promise<void> {
+    await this.ensurer.ensure(this.wanted(layout), () => true, task);
+  }
+
+  /** All but the machines, their interfaces and disks, and the scale sets. */
+  async ensureShared(layout: Layout, task: Task): Promise<void> {
+    const isShared = ({ kind }: Resource): boolean => !['machine', 'interface', 'disk', 'scale-set'].includes(kind);
+    await this.ensurer.ensure(this.wanted(layout), isShared, task);
+  }
+
+  /** A single machine, running, with all that it needs. */
+  async ensureMachine(layout: Layout, name: string, task: Task): Promise<void> {
+    await this.ensureNamed(layout, 'machine', name, task);
+  }
+
+  /** Brings the model up to date for new instances. Without `resize`, the capacity stays what others have made it. */
+  async ensureScaleSet(layout: Layout, group: string, task: Task, { resize = false } = {}): Promise<void> {
+    await this.ensureNamed(layout, 'scale-set', this.place.names.scaleSet(group), task, resize);
+  }
+
+  machines(task: Task): Promise<inventory.FoundMachine[]> {
+    return inventory.findMachines(this.place, task);
+  }
+
+  scaleSets(task: Task): Promise<inventory.FoundScaleSet[]> {
+    return inventory.findScaleSets(this.place, task);
+  }
+
+  apiAddress(task: Task): Promise<inventory.ApiAddresses> {
+    return inventory.findApiAddresses(this.place, task);
+  }
+
+  /** The IPv4 range of a borrowed subnet, and the addresses in it that are not the cluster's to take. */
+  async borrowedSubnet(id: string, task: Task): Promise<{ range: string; taken: string[] }> {
+    const range = await rangeOfSubnet(this.place, id, task);
+    if (range) return { range, taken: await inventory.findTakenAddresses(this.place, id, task) };
+    throw new SlipwayError('cloud-lacks', `There is no IPv4 subnet ${id}.`, {
+      kind: 'infrastructure',
+      hint: 'Make it first, or leave subnetId out and slipway makes a network.',
+    });
+  }
+
+  async power(name: string, action: 'restart' | 'start' | 'deallocate', task: Task): Promise<void> {
+    const { place } = this;
+    const single = await place.arm.settled(place.id('machine', name), task);
+    const isIt = (instance: inventory.FoundMachine): boolean => same(instance.name, name);
+    const id = place.owns(single) ? idIn(single) : (await inventory.findInstances(place, task)).find(isIt)?.id;
+    if (!id) throw noMachine(name);
+    await place.arm.action(id, action, task);
+  }
+
+  /** Puts a control plane behind the API's balancers, or takes it out. Its SSH port stays. */
+  async setInBalancers(name: string, isMember: boolean, task: Task): Promise<void> {
+    const { place } = this;
+    const { internalBalancer, apiBalancer } = place.names;
+    const balancers = place.cluster.azure.private ? [internalBalancer] : [internalBalancer, apiBalancer];
+    const ours = balancers.map((one) => ({
+      id: `${place.id('balancer', one)}/backendAddressPools/${controlPlanePool}`,
+    }));
+    const edit = (found: JsonObject): JsonObject | undefined => {
+      if (!place.owns(found)) throw noMachine(name);
+      const configuration = objectAt(objectsAt(found, 'properties', 'ipConfigurations')[0], 'properties');
+      const before = objectsAt(configuration, 'loadBalancerBackendAddressPools');
+      const after = [
+        ...before.filter((pool) => !ours.some(({ id }) => same(id, idIn(pool)))),
+        ...(isMember ? ours : []),
+      ];
+      configuration.loadBalancerBackendAddressPools = after;
+      return after.length === before.length ? undefined : found;
+    };
+    if (!(await place.arm.update(place.id('interface', interfaceName(name)), edit, task))) throw noMachine(name);
+  }
+
+  removeMachine(name: string, task: Task): Promise<void> {
+    return removal.removeMachine(this.place, name, task);
+  }
+
+  removeGroup(group: string, task: Task): Promise<void> {
+    return removal.removeGroup(this.place, group, task);
+  }
+
+  /** What `destroy` would delete. */
+  owned(task: Task): Promise<Change[]> {
+    return removal.deletionPlan(this.place, task);
+  }
+
+  destroy(task: Task): Promise<void> {
+    return removal.destroy(this.place, task);
+  }
+
+  private wanted(layout: Layout): Resource[] {
+    return wantedResources(layout, this.place.cloud.profile);
+  }
+
+  private ensureNamed(layout: Layout, kind: Resource['kind'], name: string, task: Task, resize = false): Promise<void> {
+    const wanted = this.wanted(layout);
+    const target = wanted.find((resource) => resource.kind === kind && resource.name === name);
+    if (!target) throw new Error(`the layout has no ${kind} ${name}`);
+    return this.ensurer.ensure(wanted, (resource) => resource === target, task, resize);
+  }
+}
+
+function noMachine(name: string): SlipwayError {
+  return new SlipwayError('machine-missing', `The cluster has no machine ${name} in Azure.`, {
+    kind: 'infrastructure',
+    hint: 'If it was deleted there, "slipway apply" makes it again.',
+  });
+}
