@@ -1,4 +1,4 @@
-import { createPublicKey, generateKeyPair, X509Certificate } from 'node:crypto';
+import { createPrivateKey, createPublicKey, generateKeyPair, X509Certificate } from 'node:crypto';
 import { promisify } from 'node:util';
 import { SlipwayError } from '../base/errors.ts';
 import type { Asset, AssetInputs } from './graph.ts';
@@ -29,13 +29,18 @@ export interface Authority extends Asset<KeyPair> {
   commonName: string;
 }
 
-function authority(name: string, commonName: string): Authority {
+function authority(name: string, commonName: string, takesUsers = false): Authority {
   return {
     commonName,
     path: `pki/${name}.pem`,
     lasting: true,
     read: readKeyPair,
-    async make(_, assets): Promise<string> {
+    async make({ spec }, assets): Promise<string> {
+      const given = takesUsers ? spec.certificateAuthority : undefined;
+      if (given) {
+        const key = createPrivateKey(given.privateKey).export({ type: 'pkcs8', format: 'pem' });
+        return `${new X509Certificate(given.certificate)}${key}`;
+      }
       const { certPem, keyPem } = await assets.certificates.make({ authority: commonName });
       return certPem + keyPem;
     },
@@ -66,7 +71,7 @@ function client(path: string, issuer: Asset<KeyPair>, commonName: string, organi
   return certificate(path, issuer, () => ({ commonName, organization, usages: ['client'] }));
 }
 
-export const clusterCa = authority('ca', 'kubernetes');
+export const clusterCa = authority('ca', 'kubernetes', true);
 export const frontProxyCa = authority('front-proxy-ca', 'front-proxy-ca');
 export const etcdCa = authority('etcd-ca', 'etcd-ca');
 export const authorities = [clusterCa, frontProxyCa, etcdCa];

@@ -17,6 +17,7 @@ export interface CertificateRequest {
 
 /** P-256 keys take microseconds to make, where RSA's take a large part of a second. */
 const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+const rsa = { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' };
 const day = 24 * 60 * 60 * 1000;
 const usageIds = { server: x509.ExtendedKeyUsage.serverAuth, client: x509.ExtendedKeyUsage.clientAuth };
 
@@ -40,11 +41,8 @@ export async function crossSign(successor: KeyPair, authority: KeyPair): Promise
     subject: subjectName,
     issuer: issuer.subjectName,
     publicKey,
-    signingKey: await signingKeyOf(authority),
-    extensions: [
-      ...(await authorityExtensions(publicKey)),
-      await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
-    ],
+    ...(await signerOf(authority, issuer)),
+    extensions: [...(await authorityExtensions(publicKey)), await keyIdentifierOf(issuer)],
   });
   return { certPem: `${certificate.toString('pem')}\n`, keyPem: successor.keyPem };
 }
@@ -57,8 +55,25 @@ async function authorityExtensions(key: x509.PublicKeyType): Promise<x509.Extens
   ];
 }
 
-function signingKeyOf({ keyPem }: KeyPair): Promise<webcrypto.CryptoKey> {
-  return webcrypto.subtle.importKey('pkcs8', x509.PemConverter.decodeFirst(keyPem), algorithm, false, ['sign']);
+/** An authority that the user brought may have an RSA key. */
+async function signerOf(
+  { keyPem }: KeyPair,
+  { publicKey }: x509.X509Certificate,
+): Promise<{ signingKey: webcrypto.CryptoKey; signingAlgorithm: typeof algorithm | typeof rsa }> {
+  const signingAlgorithm = publicKey.algorithm.name === algorithm.name ? algorithm : rsa;
+  const der = x509.PemConverter.decodeFirst(keyPem);
+  return {
+    signingKey: await webcrypto.subtle.importKey('pkcs8', der, signingAlgorithm, false, ['sign']),
+    signingAlgorithm,
+  };
+}
+
+/** Programs derive it in different ways, so the issuer's own is taken. */
+async function keyIdentifierOf(issuer: x509.X509Certificate): Promise<x509.Extension> {
+  const own = issuer.getExtension(x509.SubjectKeyIdentifierExtension);
+  return own
+    ? new x509.AuthorityKeyIdentifierExtension(own.keyId)
+    : x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey);
 }
 
 export async function issue(request: CertificateRequest, authority: KeyPair): Promise<KeyPair> {
@@ -70,12 +85,12 @@ export async function issue(request: CertificateRequest, authority: KeyPair): Pr
     subject: [...(request.organization ? [{ O: [request.organization] }] : []), { CN: [request.commonName] }],
     issuer: issuer.subjectName,
     publicKey: keys.publicKey,
-    signingKey: await signingKeyOf(authority),
+    ...(await signerOf(authority, issuer)),
     extensions: [
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
       new x509.ExtendedKeyUsageExtension(request.usages.map((usage) => usageIds[usage])),
-      await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
+      await keyIdentifierOf(issuer),
       ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
     ],
   });

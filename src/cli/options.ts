@@ -23,6 +23,7 @@ export interface OverrideFlags {
   controlPlanes?: number;
   workers?: number;
   kernelAccess?: boolean;
+  set?: string[];
 }
 
 export interface ConfigFlags extends OverrideFlags {
@@ -88,6 +89,12 @@ export function withTimeout(command: Command, fallback: string): Command {
   );
 }
 
+export function setOption(): Option {
+  return new Option('--set <key=value,...>', 'change fields of the config, such as masterProfile.count=3').argParser(
+    (text, earlier: string[] = []) => [...earlier, text],
+  );
+}
+
 export function withOverrides(command: Command): Command {
   return command
     .option('--name <name>', 'the cluster\'s name (default: the config\'s, or "slipway")')
@@ -95,6 +102,7 @@ export function withOverrides(command: Command): Command {
     .option('--kubernetes <version>', 'a minor such as 1.34, or an exact version')
     .option('--control-planes <count>', '1, 3 or 5', parseCount)
     .option('--workers <count>', 'nodes in the first pool', parseCount)
+    .addOption(setOption())
     .option('--kernel-access', "let nodes use the host's kernel as eBPF networks need (or SLIPWAY_KERNEL_ACCESS=1)");
 }
 
@@ -107,11 +115,11 @@ export function withConfig(command: Command): Command {
 }
 
 export function overridesIn(flags: OverrideFlags, env: NodeJS.ProcessEnv = process.env): OverrideFlags {
-  const { name, provider, kubernetes, controlPlanes, workers } = flags;
+  const { name, provider, kubernetes, controlPlanes, workers, set } = flags;
   const byVariable = !['', '0', 'false', 'no'].includes((env.SLIPWAY_KERNEL_ACCESS ?? '').toLowerCase());
   // Unless asked for, the config decides.
   const kernelAccess = flags.kernelAccess || byVariable || undefined;
-  return { name, provider, kubernetes, controlPlanes, workers, kernelAccess };
+  return { name, provider, kubernetes, controlPlanes, workers, kernelAccess, set };
 }
 
 /** For a flag that takes `a,b` and may be repeated. */

@@ -38,6 +38,8 @@ export interface ClusterConfig {
   proxy?: { http?: string; https?: string; noProxy?: string[] };
   /** More certificate authorities for nodes to trust, in PEM. */
   trustBundle?: string;
+  /** The cluster's authority, in PEM, with an RSA or P-256 key. Default: a new one. */
+  certificateAuthority?: { certificate: string; privateKey: string };
   /** Logins for registries, as the JSON text of Docker's `config.json`. */
   pullSecret?: string;
   /** Images under `source`, a registry with or without a path, are looked for at its `mirrors` first. */
@@ -107,6 +109,8 @@ export interface ControlPlaneConfig extends NodeGroupConfig {
 export interface PoolConfig extends NodeGroupConfig {
   /** Nodes are named `<cluster>-<pool>`, `<cluster>-<pool>2` and so on. Default: `worker`. */
   name?: string;
+  /** Names the nodes `<cluster>-<pool>-1`, `-2` and so on instead. Default: false. */
+  numbered?: boolean;
   /** Default: 1, or one for each host. A cluster has at most 200 nodes. */
   count?: number;
 }

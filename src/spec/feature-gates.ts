@@ -1,3 +1,5 @@
+import { compareVersions, minorOf } from './versions.ts';
+
 /** The releases that the lists below come from: each one's `kubernetes_feature_enabled` metric names all its gates. */
 export const listedReleases: readonly string[] = ['1.29.4', '1.30.3', '1.31.4', '1.32.3', '1.33.4', '1.34.3'];
 
@@ -123,3 +125,16 @@ const spans: [first: string, last: string, gates: string][] = [
 export const featureGateSpans: ReadonlyMap<string, { first: string; last: string }> = new Map(
   spans.flatMap(([first, last, gates]) => gates.split(/\s+/).map((gate) => [gate, { first, last }])),
 );
+
+/** Whether a minor lacks what has that span. Of one after the listed ones, only what had gone before it is known. */
+export function isOutside(span: { first: string; last: string } | undefined, minor: string): boolean {
+  const newest = minorOf(listedReleases.at(-1) ?? '');
+  if (compareVersions(minor, newest) > 0) return span !== undefined && span.last !== newest;
+  return !span || compareVersions(minor, span.first) < 0 || compareVersions(span.last, minor) < 0;
+}
+
+/** A gate that no listed release has is far more likely to be older than they are than newer. */
+export function lacksGate(gate: string, minor: string): boolean {
+  const span = featureGateSpans.get(gate);
+  return !span || isOutside(span, minor);
+}

@@ -28,6 +28,12 @@ export function warningAt(path: Path, code: string, message: string): Finding {
   return { severity: 'warning', code, message, path };
 }
 
+/** For a sound setting that slipway cannot carry out. It stops a create, but not a conversion, a plan or a rehearsal. */
+export function refusal(path: Path, reason: string): Finding {
+  const message = `slipway makes no cluster with this: ${reason}. Remove it to go on without.`;
+  return { ...errorAt(path, 'refused-field', message), onKey: true };
+}
+
 /** Gives the result of `attempt`, or adds its refusal to `findings`. */
 export function orFinding<T>(findings: Finding[], path: Path, attempt: () => T): T | undefined {
   try {

@@ -1,6 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { type Problem, SlipwayError } from '../base/errors.ts';
 import { isJsonObject, type JsonObject } from '../base/json.ts';
+import { assign } from './assignments.ts';
+import { checkWindows } from './checks/azure.ts';
 import { checkHost } from './checks/host.ts';
 import { checkSpec } from './checks/index.ts';
 import { withoutLocalSettings } from './checks/origin.ts';
@@ -12,7 +14,8 @@ import { translateInstallConfig } from './formats/install-config/translate.ts';
 import { kindApiVersion } from './formats/kind.ts';
 import { translateKind } from './formats/read-kind.ts';
 import { checkHeader, isEmbeddedObject, readSlipway } from './formats/read-slipway.ts';
-import { foreignFormatOf, isInstallConfig, isKindConfig } from './formats/recognise.ts';
+import { foreignFormatOf, isApiModel, isInstallConfig, isKindConfig } from './formats/recognise.ts';
+import { translateModel } from './formats/vlabs/translate.ts';
 import { type Input, parseDocuments } from './input/document.ts';
 import { maxConfigBytes } from './input/limits.ts';
 import { inputFromObject } from './input/object.ts';
@@ -32,6 +35,8 @@ export interface LoadOptions {
   checkHost?: boolean | undefined;
   /** Whether it is an error, or else a warning, that the cluster cannot run at its version. True by default. */
   checkVersion?: boolean | undefined;
+  /** The codes of errors that only stand against making the cluster, and are to be warnings. */
+  tolerates?: ('refused-field' | 'windows-pool')[] | undefined;
   /** Finds the cluster that a config of this name is to change, if there is one. */
   findExisting?(name: string, isRehearsal: boolean): Promise<Existing | undefined>;
 }
@@ -95,7 +100,7 @@ function documentOf({ value, locate }: Input): JsonObject {
     const message = `Of kind's formats, slipway reads only ${kindApiVersion}, as kind itself does. Change apiVersion.`;
     throw new Unreadable('unsupported-format', message, locate(['apiVersion']));
   }
-  const format = isKindConfig(value) || isInstallConfig(value) ? undefined : foreignFormatOf(value);
+  const format = formatOf(value) === 'slipway' ? foreignFormatOf(value) : undefined;
   if (format === undefined) return value;
   const message = `This is ${format}, not a slipway config. ${howToStart}`;
   throw new Unreadable('not-slipway-config', message, locate(['apiVersion']));
@@ -103,12 +108,14 @@ function documentOf({ value, locate }: Input): JsonObject {
 
 function formatOf(document: JsonObject): Subject['format'] {
   if (isKindConfig(document)) return 'kind';
+  if (isApiModel(document)) return 'vlabs';
   return isInstallConfig(document) ? 'install-config' : 'slipway';
 }
 
 function translate(document: JsonObject, format: Subject['format'], overrides: Overrides): Salvage<JsonObject> {
   if (format === 'kind') return translateKind(document, { readsImages: overrides.kubernetes === undefined });
   if (format === 'install-config') return translateInstallConfig(document, { name: overrides.name });
+  if (format === 'vlabs') return translateModel(document, overrides);
   return { value: document, findings: [], origin: (path: Path): Path => path, trusts: (): boolean => true };
 }
 
@@ -119,11 +126,15 @@ async function inspect(
   existing?: Existing,
 ): Promise<Inspection> {
   const overrides = { ...options.overrides, ...existing?.defaults };
-  const written = documentOf(input);
+  const { document: written, paths: assigned } = assign(documentOf(input), overrides.set ?? []);
   const format = formatOf(written);
   const translated = translate(written, format, overrides);
   const rehearsal = isRehearsal(translated.value, overrides.provider);
+  const tolerated: string[] = [...(options.tolerates ?? []), ...(rehearsal ? ['refused-field'] : [])];
+  const weighed = (finding: Finding): Finding =>
+    tolerated.includes(finding.code) ? { ...finding, severity: 'warning' } : finding;
   const here = rehearsal ? rehearse(translated.value) : { document: translated.value, findings: [] };
+  const ofSite = [...checkWindows(translated.value), ...here.findings].map(weighed);
   const { document, paths: overridden } = applyOverrides(here.document, overrides);
   // kind starts relative paths at the working directory.
   const file = 'file' in source && format === 'slipway' ? source.file : '-';
@@ -144,21 +155,25 @@ async function inspect(
     nameOf: (path: Path): string => formatPath(translated.origin(origin(path))),
   };
   const checked = [
-    ...checkSpec(subject),
+    ...checkSpec(subject).map(weighed),
     ...[...checkVersion(subject)].map(
       (finding): Finding => (options.checkVersion === false ? { ...finding, severity: 'warning' } : finding),
     ),
     ...(options.checkHost === false ? [] : await checkHost(spec)),
   ];
-  const isSound = [input.findings, translated.findings, findings, checked]
+  const isSound = [input.findings, translated.findings.map(weighed), ofSite, findings, checked]
     .flat()
     .every((one) => one.severity !== 'error');
   if (existing && isSound) checked.push(...existing.refusals(withoutLocalSettings(spec)));
   const inFile = (finding: Finding): Problem =>
-    toProblem(finding, fileNameOf(source), finding.position ?? input.locate(finding.path, finding.onKey));
+    assigned.some((path) => startsWith(finding.path, path))
+      ? toProblem(finding)
+      : toProblem(finding, fileNameOf(source), finding.position ?? input.locate(finding.path, finding.onKey));
   const problems = [
-    ...[...input.findings, ...('file' in source ? checkHeader(document) : []), ...translated.findings].map(inFile),
-    ...here.findings.map((finding) => inFile({ ...finding, path: translated.origin(finding.path) })),
+    ...[...input.findings, ...('file' in source ? checkHeader(document) : []), ...translated.findings.map(weighed)].map(
+      inFile,
+    ),
+    ...ofSite.map((finding) => inFile({ ...finding, path: translated.origin(finding.path) })),
     ...[...findings, ...checked.map((finding) => ({ ...finding, path: origin(finding.path) }))].map((finding) =>
       overridden.some((path) => startsWith(finding.path, path))
         ? toProblem(finding)
@@ -166,9 +181,11 @@ async function inspect(
     ),
   ];
   problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
+  // A model's field may have gone to several groups.
+  const distinct = [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
   return {
     spec: problems.some(({ severity }) => severity === 'error') ? undefined : withoutLocalSettings(spec),
-    problems,
+    problems: distinct,
     rehearsal,
   };
 }

@@ -30,7 +30,8 @@ export interface NodeSpec {
 }
 
 /** Names follow kind's: `demo-worker`, `demo-worker2`. */
-export function usualName(cluster: string, pool: string, index: number): string {
+export function usualName(cluster: string, pool: string, index: number, numbered = false): string {
+  if (numbered) return `${cluster}-${pool}-${index + 1}`;
   return `${cluster}-${pool}${index === 0 ? '' : index + 1}`;
 }
 
@@ -41,9 +42,9 @@ export function hostIdentity({ ssh }: Pick<Host, 'ssh'>): string {
 
 /** Control planes come first. */
 export function nodesOf(spec: Pick<ClusterSpec, 'name' | 'controlPlane' | 'pools'>): NodeSpec[] {
-  const expand = (role: Role, pool: string, group: NodeGroup): NodeSpec[] =>
+  const expand = (role: Role, pool: string, group: NodeGroup, numbered?: boolean): NodeSpec[] =>
     Array.from({ length: group.count }, (_, index) => ({
-      name: group.hosts?.[index]?.name ?? usualName(spec.name, pool, index),
+      name: group.hosts?.[index]?.name ?? usualName(spec.name, pool, index, numbered),
       role,
       pool,
       index,
@@ -52,7 +53,7 @@ export function nodesOf(spec: Pick<ClusterSpec, 'name' | 'controlPlane' | 'pools
     }));
   return [
     ...expand('control-plane', 'control-plane', spec.controlPlane),
-    ...spec.pools.flatMap((pool) => expand('worker', pool.name, pool)),
+    ...spec.pools.flatMap((pool) => expand('worker', pool.name, pool, pool.numbered)),
   ];
 }
 

@@ -1,4 +1,5 @@
-import { isJsonObject, type JsonObject, valueAt } from '../base/json.ts';
+import { isJsonObject, type Json, type JsonObject, valueAt } from '../base/json.ts';
+import type { Assignment } from './assignments.ts';
 import type { Path } from './findings.ts';
 
 /** Settings that win over the config's, as the command line's options do. */
@@ -15,6 +16,28 @@ export interface Overrides {
   controlPlanes?: number | undefined;
   /** The count of the first pool. Where there is none, a pool named `worker` is made. */
   workers?: number | undefined;
+  /** Changes to the file as it is written, each the text of a `--set` or one field. */
+  set?: (string | Assignment)[] | undefined;
+  /** Laid over the settings of a cluster on Azure, map by map. */
+  azure?: Overlay | undefined;
+}
+
+export interface Overlay {
+  [key: string]: Json | Overlay | undefined;
+}
+
+function overlaid(base: Json | undefined, overlay: Overlay, at: Path, paths: Path[]): JsonObject {
+  const result = isJsonObject(base) ? { ...base } : {};
+  for (const [key, value] of Object.entries(overlay)) {
+    if (value === undefined) continue;
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) {
+      result[key] = overlaid(result[key], value, [...at, key], paths);
+    } else {
+      result[key] = value;
+      paths.push([...at, key]);
+    }
+  }
+  return result;
 }
 
 /** Gives the changed document and the paths that no longer come from the file. A malformed section is left to fail. */
@@ -28,6 +51,10 @@ export function applyOverrides(original: JsonObject, overrides: Overrides): { do
     if (key === 'provider' && valueAt(document, key, String(value)) !== undefined) continue;
     document[key] = value;
     paths.push([key]);
+  }
+  const azure = valueAt(document, 'provider', 'azure');
+  if (overrides.azure && (azure !== undefined || document.provider === 'azure')) {
+    document.provider = { azure: overlaid(azure, overrides.azure, ['provider', 'azure'], paths) };
   }
   const { defaultName, defaultKubernetes, controlPlanes, workers } = overrides;
   for (const [key, value] of Object.entries({ name: defaultName, kubernetes: defaultKubernetes })) {

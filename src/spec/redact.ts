@@ -64,9 +64,10 @@ export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut:
   });
   const controlPlane = clean(spec.controlPlane, 'controlPlane.');
   const pools = spec.pools.map((pool, index) => clean(pool, `pools[${index}].`));
-  const { pullSecret, ...rest } = withoutTokens(spec, '');
+  const { pullSecret, certificateAuthority, ...rest } = withoutTokens(spec, '');
   const result: ClusterSpec = { ...rest, controlPlane, pools, manifests, containerdPatches };
   if (pullSecret !== undefined) leftOut.push('pullSecret');
+  if (certificateAuthority) leftOut.push('certificateAuthority');
   if (isJsonObject(spec.provider)) result.provider = withoutCredentials(spec.provider, 'provider');
   for (const scheme of ['http', 'https'] as const) {
     const url = result.proxy?.[scheme];

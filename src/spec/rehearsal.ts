@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isJsonObject, type Json, type JsonObject } from '../base/json.ts';
 import { type Finding, type Path, partAt, warningAt } from './findings.ts';
-import { balancerName } from './nodes.ts';
+import { balancerName, usualName } from './nodes.ts';
 import { localProviders, providerNames } from './providers.ts';
 import { maxClusterName, maxHostName } from './rules.ts';
 import type { ClusterSpec } from './spec.ts';
@@ -10,6 +10,7 @@ const ownEndpoint = "a rehearsal's API is published on this host";
 
 const lost: [Path, string][] = [
   [['proxy'], "a rehearsal goes out by this host's proxy settings"],
+  [['certificateAuthority'], 'a rehearsal has keys of its own'],
   [['sshKeys'], '"slipway shell" enters the nodes of a rehearsal'],
   [['bundleUrl'], 'no machine of a rehearsal boots by itself'],
   [['networking', 'machineSubnets'], "a rehearsal's nodes get a local network"],
@@ -17,6 +18,15 @@ const lost: [Path, string][] = [
   [['networking', 'apiServer', 'endpointAddress'], ownEndpoint],
   [['networking', 'apiServer', 'virtualAddress'], ownEndpoint],
 ];
+
+const lostOnAzure = {
+  cloud: 'a rehearsal calls no cloud',
+  podNetwork: "local nodes route each other's pods themselves",
+  private: ownEndpoint,
+  loadBalancer: "slipway's local balancer serves Services",
+  cloudProvider: 'no cloud controller runs',
+  addons: 'neither the cloud controller nor the disk driver runs',
+};
 
 const thisHost: Partial<Record<string, string>> = { x64: 'amd64', arm64: 'arm64' };
 
@@ -41,6 +51,7 @@ export function rehearse(original: JsonObject): { document: JsonObject; findings
     }
     return value;
   };
+  for (const [key, reason] of Object.entries(lostOnAzure)) drop(['provider', 'azure', key], reason);
   drop(['provider'], 'the machines are local, and get none of its settings or credentials');
   drop(
     ['architecture'],
@@ -68,7 +79,7 @@ export function isRehearsalName(name: string): boolean {
 export function rehearsalName({ name, controlPlane, pools }: ClusterSpec): string {
   const endings = [
     controlPlane.count > 1 ? balancerName('') : '',
-    ...pools.map((pool) => `-${pool.name}${pool.count > 1 ? pool.count : ''}`),
+    ...pools.map((pool) => usualName('', pool.name, Math.max(0, pool.count - 1), pool.numbered)),
   ];
   const room = Math.min(maxClusterName, ...endings.map(({ length }) => maxHostName - length)) - suffix.length;
   if (name.length <= room) return name + suffix;

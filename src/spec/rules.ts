@@ -44,7 +44,8 @@ export const clusterName: Rule = (name) =>
 export function unsupportedVersion(text: string): string {
   // In JavaScript, and in JSON that a program wrote, 1.30 has become 1.3 before slipway sees it.
   const lostZero = /^1\.[3-9]$/.test(text) ? ` For ${text}0, put the version in quotes.` : '';
-  return `Kubernetes ${quote(text)} is not supported. Use ${oldestMinor} or a later release, such as ${testedMinors.at(-1)}, with or without a patch number.${lostZero}`;
+  const nearest = /^1\.[12]\d(\.\d+)?$/.test(text) ? ` The nearest that works is ${oldestMinor}.` : '';
+  return `Kubernetes ${quote(text)} is not supported.${nearest} Use ${oldestMinor} or a later release, such as ${testedMinors.at(-1)}, with or without a patch number.${lostZero}`;
 }
 
 /** Only its form. Whether slipway can run it is a check of its own. */

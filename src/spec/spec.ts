@@ -34,6 +34,8 @@ export interface ClusterSpec {
   proxy?: { http?: string | undefined; https?: string | undefined; noProxy: string[] } | undefined;
   /** More certificate authorities for nodes to trust, in PEM. */
   trustBundle?: string | undefined;
+  /** The authority that the cluster starts with, in PEM, in place of a new one. Its key is a secret. */
+  certificateAuthority?: { certificate: string; privateKey: string } | undefined;
   /** Logins for registries, as the JSON of Docker's `config.json`. A secret. */
   pullSecret?: string | undefined;
   /** Images under `source`, a registry with or without a path, are looked for at its `mirrors` first. */
@@ -101,6 +103,8 @@ export interface Host {
 
 export interface Pool extends NodeGroup {
   name: string;
+  /** Its nodes' names end in `-1`, `-2` and so on, so that those of `pool` and `pool2` stay apart. */
+  numbered?: boolean | undefined;
 }
 
 export interface Taint {

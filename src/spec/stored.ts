@@ -53,7 +53,7 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
   kernelAccess: z.boolean().default(false),
   registry: z.object({ port: z.int() }).optional(),
   controlPlane: nodeGroup,
-  pools: z.array(nodeGroup.extend({ name: z.string() })),
+  pools: z.array(nodeGroup.extend({ name: z.string(), numbered: z.boolean().optional() })),
   networking: z.object({
     apiServer: z.object({
       address: z.string(),
@@ -81,6 +81,7 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
   manifests: z.array(z.union([z.string(), jsonObject])),
   proxy: z.object({ http: optionalText, https: optionalText, noProxy: z.array(z.string()) }).optional(),
   trustBundle: optionalText,
+  certificateAuthority: z.object({ certificate: z.string(), privateKey: z.string() }).optional(),
   pullSecret: optionalText,
   mirrors: z.array(z.object({ source: z.string(), mirrors: z.array(z.string()) })).optional(),
   sshKeys: z.array(z.string()).optional(),

@@ -56,7 +56,6 @@ describe('a file that cannot be read gets one clear error', () => {
     ['too deep', '['.repeat(1_000_000), '1:103 too-deep', '100 levels'],
     ['an alias inside its anchor', `${header}a: &a [*a]\n`, '3:8 too-deep', 'contain themselves'],
     ['aliases that double', `a0: &a0 x\n${doubling}`, '15:18 too-large', 'Aliases'],
-    ['aks-engine', '{"apiVersion": "vlabs", "properties": {}}', '1:16 not-slipway-config', 'aks-engine'],
   ])('%s', async (_, content, place, words) => {
     const { problems } = await inspectConfig({ file: await scratch.write(content) });
     expect(placed(problems)).toEqual([place]);

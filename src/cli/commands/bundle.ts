@@ -12,6 +12,7 @@ interface Flags extends options.OutputFlags, options.ProgressFlags {
   arch?: BundleOptions['architecture'];
   upgradeTo?: string;
   image?: string[];
+  set?: string[];
   outputFile?: string;
 }
 
@@ -21,6 +22,7 @@ export function addBundleCommands(program: Command): void {
     .description('Write one file with all that a cluster needs, for where there is no network')
     .option('-f, --file <file>', 'the config; - reads standard input')
     .addOption(new Option('--dir <folder>', "a cluster's folder, in place of a config").conflicts('file'))
+    .addOption(options.setOption())
     .option('--kubernetes <version>', 'a minor such as 1.34, or an exact version')
     .addOption(new Option('--arch <name>', "the machines' processor").choices(['amd64', 'arm64']))
     .option('--upgrade-to <version>', 'add this version, and each minor on the way to it')
@@ -37,7 +39,17 @@ async function createBundle(flags: Flags): Promise<void> {
   const operations = await import('../../operations/bundle/create.ts');
   const { file: config, dir, kubernetes, arch: architecture, upgradeTo, image: images, outputFile: file } = flags;
   const result = await showing(flags, (common) =>
-    operations.createBundle({ ...common, config, dir, kubernetes, architecture, upgradeTo, images, file }),
+    operations.createBundle({
+      ...common,
+      config,
+      dir,
+      kubernetes,
+      architecture,
+      upgradeTo,
+      images,
+      file,
+      set: flags.set,
+    }),
   );
   printResult(flags, result, () =>
     [

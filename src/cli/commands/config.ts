@@ -33,7 +33,12 @@ async function convert(flags: Flags): Promise<void> {
   ]);
   const loaded = await loadSpec(
     { file: flags.file },
-    { overrides: options.overridesIn(flags), checkHost: false, checkVersion: false },
+    {
+      overrides: options.overridesIn(flags),
+      checkHost: false,
+      checkVersion: false,
+      tolerates: ['refused-field', 'windows-pool'],
+    },
   );
   const { spec, leftOut } = withoutSecrets(loaded.spec);
   const notes = [

@@ -14,12 +14,13 @@ export async function examinedCluster({ name, dir, apiModel, kubeconfig }: Exami
 
 /** The cluster and config that the flags of `withConfig` mean. */
 export async function stageOptionsIn(flags: ConfigFlags): Promise<StageOptions> {
-  const { kernelAccess, ...chosen } = overridesIn(flags);
+  const { kernelAccess, set, ...chosen } = overridesIn(flags);
   // An override stands for a new config, and a variable that is always set must not keep a name from meaning its cluster.
   const hasIt = async (): Promise<boolean> =>
     !flags.file &&
     !(await (await import('../../operations/stages/config.ts')).installConfigIn(flags.dir)) &&
     Boolean((await selectedCluster(flags).catch(() => undefined))?.record.spec.kernelAccess);
-  const overrides = kernelAccess && !(await hasIt()) ? { kernelAccess } : undefined;
+  const access = kernelAccess && !(await hasIt()) ? { kernelAccess } : undefined;
+  const overrides = set ? { ...access, set } : access;
   return { ...chosen, overrides, config: flags.file, dir: flags.dir };
 }

@@ -17,7 +17,10 @@ import { volumesOn } from './volumes.ts';
 
 /** What an apply would do. It changes nothing, and takes no lock. */
 export async function planCluster(options: PlanOptions = {}): Promise<Plan> {
-  return planRequest(await readRequest(options, runContextOf(options).emit), options);
+  return planRequest(
+    await readRequest({ ...options, tolerates: ['refused-field'] }, runContextOf(options).emit),
+    options,
+  );
 }
 
 export async function planRequest(request: Request, options: PlanOptions): Promise<Plan> {

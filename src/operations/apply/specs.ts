@@ -29,10 +29,12 @@ export function withHostsNamed(wanted: ClusterSpec, stored: ClusterSpec): Cluste
   const present = nodesOf(stored);
   const taken = new Set([...present.map(({ name }) => name), ...nodesOf(wanted).map(({ host }) => host?.name)]);
   const freeName = (pool: string): string => {
+    const { numbered } = wanted.pools.find(({ name }) => name === pool) ?? {};
+    const nameAt = (index: number): string => usualName(wanted.name, pool, index, numbered);
     let index = 0;
-    while (taken.has(usualName(wanted.name, pool, index))) index++;
-    taken.add(usualName(wanted.name, pool, index));
-    return usualName(wanted.name, pool, index);
+    while (taken.has(nameAt(index))) index++;
+    taken.add(nameAt(index));
+    return nameAt(index);
   };
   const named = (host: Host, pool: string): Host => {
     const node = present.find((one) => one.host && hostIdentity(one.host) === hostIdentity(host));

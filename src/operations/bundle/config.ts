@@ -14,11 +14,12 @@ interface Named {
   config?: string | undefined;
   dir?: string | undefined;
   kubernetes?: string | undefined;
+  set?: string[] | undefined;
 }
 
 /** The cluster is for another place, so the paths that its config names need not exist here. */
 export async function specForBundle(named: Named, settings: Settings, emit: Emit): Promise<ClusterSpec> {
-  const { dir, kubernetes } = named;
+  const { dir, kubernetes, set } = named;
   const record = dir === undefined ? undefined : await ClusterFolder.at({ dir }, settings).record.read();
   const inFolder = dir === undefined ? undefined : join(dir, installConfigName);
   const file = named.config ?? (inFolder && (await exists(inFolder)) ? inFolder : undefined);
@@ -28,7 +29,7 @@ export async function specForBundle(named: Named, settings: Settings, emit: Emit
     });
   }
   const { spec, warnings } = await loadSpec(file ? { file } : { config: record?.spec ?? {} }, {
-    overrides: { kubernetes, ...(await bundleDefaults(settings)) },
+    overrides: { kubernetes, set, ...(await bundleDefaults(settings)) },
     checkHost: false,
   });
   emitWarnings(warnings, emit);

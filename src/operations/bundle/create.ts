@@ -21,6 +21,7 @@ export interface BundleOptions extends ProgressOptions, EnvironmentOptions {
   config?: string | undefined;
   dir?: string | undefined;
   kubernetes?: string | undefined;
+  set?: string[] | undefined;
   architecture?: Architecture | undefined;
   upgradeTo?: string | undefined;
   /** Each is an archive's path or an image's name. */

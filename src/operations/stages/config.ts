@@ -28,6 +28,7 @@ export interface StageOptions extends Omit<CreateOptions, 'kubeconfig' | 'keepOn
   accept?(spec: ClusterSpec): void;
   /** For a config that is to change a cluster. */
   findExisting?: LoadOptions['findExisting'];
+  tolerates?: LoadOptions['tolerates'];
 }
 
 /** A cluster as it is asked for, and where its files go. */
@@ -54,6 +55,7 @@ export async function findWanted(options: StageOptions, settings: Settings, emit
       typeof given === 'string' ? { file: given } : { config: given },
       {
         findExisting: options.findExisting,
+        tolerates: options.tolerates,
         overrides: {
           ...(await bundleDefaults(settings)),
           ...naming,

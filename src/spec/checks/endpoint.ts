@@ -10,14 +10,24 @@ const bothWays =
   'Under networking.apiServer, name your load balancer ("endpoint: api.example.com:6443"), or give a spare address ' +
   'on the control planes\' network for slipway to keep ("virtualAddress: 192.0.2.100").';
 
-/** Machines that are not local get no balancer from slipway, so the config must say where the API is. */
+/** The user's machines get no balancer from slipway, so the config must say where the API is. */
 export function* checkEndpoint({ spec, trusts }: Subject): Generator<Finding> {
   const origin = machineOrigin(spec);
   if (origin === 'local' || !trusts([...path, 'endpoint']) || !trusts([...path, 'virtualAddress'])) return;
   const { endpoint, endpointAddress, virtualAddress } = spec.networking.apiServer;
   const wrong = (field: string, message: string): Finding => errorAt([...path, field], 'invalid-endpoint', message);
+  if (origin === 'cloud') {
+    for (const [field, value] of Object.entries({ endpoint, endpointAddress, virtualAddress })) {
+      if (value)
+        yield wrong(
+          field,
+          'On a cloud, slipway makes the balancer. Remove this, and list your own name under extraNames.',
+        );
+    }
+    return;
+  }
   if (endpoint === undefined && virtualAddress === undefined) {
-    if (origin === 'self-booting' || (origin === 'given' && spec.controlPlane.count > 1)) {
+    if (origin === 'self-booting' || spec.controlPlane.count > 1) {
       const who = origin === 'given' ? 'Several control planes' : 'Machines that boot by themselves';
       yield errorAt(path, 'missing-endpoint', `${who} need one address for the API. ${bothWays}`);
     } else if (endpointAddress !== undefined) {

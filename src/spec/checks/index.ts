@@ -1,5 +1,7 @@
 import type { Finding } from '../findings.ts';
 import { objectsIn } from '../manifests.ts';
+import { checkAuthority } from './authority.ts';
+import { checkAzure } from './azure.ts';
 import { checkDerived } from './derived.ts';
 import { checkEndpoint } from './endpoint.ts';
 import { checkGroups } from './groups.ts';
@@ -29,6 +31,8 @@ const checks = [
   checkEndpoint,
   checkMachineAddresses,
   checkOrigin,
+  checkAzure,
+  checkAuthority,
   checkMirrors,
   checkPorts,
   checkNetworks,

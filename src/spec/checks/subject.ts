@@ -5,7 +5,7 @@ import type { ClusterSpec, NodeGroup } from '../spec.ts';
 export interface Subject {
   spec: ClusterSpec;
   /** What the user wrote. */
-  format: 'slipway' | 'kind' | 'install-config';
+  format: 'slipway' | 'kind' | 'install-config' | 'vlabs';
   /** Whether the spec is a local copy of a cluster that lives elsewhere. */
   rehearsal: boolean;
   /** False where a default stands in for a wrong value, about which nothing more should be said. */

@@ -61,8 +61,11 @@ const cloud = z.strictObject({
 });
 
 const identity = z.strictObject({
-  managed: z.boolean().default(false).describe('The machines get a managed identity, and need no service principal.'),
-  userAssigned: name.optional().describe('The name of that identity, if it is not to be one for each machine.'),
+  managed: z
+    .boolean()
+    .default(false)
+    .describe('The control planes get a managed identity, and need no service principal.'),
+  userAssigned: name.optional().describe('The name of that identity. By default <dnsPrefix>-identity.'),
   clientId: name.optional().describe('Of the service principal. By default AZURE_CLIENT_ID.'),
   clientSecret: z.string().optional().describe('Its secret. By default AZURE_CLIENT_SECRET.'),
   certificateFile: file.describe('Its certificate in PEM, in place of a secret.'),

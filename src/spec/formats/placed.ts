@@ -9,11 +9,16 @@ export class Placed<T extends Draft = Draft> {
   ) {}
 }
 
+/** A field that is left out, with the path at which the user would write it. */
+export class Absent {
+  constructor(readonly from: Path) {}
+}
+
 /** JSON in which any part may be placed, and a field that is `undefined` is left out. */
 export type Draft = Json | Placed | Draft[] | DraftObject;
 
 export interface DraftObject {
-  [key: string]: Draft | undefined;
+  [key: string]: Draft | Absent | undefined;
 }
 
 /** The plain document, and the way back from its paths. What is not placed lies where its parent does, by the same name. */
@@ -27,7 +32,10 @@ export function settle(draft: DraftObject): { document: JsonObject; origin(path:
     if (Array.isArray(part)) return part.map((item, index) => plain(item, [...path, index]));
     if (typeof part !== 'object' || part === null) return part;
     return Object.fromEntries(
-      Object.entries(part).flatMap(([key, item]) => (item === undefined ? [] : [[key, plain(item, [...path, key])]])),
+      Object.entries(part).flatMap(([key, item]) => {
+        if (item instanceof Absent) origins.set(formatPath([...path, key]), item.from);
+        return item === undefined || item instanceof Absent ? [] : [[key, plain(item, [...path, key])]];
+      }),
     );
   };
   const document = plain(draft, []);

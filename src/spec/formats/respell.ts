@@ -18,6 +18,11 @@ export function respell(
   function part(outer: z.core.$ZodType, value: Json, path: Path): Draft {
     const shape = shapeFor(outer, value);
     if (shape instanceof z.ZodObject && isJsonObject(value)) return object(shape, value, path);
+    if (shape instanceof z.ZodRecord && isJsonObject(value)) {
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [key, part(shape.valueType, item, [...path, key])]),
+      );
+    }
     if (!(shape instanceof z.ZodArray) || !Array.isArray(value)) return value;
     return value.map((item, index) => part(shape.element, item, [...path, index]));
   }

@@ -81,6 +81,15 @@ export const site = {
     .text('invalid-certificate', rules.trustBundle)
     .optional()
     .describe('More certificate authorities for nodes to trust, in PEM.'),
+  certificateAuthority: z
+    .strictObject({
+      certificate: field
+        .text('invalid-certificate', rules.trustBundle)
+        .describe("The authority's certificate, in PEM."),
+      privateKey: z.string().describe('Its RSA or P-256 key, in PEM.'),
+    })
+    .optional()
+    .describe('The authority that the cluster starts with. By default a new one.'),
   pullSecret: field
     .text('invalid-pull-secret', rules.pullSecret)
     .optional()

@@ -71,6 +71,7 @@ const controlPlane = z.strictObject({
 
 const pool = z.strictObject({
   name: field.dnsLabel(rules.maxHostName).default('worker').describe('Nodes are named <cluster>-<pool>, -<pool>2, ...'),
+  numbered: z.boolean().optional().describe('Names the nodes <cluster>-<pool>-1, -2, ... instead.'),
   count: field
     .wholeNumber('invalid-count', 0, rules.maxNodes)
     .optional()
