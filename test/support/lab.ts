@@ -16,7 +16,7 @@ const append = (machine, path, input) => machine.run(['sh', '-c', 'cat >>"$0"', 
  */
 export async function startLab({ shares = [] } = {}) {
   const keeper = startKeeper();
-  const { shared, cache, nodeMounts } = await keeper.ask('describe');
+  const { shared, router, cache, nodeMounts } = await keeper.ask('describe');
   const machines = new Map();
   const next = { 1: 10, 2: 10 };
   let hosts = '';
@@ -67,6 +67,21 @@ export async function startLab({ shares = [] } = {}) {
       for (const machine of machines.values()) {
         if (await machine.isRunning()) await append(machine, '/etc/hosts', lines);
       }
+    },
+    /** What to put before a command to run it in the router: all `inside` it, or only `inNetwork`. */
+    router,
+    /**
+     * Boots a machine that the operator knows nothing of, for a network of the caller's making. Beside the options of
+     * `add`: `address`, `link` (`{ bridge, subnet, gateway }`), and `files` for its disk, in base64 by path.
+     */
+    async addStranger(name, options) {
+      const machine = await boot(name, { host: 0, authorizedKey: '', ...options });
+      return Object.assign(machine, { root: join(dirname(shared), 'provider/disks', name, 'upper') });
+    },
+    async remove(machine) {
+      await machine.kill();
+      await keeper.ask('erase', machine.name);
+      machines.delete(machine.name);
     },
     stop: keeper.stop,
   };

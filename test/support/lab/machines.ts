@@ -1,4 +1,4 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { resourcePath } from '../../../src/base/resources.ts';
 import { Pending, waitFor } from '../../../src/base/wait.ts';
@@ -31,6 +31,7 @@ export async function openMachines(folder, checkout, settings, task) {
   const runScript = async (path, ...args) => sandbox.run(['sh', await sandbox.pathOf(path), ...args], { task });
   await runScript(join(scripts, 'router.sh'));
   const rootId = await chooseRootId();
+  const linkOf = (machine) => machine.link ?? subnets[machine.subnet];
   const cgroupOf = (name) => `${groupOf(folder)}/${name}`;
 
   async function writeBundle(machine) {
@@ -42,7 +43,7 @@ export async function openMachines(folder, checkout, settings, task) {
     const startOfSystemd = config.process.args[2];
     config.process.args = ['sh', '-ec', `sh -c "$@"\n${startOfSystemd}`, 'sh', firstBoot, 'first-boot'];
     config.process.args.push(machine.sshd ? 'sshd' : 'no-sshd', machine.authorizedKey);
-    const { links, 'etc/resolv.conf': resolver } = networkFiles(machine, subnets[machine.subnet]);
+    const { links, 'etc/resolv.conf': resolver } = networkFiles(machine, linkOf(machine));
     const files = {
       'config.json': JSON.stringify(config),
       links,
@@ -57,6 +58,9 @@ export async function openMachines(folder, checkout, settings, task) {
         }),
       }),
     };
+    for (const [path, base64] of Object.entries(machine.files ?? {})) {
+      files[join('files', path.startsWith('/var/') ? '' : 'upper', path)] = Buffer.from(base64, 'base64');
+    }
     for (const [path, text] of Object.entries(files)) {
       const target = sandbox.reach(`/run/machines/${name}/${path}`);
       await mkdir(dirname(target), { recursive: true });
@@ -65,7 +69,11 @@ export async function openMachines(folder, checkout, settings, task) {
   }
 
   return {
-    describe: async () => ({ shared, cache: settings.cache, nodeMounts: await nodeMounts(settings.env) }),
+    async describe() {
+      const router = { inside: sandbox.wrap([]), inNetwork: sandbox.wrap([], ['net']) };
+      return { shared, router, cache: settings.cache, nodeMounts: await nodeMounts(settings.env) };
+    },
+    erase: (name) => rm(join(folder, 'provider/disks', name), { recursive: true, force: true }),
     async boot(machine) {
       const { name, address } = machine;
       const image = await sandbox.pathOf(await labImage(machine.debian, scripts, settings, task));
@@ -73,7 +81,7 @@ export async function openMachines(folder, checkout, settings, task) {
       await writeBundle(machine);
       const disk = join(await sandbox.pathOf(folder), 'provider/disks', name);
       const octets = address.split('.').map((octet) => Number(octet).toString(16).padStart(2, '0'));
-      const link = [subnets[machine.subnet].bridge, `veth${octets.join('')}`, ['02', '53', ...octets].join(':')];
+      const link = [linkOf(machine).bridge, `veth${octets.join('')}`, ['02', '53', ...octets].join(':')];
       const args = [name, image, disk, String(rootId), String(shiftedIds), ...link];
       for (const mount of machine.mounts) args.push(await sandbox.pathOf(mount.hostPath), mount.readOnly ? 'ro' : 'rw');
       await runScript(join(scripts, 'boot.sh'), ...args);
