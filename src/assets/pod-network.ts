@@ -1,4 +1,3 @@
-import { masqueradeRules } from '../agent/masquerade.ts';
 import { routeCommands } from '../agent/routes.ts';
 import { nodeRangeSize } from '../spec/pod-ranges.ts';
 import { cidrOf, parseSubnet, parseSubnets, pieceOf } from '../spec/subnet.ts';
@@ -20,14 +19,11 @@ export function podRanges({ spec, topology }: Pick<AssetInputs, 'spec' | 'topolo
 }
 
 /** What the agent will keep up on a node, for the time before it runs. */
-export function firstPodNetwork(inputs: AssetInputs, self: PlacedNode): { routes: string; rules: string } {
+export function firstRoutes(inputs: AssetInputs, self: PlacedNode): string {
   const ranges = podRanges(inputs);
   const others = inputs.topology.nodes.filter(({ name }) => name !== self.name);
   const routes = others.flatMap((node) =>
     (ranges.get(node.name) ?? []).map((range) => [range, node[parseSubnet(range).family] ?? ''] as const),
   );
-  return {
-    routes: routeCommands(new Map(routes)),
-    rules: masqueradeRules(inputs.spec.networking.podSubnet),
-  };
+  return routeCommands(new Map(routes));
 }

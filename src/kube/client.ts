@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { type ConnectionOptions, connect, type TLSSocket } from 'node:tls';
+import { type ConnectionOptions, connect, createSecureContext, type TLSSocket } from 'node:tls';
 import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
 import { isJsonObject, type Json } from '../base/json.ts';
 import type { Route } from './route.ts';
@@ -70,7 +70,10 @@ export class KubeClient {
   private readonly unpooled: Agent;
 
   constructor(private readonly connection: Connection) {
-    const keys = { ca: connection.caPem, cert: connection.certPem, key: connection.keyPem };
+    // Made once, as reading the keys costs more than a handshake.
+    const keys = {
+      secureContext: createSecureContext({ ca: connection.caPem, cert: connection.certPem, key: connection.keyPem }),
+    };
     this.agent = new Agent({ ...keys, keepAlive: true, maxSockets: 16 });
     this.unpooled = new Agent(keys);
     if (connection.route) for (const agent of [this.agent, this.unpooled]) sendAlong(connection.route, agent);

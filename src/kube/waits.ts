@@ -5,12 +5,15 @@ import { ApiError, type KubeClient } from './client.ts';
 import { isReady, nameOf, podState, textAt } from './objects.ts';
 
 /** Like `waitFor`, for a probe of the API: a request that may succeed later is one more thing to wait for. */
-export function waitOnApi<T>(task: Task, probe: () => Promise<T | Pending>): Promise<T> {
-  return waitFor(task, () =>
-    probe().catch((error: unknown) => {
-      if (error instanceof ApiError && error.transient) return new Pending(`the API (${error.reason})`);
-      throw error;
-    }),
+export function waitOnApi<T>(task: Task, probe: () => Promise<T | Pending>, intervalMs?: number): Promise<T> {
+  return waitFor(
+    task,
+    () =>
+      probe().catch((error: unknown) => {
+        if (error instanceof ApiError && error.transient) return new Pending(`the API (${error.reason})`);
+        throw error;
+      }),
+    intervalMs,
   );
 }
 

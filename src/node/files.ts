@@ -13,6 +13,7 @@ import { programsFolder } from '../release/layout.ts';
 import { covers } from '../spec/node-paths.ts';
 import { readable, secret } from './entries.ts';
 import { kubeletConfigPath, kubeletService } from './kubelet-service.ts';
+import { scriptEntry, scriptsFolder } from './scripts.ts';
 import { staticPodPatches } from './static-pod-patches.ts';
 import { serviceUnit } from './units.ts';
 
@@ -39,13 +40,18 @@ export async function controlPlaneFiles(assets: Assets, node: PlacedNode): Promi
 
 export async function balancerFiles(assets: Assets): Promise<ArchiveEntry[]> {
   const config = '/etc/haproxy/haproxy.cfg';
+  const addresses = assets.inputs.topology.controlPlanes.map(({ address }) => address);
   return [
     readable(config, await assets.get(haproxyConfig)),
     readable(balancerCaPath, await trusted(assets, pki.clusterCa)),
+    await scriptEntry('balancer-boot.sh'),
     // With a master process, a reload loses no connection.
     serviceUnit('haproxy', {
       command: ['/usr/sbin/haproxy', '-W', '-db', '-f', config],
-      settings: ['ExecReload=/bin/sh -c "kill -USR2 $MAINPID"'],
+      settings: [
+        `ExecStartPre=-/bin/bash ${scriptsFolder}/balancer-boot.sh ${addresses.join(' ')}`,
+        'ExecReload=/bin/sh -c "kill -USR2 $MAINPID"',
+      ],
     }),
   ];
 }

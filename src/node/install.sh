@@ -19,5 +19,7 @@ if [ "$role" != balancer ]; then
 elif [ -S /run/systemd/private ] && systemctl --quiet is-active haproxy; then
   systemctl reload haproxy
 else
+  # For balancer-boot.sh: this is no boot of a cluster that has run before.
+  touch /run/slipway-balancer-open
   start_service haproxy
 fi

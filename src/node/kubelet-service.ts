@@ -1,12 +1,17 @@
+import { masqueradeRules } from '../agent/masquerade.ts';
 import type { AssetInputs } from '../assets/graph.ts';
 import { kubeletFlags } from '../assets/kubelet.ts';
 import type { PlacedNode } from '../assets/topology.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
 import { programsFolder, toolsFolder } from '../release/layout.ts';
+import { readable } from './entries.ts';
 import { scriptsFolder } from './scripts.ts';
 import { serviceUnit } from './units.ts';
 
 export const kubeletConfigPath = '/var/lib/kubelet/config.yaml';
+
+/** Loaded before any pod starts, also after a boot: a connection that is begun without it hangs until it times out. */
+const masqueradePath = '/etc/kubernetes/slipway/masquerade.nft';
 
 /** Until duplicate detection has ended on a pod's link, the node cannot look for the pod there. */
 const ipv6Settings = ['net.ipv6.conf.all.forwarding=1', 'net.ipv6.conf.default.accept_dad=0'];
@@ -22,11 +27,14 @@ export function kubeletService(inputs: AssetInputs, node: PlacedNode): ArchiveEn
   const { ownSystem } = inputs.traits;
   const bin = `${programsFolder(inputs.versions.kubernetes)}/bin`;
   const commands = ownSystem ? toolsFolder : '/usr/local/bin';
+  const tools = ownSystem ? toolsFolder : '/usr/sbin';
+  const { cni, podSubnet } = inputs.spec.networking;
   const sysctls = ['net.ipv4.ip_forward=1', ...(node.ipv6 ? ipv6Settings : [])];
   return [
     { path: '/etc/kubernetes/manifests', folder: true, mode: 0o700 },
     ...['kubeadm', 'kubectl', 'kubelet'].map((name) => ({ path: `${commands}/${name}`, linkTo: `${bin}/${name}` })),
     ...(node.ipv6 && !ownSystem ? ip6tablesLinks : []),
+    ...(cni === 'slipway' ? [readable(masqueradePath, masqueradeRules(podSubnet))] : []),
     serviceUnit('kubelet', {
       command: [
         `${bin}/kubelet`,
@@ -43,7 +51,8 @@ export function kubeletService(inputs: AssetInputs, node: PlacedNode): ArchiveEn
       settings: [
         'EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env',
         ...(ownSystem && node.ipv6 ? [`ExecStartPre=-/bin/sh ${scriptsFolder}/keep-adverts.sh`] : []),
-        `ExecStartPre=${ownSystem ? toolsFolder : '/usr/sbin'}/sysctl -q ${sysctls.join(' ')}`,
+        `ExecStartPre=${tools}/sysctl -q ${sysctls.join(' ')}`,
+        ...(cni === 'slipway' ? [`ExecStartPre=-${tools}/nft -f ${masqueradePath}`] : []),
         'CPUAccounting=yes',
         'MemoryAccounting=yes',
       ],

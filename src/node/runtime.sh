@@ -19,10 +19,7 @@ mkdir -p /opt/cni/bin
 # Those that are there stay.
 ln -s $plugins/* /opt/cni/bin/ 2>/dev/null || true
 # Once the agent has set routes, it knows better.
-if [ -e routes ] && [ -z "$(ip route show table all proto 213)" ]; then
-  ip -batch routes
-  nft -f rules.nft
-fi
+if [ -e routes ] && [ -z "$(ip route show table all proto 213)" ]; then ip -batch routes; fi
 config=/etc/containerd/config.toml
 choose_snapshotter
 start_service containerd

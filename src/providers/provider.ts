@@ -159,9 +159,9 @@ export interface Observation {
   portsPublished: boolean;
 }
 
-/** What runs the API comes first when machines compete for processors. */
+/** What runs the API comes first when machines compete for processors, but not so far that workers starve. */
 export function cpuShares(role: MachineSpec['role']): number {
-  return role === 'worker' ? 1024 : 8192;
+  return role === 'worker' ? 1024 : 2048;
 }
 
 /** Where a provider keeps, in its folder, what the host has of each version's programs. */

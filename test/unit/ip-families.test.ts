@@ -8,7 +8,7 @@ import { masqueradeRules } from '../../src/agent/masquerade.ts';
 import { haproxyConfig } from '../../src/assets/haproxy.ts';
 import { clusterConfiguration } from '../../src/assets/kubeadm.ts';
 import { kubeletFlags } from '../../src/assets/kubelet.ts';
-import { firstPodNetwork, podRanges } from '../../src/assets/pod-network.ts';
+import { firstRoutes, podRanges } from '../../src/assets/pod-network.ts';
 import { issue, makeAuthority } from '../../src/assets/x509.ts';
 import { proxyVariables } from '../../src/node/proxy.ts';
 import { machineOf, networkOf, publishedAt } from '../../src/operations/infrastructure.ts';
@@ -110,7 +110,7 @@ describe('the spec', () => {
       ['fd01::/124', '10.244.0.0/24'],
       ['fd01::10/124', '10.244.1.0/24'],
     ]);
-    expect(firstPodNetwork(inputs, inputs.topology.nodes[0]).routes.match(/\S+ via \S+/g)).toEqual([
+    expect(firstRoutes(inputs, inputs.topology.nodes[0]).match(/\S+ via \S+/g)).toEqual([
       'fd01::10/124 via fd00:10:213::14',
       '10.244.1.0/24 via 10.213.0.20',
     ]);

@@ -2,7 +2,8 @@ import { BlockList } from 'node:net';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { AssetInputs } from '../../src/assets/graph.ts';
-import { firstPodNetwork, podRanges } from '../../src/assets/pod-network.ts';
+import { firstRoutes, podRanges } from '../../src/assets/pod-network.ts';
+import { kubeletService } from '../../src/node/kubelet-service.ts';
 import { inspectConfig } from '../../src/spec/load.ts';
 import { inputsFor } from './asset-helpers.ts';
 
@@ -73,7 +74,19 @@ test.each(['node-cidr-mask-size', 'node-cidr-mask-size-ipv4'])('pod ranges follo
 
 test('a node starts with a route to each other node', async () => {
   const inputs = await inputsFor({ pools: [{ count: 2 }] });
-  const { routes, rules } = firstPodNetwork(inputs, inputs.topology.nodes[1]);
+  const routes = firstRoutes(inputs, inputs.topology.nodes[1]);
   expect(routes.match(/\S+ via \S+/g)).toEqual(['10.244.0.0/24 via 10.213.0.10', '10.244.2.0/24 via 10.213.0.21']);
-  expect(rules).toContain('ip saddr 10.244.0.0/16 ip daddr != 10.244.0.0/16 masquerade');
+});
+
+test('masquerading is in place before a kubelet starts, unless the user brings the pod network', async () => {
+  const filesFor = async (cni) => {
+    const inputs = await inputsFor({ networking: { cni } });
+    return kubeletService(inputs, inputs.topology.nodes[0])
+      .map(({ content }) => content)
+      .join('');
+  };
+  expect(await filesFor('slipway')).toMatch(
+    /saddr 10.244.0.0\/16 ip daddr != 10.244.0.0\/16 masquerade.*ExecStartPre=\S+nft -f/s,
+  );
+  expect(await filesFor('none')).not.toContain('nft');
 });

@@ -61,6 +61,7 @@ export function coreDns(inputs: AssetInputs): JsonObject[] {
       metadata: { name, namespace, labels },
       spec: {
         replicas: topology.controlPlanes.length > 1 ? 2 : 1,
+        strategy: { rollingUpdate: { maxSurge: 2 } },
         selector: { matchLabels: labels },
         template: { metadata: { labels }, spec: pod(inputs) },
       },

@@ -18,11 +18,22 @@ const isWorkload = ({ kind }: JsonObject): boolean => kind === 'Deployment' || k
  */
 export async function applyAddons(change: Change, assets: Assets, task: Task, { publish = true } = {}): Promise<void> {
   const { addons, agent } = await manifestsToApply(assets);
-  const [workloads] = await Promise.all([
-    applyBesideUser(change, [...addons, ...agent], task),
-    publish && publishCluster(change, assets, task),
-  ]);
-  await waitForRollouts(change, workloads, task);
+  const replace = async (): Promise<void> => {
+    const wanted = await besideUser(change, [...addons, ...agent], task);
+    // A pod reads its ConfigMap as it starts.
+    await applyAtOnce(
+      change,
+      wanted.filter((object) => !isWorkload(object)),
+      task,
+    );
+    // In turn, as a node whose kube-proxy is down would go on sending to a CoreDNS that has gone.
+    for (const kind of ['DaemonSet', 'Deployment']) {
+      const workloads = wanted.filter((object) => object.kind === kind);
+      await applyAtOnce(change, workloads, task);
+      await waitForRollouts(change, workloads, task);
+    }
+  };
+  await Promise.all([replace(), publish && publishCluster(change, assets, task)]);
 }
 
 export async function waitForRollouts({ client, cluster }: Change, workloads: JsonObject[], task: Task): Promise<void> {
@@ -31,7 +42,7 @@ export async function waitForRollouts({ client, cluster }: Change, workloads: Js
   const hasNetwork = (await waitOnApi(task, () => list(client, '/api/v1/nodes', task.signal))).some(isReady);
   const isOwnNetwork = cluster.record.spec.networking.cni === 'none';
   for (const workload of workloads.filter(({ kind }) => hasNetwork || !isOwnNetwork || kind === 'DaemonSet'))
-    await waitOnApi(task, async () => rolloutOf(workload, await applier.find(workload, task.signal)));
+    await waitOnApi(task, async () => rolloutOf(workload, await applier.find(workload, task.signal)), 250);
 }
 
 /** What a stock `kubeadm join` reads, and the spec that the cluster holds. */
@@ -41,25 +52,25 @@ export async function publishCluster(change: Change, assets: Assets, task: Task)
     membersOf(change, task, ({ role }) => role === 'control-plane'),
   ]);
   await Promise.all([
-    applyBesideUser(change, foundation, task),
+    besideUser(change, foundation, task).then((wanted) => applyAtOnce(change, wanted, task)),
     first && publishJoinSettings(first.machine, assetsFor(first, assets), task),
   ]);
 }
 
-/** Gives the workloads that it applied. */
-async function applyBesideUser({ client }: Change, objects: JsonObject[], task: Task): Promise<JsonObject[]> {
+async function applyAtOnce({ client }: Change, objects: JsonObject[], task: Task): Promise<void> {
+  const applier = new Applier(client);
+  await Promise.all(objects.map((object) => applier.applyAll([object], task)));
+}
+
+/** Gives what is left to apply once the user's changes stand. */
+async function besideUser({ client }: Change, objects: JsonObject[], task: Task): Promise<JsonObject[]> {
   const applier = new Applier(client);
   const live = await Promise.all(objects.map((object) => waitOnApi(task, () => applier.find(object, task.signal))));
   const deleted = objects.filter((object, index) => isWorkload(object) && !live[index]).map(nameOf);
   for (const name of deleted) task.emit({ type: 'notice', message: `${name} was deleted, and stays so.` });
-  const wanted = objects.flatMap((object, index) =>
+  return objects.flatMap((object, index) =>
     !live[index] && deleted.includes(nameOf(object)) ? [] : [withoutOthersFields(object, live[index])],
   );
-  // A pod reads its ConfigMap as it starts.
-  const workloads = wanted.filter(isWorkload);
-  for (const some of [wanted.filter((object) => !isWorkload(object)), workloads])
-    await Promise.all(some.map((object) => applier.applyAll([object], task)));
-  return workloads;
 }
 
 /** Leaves out the plain values that another manager has set. Lists, which hold the images, stay slipway's. */

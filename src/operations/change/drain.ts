@@ -131,29 +131,33 @@ async function evictAll(change: Reach, name: string, options: DrainOptions, task
   const patienceMs = options.drainTimeoutMs ?? 0.8 * (change.context.timeoutMs ?? Number.POSITIVE_INFINITY);
   const deadline = performance.now() + patienceMs;
   let first: Set<string> | undefined;
-  await waitOnApi(task, async () => {
-    const [node, all] = await Promise.all([
-      nodeNamed(change, name, task.signal),
-      podsToLeave(change.client, name, task.signal),
-    ]);
-    first ??= new Set(all.map(uidOf));
-    const pods = all
-      // A pod that tolerates the cordon may come back for ever.
-      .filter((pod) => first?.has(uidOf(pod)) || !toleratesCordon(pod))
-      // On a lost node, no kubelet will say that a pod has ended.
-      .filter((pod) => isReady(node) || !isTerminating(pod));
-    if (pods.length === 0) return true;
-    if (!options.force) refuseUnmanaged(pods);
-    const blocked = await evictEach(change.client, pods, task.signal);
-    const awaited = blocked.length > 0 ? someOf(blocked) : `${someOf(pods.map(fullNameOf))} to end`;
-    if (performance.now() < deadline) return new Pending(awaited);
-    const lines = blocked.length > 0 ? blocked : pods.map((pod) => `${fullNameOf(pod)}, which has not ended`);
-    const message = `${name} was not drained after ${patienceMs / 1000} s. It still has:\n  ${lines.join('\n  ')}`;
-    throw new SlipwayError('drain-blocked', message, {
-      kind: 'unstable',
-      hint: 'Make room for the pods elsewhere, loosen their budget, or allow more with --drain-timeout and --timeout.',
-    });
-  });
+  await waitOnApi(
+    task,
+    async () => {
+      const [node, all] = await Promise.all([
+        nodeNamed(change, name, task.signal),
+        podsToLeave(change.client, name, task.signal),
+      ]);
+      first ??= new Set(all.map(uidOf));
+      const pods = all
+        // A pod that tolerates the cordon may come back for ever.
+        .filter((pod) => first?.has(uidOf(pod)) || !toleratesCordon(pod))
+        // On a lost node, no kubelet will say that a pod has ended.
+        .filter((pod) => isReady(node) || !isTerminating(pod));
+      if (pods.length === 0) return true;
+      if (!options.force) refuseUnmanaged(pods);
+      const blocked = await evictEach(change.client, pods, task.signal);
+      const awaited = blocked.length > 0 ? someOf(blocked) : `${someOf(pods.map(fullNameOf))} to end`;
+      if (performance.now() < deadline) return new Pending(awaited);
+      const lines = blocked.length > 0 ? blocked : pods.map((pod) => `${fullNameOf(pod)}, which has not ended`);
+      const message = `${name} was not drained after ${patienceMs / 1000} s. It still has:\n  ${lines.join('\n  ')}`;
+      throw new SlipwayError('drain-blocked', message, {
+        kind: 'unstable',
+        hint: 'Make room for the pods elsewhere, loosen their budget, or allow more with --drain-timeout and --timeout.',
+      });
+    },
+    250,
+  );
 }
 
 /** All at once. Gives a phrase for each pod that was refused. */
