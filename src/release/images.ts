@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type ArchiveEntry, packArchive } from '../base/archive.ts';
 import { readResource } from '../base/resources.ts';
-import { busyboxImage, imageRepository, pauseImage, programImage, programsFolder } from './layout.ts';
+import { agentImage, busyboxImage, imageRepository, pauseImage, programImage, programsFolder } from './layout.ts';
 import { imageFiles } from './node-image.ts';
 import { componentVersions, packagesOf, type Release } from './release.ts';
 import type { Architecture } from './target.ts';
@@ -27,11 +27,15 @@ export async function builtInImages(release: Release): Promise<Buffer> {
   return packImages([await pause(release), await busybox(release), await programs(release)], release.architecture);
 }
 
-/** Those that depend on the version. */
+/** Those whose pods run the node's programs. */
 export function builtInImageNames(release: Release): string[] {
   const { etcd } = componentVersions(packagesOf(release));
-  const components = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy', 'coredns', 'agent'];
-  return [...components.map((name) => programImage(name, release.version)), `${imageRepository}/etcd:${etcd}`];
+  const components = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy', 'coredns'];
+  return [
+    ...components.map((name) => programImage(name, release.version)),
+    `${imageRepository}/etcd:${etcd}`,
+    agentImage,
+  ];
 }
 
 async function pause(release: Release): Promise<Image> {

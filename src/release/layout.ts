@@ -3,6 +3,8 @@ import type { JsonObject } from '../base/json.ts';
 export const imageRepository = 'localhost/slipway';
 export const pauseImage = `${imageRepository}/pause:1`;
 export const busyboxImage = `${imageRepository}/busybox:1`;
+/** The agent needs none of Kubernetes' programs, so its pods outlast an upgrade. */
+export const agentImage = `${imageRepository}/agent:1`;
 
 /** All that slipway brings to a machine lies below this. */
 export const installFolder = '/opt/slipway';
@@ -27,11 +29,13 @@ export function programImage(component: string, version: string): string {
   return `${imageRepository}/${component}:v${version}`;
 }
 
-/** What a pod must mount to run a `programImage`. */
-export function programMounts(version: string): { volumes: JsonObject[]; volumeMounts: JsonObject[] } {
+/** What a pod must mount to run a `programImage`, or with no version the `agentImage`. */
+export function programMounts(version?: string): { volumes: JsonObject[]; volumeMounts: JsonObject[] } {
   const folders = [
     { name: 'slipway-usr', path: `${systemFolder}/usr`, mountPath: '/usr' },
-    { name: 'slipway-programs', path: programsFolder(version), mountPath: programsFolder(version) },
+    ...(version
+      ? [{ name: 'slipway-programs', path: programsFolder(version), mountPath: programsFolder(version) }]
+      : []),
   ];
   return {
     volumes: folders.map(({ name, path }) => ({ name, hostPath: { path, type: 'Directory' } })),

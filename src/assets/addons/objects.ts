@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { JsonObject } from '../../base/json.ts';
-import { programImage, programMounts } from '../../release/layout.ts';
+import { agentImage, programImage, programMounts } from '../../release/layout.ts';
 import type { AssetInputs } from '../graph.ts';
 
 export const namespace = 'kube-system';
@@ -44,7 +44,7 @@ export function configMap(name: string, data: Record<string, string>): JsonObjec
 interface Program {
   /** Of the service account and the ConfigMap, which is mounted at `configPath`. */
   name: string;
-  image: string;
+  image: 'agent' | 'coredns' | 'kube-proxy';
   configPath: string;
   container: JsonObject;
   /** By default the IPv4 one, which a pod in its node's network reaches in any cluster. */
@@ -55,11 +55,12 @@ interface Program {
 
 /** The spec of a pod that runs one of the node's programs. It reaches the API without kube-proxy, and knows its node. */
 export function programPod(inputs: AssetInputs, program: Program): JsonObject {
-  const { volumes, volumeMounts } = programMounts(inputs.versions.kubernetes);
+  const version = program.image === 'agent' ? undefined : inputs.versions.kubernetes;
+  const { volumes, volumeMounts } = programMounts(version);
   const hostPaths = Object.entries(program.hostPaths ?? {});
   const container = {
     name: program.name,
-    image: programImage(program.image, inputs.versions.kubernetes),
+    image: version ? programImage(program.image, version) : agentImage,
     imagePullPolicy: 'Never',
     env: [
       { name: 'KUBERNETES_SERVICE_HOST', value: program.apiAddress ?? inputs.topology.api.ipv4 },

@@ -8,7 +8,13 @@ export function durationText(milliseconds: number): string {
 export function deadlineNotice(limitMs: number, what: string): string {
   const end = new Date(Date.now() + limitMs);
   const day = limitMs >= 86_400_000 ? ({ month: 'short', day: 'numeric' } as const) : {};
-  const clock = end.toLocaleTimeString('en-GB', { ...day, timeZoneName: 'short' });
+  const clock = end.toLocaleTimeString('en-GB', {
+    ...day,
+    hour: '2-digit',
+    minute: '2-digit',
+    second: '2-digit',
+    timeZoneName: 'short',
+  });
   return `Waiting up to ${durationText(limitMs)}, until ${clock}, for ${what}.`;
 }
 
