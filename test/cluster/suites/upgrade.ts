@@ -108,7 +108,7 @@ export async function versionsOf(cluster) {
     api: unique([JSON.parse(await cluster.kubectl(['get', '--raw=/version'])).gitVersion]),
     controlPlane: unique(imagesOf(/^kube-(apiserver|controller-manager|scheduler)/)),
     kubelets: unique(nodes.map(({ status }) => status.nodeInfo.kubeletVersion)),
-    addons: unique(imagesOf(/^(kube-proxy|coredns|slipway-agent)/)),
+    addons: unique(imagesOf(/^(kube-proxy|coredns)/)),
     cordoned: nodes.filter(({ spec }) => spec.unschedulable).length,
   };
 }
