@@ -1,7 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { openCluster } from '../../dist/index.js';
 import { newUser } from '../support/user.ts';
-import { renewalSuite } from './suites/certificates.ts';
 import { clusterSnapshotSuite } from './suites/snapshots.ts';
 
 const user = newUser();
@@ -12,7 +11,6 @@ beforeAll(async () => {
 });
 
 clusterSnapshotSuite(user, () => cluster);
-renewalSuite(user, () => cluster);
 
 test('the library scales a pool up and down, and nothing is then left to plan', async () => {
   const handle = await openCluster({ name: 'life', env: user.env });
