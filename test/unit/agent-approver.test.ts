@@ -55,6 +55,12 @@ describe('a request for a serving certificate', () => {
     expect(judge(await pemFor(own))).toBeUndefined();
   });
 
+  it("is approved in a cloud only once the cloud's controller has found the machine", async () => {
+    const [request, inCloud] = [requestFor(await pemFor(own)), { ...settings, inCloud: true }];
+    expect(objectionTo(request, [node('new', own)], inCloud)).toBe('the cloud knows no machine new');
+    expect(objectionTo(request, [{ ...node('new', own), spec: { providerID: 'cloud://new' } }], inCloud)).toBeUndefined();
+  });
+
   it.each([
     [{ username: 'system:bootstrap:abcdef' }, 'is no node'],
     [{ username: 'system:node:other' }, 'its subject is not'],

@@ -60,7 +60,7 @@ export async function publishPools(change: Change, task: Task): Promise<void> {
 /** The same as a step. */
 export async function republishPools(change: Change): Promise<void> {
   if (selfScalingPools(change.cluster.record.spec).length === 0) return;
-  const title = "Give the pools' future machines this version";
+  const title = "Give the pools' future machines the present version and settings";
   await runStep(change.context, { id: 'pools', title, failure: 'install', run: (task) => publishPools(change, task) });
 }
 

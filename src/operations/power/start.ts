@@ -1,7 +1,9 @@
 import { quietTask } from '../../base/events.ts';
 import type { WaitOptions } from '../api.ts';
 import { requireUnexpired } from '../certificates/expiry.ts';
+import { whileHeld } from '../change/held.ts';
 import { unfinishedWarnings } from '../change/unfinished.ts';
+import { cloudTimeoutMs } from '../cloud/provision.ts';
 import { addRestartSteps, type Restarted } from '../create/restart-steps.ts';
 import { handOverStep } from '../hand-over.ts';
 import { assetsOf } from '../stages/files.ts';
@@ -11,7 +13,7 @@ import type { StartResult } from './api.ts';
 import { holdLocal } from './hold.ts';
 
 export function startCluster(cluster: StoredCluster, options: WaitOptions = {}): Promise<StartResult> {
-  return holdLocal(cluster, 'start', options, async (_, context) => {
+  const start = async (context: RunContext): Promise<StartResult> => {
     await requireUnexpired(cluster);
     await cluster.provider.checkHost();
     for (const message of await unfinishedWarnings(cluster, ['snapshot restore']))
@@ -20,7 +22,9 @@ export function startCluster(cluster: StoredCluster, options: WaitOptions = {}):
     const { running, lost } = await startMachines({ cluster, context });
     const { name, server = '' } = cluster.record;
     return { name, server, started: running.filter((machine) => !runningMachines.includes(machine)), lost };
-  });
+  };
+  if (!cluster.provider.cloud) return holdLocal(cluster, 'start', options, (_, context) => start(context));
+  return whileHeld(cluster, ['created'], { ...options, timeoutMs: options.timeoutMs ?? cloudTimeoutMs }, start);
 }
 
 /**

@@ -1,12 +1,13 @@
 import type { Assets } from '../../assets/graph.ts';
 import { type PlacedNode, topologyOf } from '../../assets/topology.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
-import type { Task } from '../../base/events.ts';
+import { quietTask, type Task } from '../../base/events.ts';
 import { run } from '../../base/process.ts';
 import { installBalancer } from '../../node/install.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { prepareNode, startNode } from '../apply/bring-up.ts';
+import { machineStates } from '../apply/observe.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/members.ts';
 import { hasLostMark } from '../change/owner.ts';
@@ -19,6 +20,12 @@ import type { BareControlPlane } from './restore-etcd.ts';
 async function hasKubelet(machine: Machine, task: Task): Promise<boolean> {
   const command = machine.wrap(['sh', '-c', 'systemctl is-enabled kubelet 2>/dev/null || true']);
   return (await run(command, { task, env: machine.env, purpose: `look at ${machine.name}` })).trim() === 'enabled';
+}
+
+export async function goneFromCloud({ cluster, context }: Change): Promise<string[]> {
+  if (!cluster.provider.cloud) return [];
+  const states = await machineStates(cluster, quietTask(context.signal));
+  return [...states].flatMap(([name, state]) => (state === 'lost' ? name : []));
 }
 
 /** The nodes that have no disk, or a system without Kubernetes. A worker that cannot be reached is let be. */

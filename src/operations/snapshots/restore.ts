@@ -14,7 +14,7 @@ import type { RestoreResult, RestoreSnapshotOptions } from './api.ts';
 import { catchUp } from './catch-up.ts';
 import { requireIntact } from './database.ts';
 import { unpackSnapshot } from './file.ts';
-import { findLostNodes, reinstall } from './lost-nodes.ts';
+import { findLostNodes, goneFromCloud, reinstall } from './lost-nodes.ts';
 import { lostChanges } from './plan.ts';
 import { restoreEtcd } from './restore-etcd.ts';
 import { controlPlaneVersions } from './save-etcd.ts';
@@ -51,7 +51,7 @@ async function restore(
   const step = stepRunner(context, 'infrastructure', 'restore/');
   const version = versionFor(snapshot, cluster.record);
   await requireIntact(snapshot);
-  const diskless = local ? await powerOn(change) : [];
+  const diskless = local ? await powerOn(change) : await goneFromCloud(change);
   const [lost, changes] = await step('look', 'Look at the nodes', (task) =>
     Promise.all([findLostNodes(change, diskless, task), local ? null : lostChanges(change, snapshot, task)]),
   );
