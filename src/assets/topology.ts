@@ -1,11 +1,11 @@
-import { familiesOf, nodeSubnetOffsets, serviceSubnetOffsets, splitEndpoint } from '../spec/addresses.ts';
+import { apiPort, familiesOf, nodeSubnetOffsets, serviceSubnetOffsets, splitEndpoint } from '../spec/addresses.ts';
 import { namedNodes, selfScalingPools } from '../spec/cloud.ts';
 import { balancerName, type NodeSpec, nodesOf } from '../spec/nodes.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterSpec, Networking } from '../spec/spec.ts';
 import { addressAt, hostAndPort, parseSubnets } from '../spec/subnet.ts';
 
-export const apiPort = 6443;
+export { apiPort };
 
 /** A place on the machines' network. */
 export interface Place {

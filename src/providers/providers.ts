@@ -1,6 +1,7 @@
 import { SlipwayError } from '../base/errors.ts';
 import type { Settings } from '../base/settings.ts';
 import { localProviders, type ProviderChoice, type ProviderName, providerNameOf } from '../spec/providers.ts';
+import { azureProvider } from './azure/azure.ts';
 import { EngineClient } from './container/client.ts';
 import { ContainerProvider } from './container/container.ts';
 import { docker } from './container/docker.ts';
@@ -22,7 +23,7 @@ export const providers: Record<ProviderName, (cluster: ClusterOnHost) => Provide
   baremetal: selfBootingProvider,
   vsphere: selfBootingProvider,
   aws: selfBootingProvider,
-  azure: selfBootingProvider,
+  azure: azureProvider,
   gcp: selfBootingProvider,
 };
 

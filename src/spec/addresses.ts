@@ -4,6 +4,10 @@ import { cidrOf, type Family, overlap, parseSubnet, parseSubnets, pieceOf, type 
 /** Where things lie in the node subnet. Fixed places let certificates be made before any machine. */
 export const nodeSubnetOffsets = { gateway: 1, balancer: 2, 'control-plane': 10, worker: 20 } as const;
 
+export const apiPort = 6443;
+/** Where control planes serve the bundle to machines that boot by themselves. */
+export const bundlePort = 22623;
+
 /** Where kubeadm expects these in the Service subnet. */
 export const serviceSubnetOffsets = { api: 1, dns: 10 } as const;
 

@@ -11,7 +11,7 @@ export const bootAssetsFolder = `${bootFolder}/assets`;
 
 export const bundleName = 'bundle.tar';
 export const bundlePath = `${stateFolder}/${bundleName}`;
-export const bundlePort = 22623;
+export { bundlePort } from '../../spec/addresses.ts';
 
 /** In kube-system. It holds the `NodeSettings`, for machines that have a join token. */
 export const nodeSettingsSecret = 'slipway-node-settings';

@@ -32,12 +32,12 @@ export class CloudHosts {
     const pinFile = this.keys.pinFile(node.name);
     if (!(await exists(pinFile))) throw notMade(node.name, this.spec.name);
     const ssh = await this.sshFor(node.role, signal);
-    return this.open({ target: await this.targetOf(node), ssh, pinFile }, node.name, signal);
+    return this.open({ target: this.targetOf(node), ssh, pinFile }, node.name, signal);
   }
 
   async enter(instance: { name: string; address: string; hostKey: string }, signal?: AbortSignal): Promise<Machine> {
     const { name, address, hostKey } = instance;
-    const target = `${(await this.platform.guest()).user}@${address}`;
+    const target = `${this.platform.user}@${address}`;
     return (await this.open({ target, ssh: await this.sshFor('worker', signal), hostKey }, name, signal)).machine(name);
   }
 
@@ -73,7 +73,7 @@ export class CloudHosts {
 
   /** Drops the connection to a machine that reboots or goes. */
   async leave(node: NodeSpec): Promise<void> {
-    if (this.spec.addresses?.nodes[node.name]) await disconnect(this.settings, await this.targetOf(node));
+    if (this.spec.addresses?.nodes[node.name]) await disconnect(this.settings, this.targetOf(node));
   }
 
   private get advice(): string {
@@ -91,12 +91,12 @@ export class CloudHosts {
     });
   }
 
-  private async targetOf(node: NodeSpec): Promise<string> {
+  private targetOf(node: NodeSpec): string {
     const { addresses } = this.spec;
     const isPublished = addresses?.public !== undefined && node.role === 'control-plane';
     const address = isPublished ? addresses.public?.address : addresses?.nodes[node.name];
     if (!address) throw notMade(node.name, this.spec.name);
-    return `${(await this.platform.guest()).user}@${address}${isPublished ? `:${this.platform.sshPort(node)}` : ''}`;
+    return `${this.platform.user}@${address}${isPublished ? `:${this.platform.sshPort(node)}` : ''}`;
   }
 
   private async sshFor(role: NodeSpec['role'], signal: AbortSignal | undefined): Promise<SshSettings> {

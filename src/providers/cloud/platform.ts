@@ -16,8 +16,6 @@ export interface FirstBoot {
 
 /** What the system of a platform's machines is like, and what it needs. */
 export interface Guest {
-  /** Who may log in, and use sudo. */
-  user: string;
   /** More authorities to trust, in PEM. */
   authorities: string;
   /** Run once, at the first boot. */
@@ -26,7 +24,10 @@ export interface Guest {
 
 /** One cluster's resources in one cloud. All else that a cloud's provider does is the same for every cloud. */
 export interface Platform {
-  guest(): Promise<Guest>;
+  /** Who may log in, and use sudo. */
+  readonly user: string;
+  /** Without a task, the cloud is not asked. */
+  guest(task?: Task): Promise<Guest>;
   /** Where a control plane's sshd is at the cluster's public address. */
   sshPort(node: NodeSpec): number;
   /** The device of the node's disk for etcd, if it has one. */
@@ -39,6 +40,7 @@ export interface Platform {
   template(boot: FirstBoot): Promise<Template>;
   /** Makes what machines need to be there, such as the network, and gives the addresses with the public one. */
   ensureShared(task: Task): Promise<CloudAddresses>;
+  hasMachine(name: string, task: Task): Promise<boolean>;
   /** Makes or starts it. */
   ensureMachine(name: string, boot: FirstBoot, task: Task): Promise<void>;
   ensurePool(name: string, boot: FirstBoot, capacity: number | undefined, task: Task): Promise<void>;

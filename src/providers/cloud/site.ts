@@ -14,7 +14,7 @@ import { checkSystem } from '../ssh/host-checks.ts';
 import { type HostFacts, surveyHost, traitsOf } from '../survey.ts';
 import { CloudHosts } from './hosts.ts';
 import { SshKeys } from './keys.ts';
-import type { FirstBoot, Platform } from './platform.ts';
+import type { FirstBoot, Guest, Platform } from './platform.ts';
 import { userData, withHostKey } from './user-data.ts';
 
 /** Makes a cluster's machines on a platform, and gets them ready for the installer. */
@@ -44,7 +44,7 @@ export class Site {
   }
 
   async template(pools: PoolConfigs, task: Task): Promise<Template> {
-    return this.platform.template(await this.firstBoot(namedNodes(this.spec), pools, task));
+    return this.platform.template(await this.firstBoot(namedNodes(this.spec), pools, await this.platform.guest(), task));
   }
 
   /** Pools come last, or their machines could take an address that is meant for another. */
@@ -52,8 +52,8 @@ export class Site {
     await this.keys.own(task);
     const spec = { ...this.spec, addresses: await this.platform.ensureShared(task) };
     const nodes = namedNodes(spec);
-    await this.start(nodes, task);
-    const boot = await this.firstBoot([], pools, task);
+    await finishAll(nodes.map((node) => this.start(node, task)));
+    const boot = await this.firstBoot([], pools, await this.platform.guest(task), task);
     await finishAll(selfScalingPools(spec).map(({ name, count }) => this.platform.ensurePool(name, boot, count, task)));
 
     const profile = hostProfileIn(this.cluster.folder);
@@ -68,7 +68,7 @@ export class Site {
   async ensureMachine(name: string, task: Task): Promise<Machine> {
     const node = this.node(name);
     await this.ensureShared(task);
-    await this.start([node], task);
+    await this.start(node, task);
     const machine = await this.hosts.meet(node, task);
     const { resolvConf = '/etc/resolv.conf' } = await this.survey(machine, task);
     await runInline(
@@ -82,7 +82,8 @@ export class Site {
 
   async ensurePool(name: string, config: JsonObject, capacity: number | undefined, task: Task): Promise<void> {
     await this.ensureShared(task);
-    await this.platform.ensurePool(name, await this.firstBoot([], new Map([[name, config]]), task), capacity, task);
+    const boot = await this.firstBoot([], new Map([[name, config]]), await this.platform.guest(task), task);
+    await this.platform.ensurePool(name, boot, capacity, task);
   }
 
   async reboot(name: string, task: Task): Promise<Machine> {
@@ -107,20 +108,17 @@ export class Site {
     return this.shared;
   }
 
-  private async start(nodes: NodeSpec[], task: Task): Promise<void> {
-    const [boot, present] = await Promise.all([this.firstBoot(nodes, new Map(), task), this.platform.machines(task)]);
-    const start = async ({ name }: NodeSpec): Promise<void> => {
-      const found = present.find((one) => one.name === name);
-      // One that a template made is there, but has never been met.
-      if (!found || !(await this.keys.pinned(name)))
-        await this.keys.pin(name, (await this.keys.first(name, task)).publicKey);
-      await this.platform.ensureMachine(name, boot, task);
-    };
-    await finishAll(nodes.map(start));
+  private async start(node: NodeSpec, task: Task): Promise<void> {
+    const { name } = node;
+    const boot = await this.firstBoot([node], new Map(), await this.platform.guest(task), task);
+    // One that a template made is there, but has never been met.
+    const isKnown = (await this.keys.pinned(name)) && (await this.platform.hasMachine(name, task));
+    if (!isKnown) await this.keys.pin(name, (await this.keys.first(name, task)).publicKey);
+    await this.platform.ensureMachine(name, boot, task);
   }
 
-  private async firstBoot(nodes: NodeSpec[], pools: PoolConfigs, task: Task): Promise<FirstBoot> {
-    const [{ publicKey }, guest] = await Promise.all([this.keys.own(task), this.platform.guest()]);
+  private async firstBoot(nodes: NodeSpec[], pools: PoolConfigs, guest: Guest, task: Task): Promise<FirstBoot> {
+    const { publicKey } = await this.keys.own(task);
     const machines = new Map<string, string>();
     for (const { name } of nodes)
       machines.set(name, userData(this.spec, guest, withHostKey(await this.keys.first(name, task))));

@@ -1,0 +1,47 @@
+import { SlipwayError } from '../../base/errors.ts';
+import { apiPort, bundlePort } from '../../spec/addresses.ts';
+import { azureMachine, isWindows } from '../../spec/azure.ts';
+import { isSelfScaling, namedNodes } from '../../spec/cloud.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import type { FirstBoot } from '../cloud/platform.ts';
+import type { GroupLayout, Layout, Owner } from './resources/layout.ts';
+
+/** For what makes no machine. */
+const noBoot: FirstBoot = { publicKey: '', machines: new Map(), pools: new Map() };
+
+/** The cluster in the terms of its resources. */
+export function layoutOf(owner: Owner, spec: ClusterSpec, boot = noBoot, capacities = new Map<string, number>()): Layout {
+  refuseWindows(spec);
+  const { addresses } = spec;
+  const nodes = namedNodes(spec);
+  const groups = [{ ...spec.controlPlane, name: 'control-plane' }, ...spec.pools].map((group, at): GroupLayout => {
+    const machines = nodes
+      .filter(({ pool }) => pool === group.name)
+      .map(({ name, index }) => ({ name, index, address: addresses?.nodes[name], userData: boot.machines.get(name) ?? '' }));
+    const scaleSet = { capacity: capacities.get(group.name) ?? group.count, userData: boot.pools.get(group.name) ?? '' };
+    return {
+      name: group.name,
+      role: at === 0 ? 'control-plane' : 'worker',
+      machine: azureMachine(group),
+      machines,
+      scaleSet: isSelfScaling(group) ? scaleSet : undefined,
+    };
+  });
+  return {
+    ...owner,
+    nodeSubnet: spec.networking.nodeSubnet,
+    api: { port: apiPort, internalAddress: addresses?.api, internalPorts: [bundlePort] },
+    sshKeys: [boot.publicKey],
+    groups,
+  };
+}
+
+function refuseWindows({ pools }: ClusterSpec): void {
+  const names = pools.filter(isWindows).map(({ name }) => name);
+  if (names.length === 0) return;
+  const which = names.length > 1 ? `pools ${names.join(', ')} run` : `pool ${names[0]} runs`;
+  throw new SlipwayError('windows-pool', `The ${which} Windows, and slipway makes only Linux nodes.`, {
+    kind: 'config',
+    hint: 'Take Windows pools out of the config.',
+  });
+}
