@@ -58,7 +58,9 @@ describe('a request for a serving certificate', () => {
   it("is approved in a cloud only once the cloud's controller has found the machine", async () => {
     const [request, inCloud] = [requestFor(await pemFor(own)), { ...settings, inCloud: true }];
     expect(objectionTo(request, [node('new', own)], inCloud)).toBe('the cloud knows no machine new');
-    expect(objectionTo(request, [{ ...node('new', own), spec: { providerID: 'cloud://new' } }], inCloud)).toBeUndefined();
+    expect(
+      objectionTo(request, [{ ...node('new', own), spec: { providerID: 'cloud://new' } }], inCloud),
+    ).toBeUndefined();
   });
 
   it.each([

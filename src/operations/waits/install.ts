@@ -2,8 +2,8 @@ import { SlipwayError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { Pending, someOf } from '../../base/wait.ts';
 import { type Component, type Expected, readComponents, type WantedNodes } from '../../kube/components.ts';
-import { nodesOf, type Role } from '../../spec/nodes.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
+import { nodesOf, type Role } from '../../spec/nodes.ts';
 import { machineOrigin, providerNameOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { bootstrapState, isBootstrapped, unappliedIn } from './bootstrap.ts';
@@ -79,7 +79,8 @@ export function waitForInstall(
 function wantedNodes(spec: ClusterSpec): Pick<Expected, 'controlPlanes' | 'workers'> {
   const of = (role: Role): WantedNodes => {
     const names = nodesOf(spec).flatMap((node) => (node.role === role ? [node.name] : []));
-    const areNamed = machineOrigin(spec) !== 'self-booting' && (role !== 'worker' || selfScalingPools(spec).length === 0);
+    const areNamed =
+      machineOrigin(spec) !== 'self-booting' && (role !== 'worker' || selfScalingPools(spec).length === 0);
     return { count: names.length, names: areNamed ? names : undefined };
   };
   return { controlPlanes: of('control-plane'), workers: of('worker') };

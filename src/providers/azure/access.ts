@@ -32,7 +32,8 @@ export class AzureAccess {
     const known = signIns.get(this.settings) ?? new Map<string, Promise<Cloud>>();
     signIns.set(this.settings, known);
     const key = JSON.stringify(this.azure);
-    const cloud = known.get(key) ?? import('./cloud/connect.ts').then(({ connect }) => connect(this.azure, this.settings, task));
+    const cloud =
+      known.get(key) ?? import('./cloud/connect.ts').then(({ connect }) => connect(this.azure, this.settings, task));
     known.set(key, cloud);
     cloud.catch(() => known.delete(key));
     return cloud;

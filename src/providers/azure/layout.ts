@@ -10,15 +10,28 @@ import type { GroupLayout, Layout, Owner } from './resources/layout.ts';
 const noBoot: FirstBoot = { publicKey: '', machines: new Map(), pools: new Map() };
 
 /** The cluster in the terms of its resources. */
-export function layoutOf(owner: Owner, spec: ClusterSpec, boot = noBoot, capacities = new Map<string, number>()): Layout {
+export function layoutOf(
+  owner: Owner,
+  spec: ClusterSpec,
+  boot = noBoot,
+  capacities = new Map<string, number>(),
+): Layout {
   refuseWindows(spec);
   const { addresses } = spec;
   const nodes = namedNodes(spec);
   const groups = [{ ...spec.controlPlane, name: 'control-plane' }, ...spec.pools].map((group, at): GroupLayout => {
     const machines = nodes
       .filter(({ pool }) => pool === group.name)
-      .map(({ name, index }) => ({ name, index, address: addresses?.nodes[name], userData: boot.machines.get(name) ?? '' }));
-    const scaleSet = { capacity: capacities.get(group.name) ?? group.count, userData: boot.pools.get(group.name) ?? '' };
+      .map(({ name, index }) => ({
+        name,
+        index,
+        address: addresses?.nodes[name],
+        userData: boot.machines.get(name) ?? '',
+      }));
+    const scaleSet = {
+      capacity: capacities.get(group.name) ?? group.count,
+      userData: boot.pools.get(group.name) ?? '',
+    };
     return {
       name: group.name,
       role: at === 0 ? 'control-plane' : 'worker',

@@ -82,7 +82,9 @@ class AzurePlatform implements Platform {
 
   async plan(task: Task): Promise<ResourceChange[]> {
     const layout = layoutOf(this.owner, { ...this.spec, addresses: this.plannedAddresses() });
-    const changes = this.cluster.settings.offline ? offlinePlan(layout) : await (await this.resources(task)).plan(layout, task);
+    const changes = this.cluster.settings.offline
+      ? offlinePlan(layout)
+      : await (await this.resources(task)).plan(layout, task);
     return changes.flatMap(({ action, type, name }) => {
       // Here it has no user data, which so would seem to differ.
       const isMoot = type === 'scale-set' && action === 'update';

@@ -44,7 +44,9 @@ export class Site {
   }
 
   async template(pools: PoolConfigs, task: Task): Promise<Template> {
-    return this.platform.template(await this.firstBoot(namedNodes(this.spec), pools, await this.platform.guest(), task));
+    return this.platform.template(
+      await this.firstBoot(namedNodes(this.spec), pools, await this.platform.guest(), task),
+    );
   }
 
   /** Pools come last, or their machines could take an address that is meant for another. */

@@ -62,6 +62,10 @@ export class ClusterResources {
     await this.ensureNamed(layout, 'scale-set', this.place.names.scaleSet(group), task, resize);
   }
 
+  async hasMachine(name: string, task: Task): Promise<boolean> {
+    return this.place.owns(await this.place.arm.get(this.place.id('machine', name), task));
+  }
+
   machines(task: Task): Promise<inventory.FoundMachine[]> {
     return inventory.findMachines(this.place, task);
   }
