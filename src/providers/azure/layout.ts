@@ -1,6 +1,5 @@
-import { SlipwayError } from '../../base/errors.ts';
 import { apiPort, bundlePort } from '../../spec/addresses.ts';
-import { azureMachine, isWindows } from '../../spec/azure.ts';
+import { azureMachine } from '../../spec/azure.ts';
 import { isSelfScaling, namedNodes } from '../../spec/cloud.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import type { FirstBoot } from '../cloud/platform.ts';
@@ -16,7 +15,6 @@ export function layoutOf(
   boot = noBoot,
   capacities = new Map<string, number>(),
 ): Layout {
-  refuseWindows(spec);
   const { addresses } = spec;
   const nodes = namedNodes(spec);
   const groups = [{ ...spec.controlPlane, name: 'control-plane' }, ...spec.pools].map((group, at): GroupLayout => {
@@ -47,14 +45,4 @@ export function layoutOf(
     sshKeys: [boot.publicKey],
     groups,
   };
-}
-
-function refuseWindows({ pools }: ClusterSpec): void {
-  const names = pools.filter(isWindows).map(({ name }) => name);
-  if (names.length === 0) return;
-  const which = names.length > 1 ? `pools ${names.join(', ')} run` : `pool ${names[0]} runs`;
-  throw new SlipwayError('windows-pool', `The ${which} Windows, and slipway makes only Linux nodes.`, {
-    kind: 'config',
-    hint: 'Take Windows pools out of the config.',
-  });
 }
