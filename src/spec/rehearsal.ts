@@ -19,14 +19,15 @@ const lost: [Path, string][] = [
   [['networking', 'apiServer', 'virtualAddress'], ownEndpoint],
 ];
 
-const lostOnAzure = {
-  cloud: 'a rehearsal calls no cloud',
-  podNetwork: "local nodes route each other's pods themselves",
-  private: ownEndpoint,
-  loadBalancer: "slipway's local balancer serves Services",
-  cloudProvider: 'no cloud controller runs',
-  addons: 'neither the cloud controller nor the disk driver runs',
-};
+/** A model has no one field for each of these, so the warning says what is meant. */
+const lostOnAzure: [key: string, what: string, reason: string][] = [
+  ['cloud', 'The cloud', 'a rehearsal calls none'],
+  ['podNetwork', "Azure's routing of pods", "local nodes route each other's pods themselves"],
+  ['private', 'Who can reach the API', ownEndpoint],
+  ['loadBalancer', "Azure's balancer", "slipway's local one serves Services"],
+  ['cloudProvider', "What azure.json says of back-off, rate limits and metadata", 'no cloud controller runs'],
+  ['addons', 'What is set for the cloud controller and the disk driver', 'neither runs'],
+];
 
 const thisHost: Partial<Record<string, string>> = { x64: 'amd64', arm64: 'arm64' };
 
@@ -41,18 +42,18 @@ export function isRehearsal(document: JsonObject, provider: string | undefined):
 export function rehearse(original: JsonObject): { document: JsonObject; findings: Finding[] } {
   const document = structuredClone(original);
   const findings: Finding[] = [];
-  const drop = (path: Path, reason?: string): Json | undefined => {
+  const drop = (path: Path, reason?: string, what = 'This'): Json | undefined => {
     const [owner, key] = [partAt(document, path.slice(0, -1)), String(path.at(-1))];
     if (!isJsonObject(owner)) return undefined;
     const value = owner[key] ?? undefined;
     delete owner[key];
     if (value !== undefined && reason) {
-      findings.push({ ...warningAt(path, 'not-rehearsed', `This is not rehearsed: ${reason}.`), onKey: true });
+      findings.push({ ...warningAt(path, 'not-rehearsed', `${what} is not rehearsed: ${reason}.`), onKey: true });
     }
     return value;
   };
-  for (const [key, reason] of Object.entries(lostOnAzure)) drop(['provider', 'azure', key], reason);
-  drop(['provider'], 'the machines are local, and get none of its settings or credentials');
+  for (const [key, what, reason] of lostOnAzure) drop(['provider', 'azure', key], reason, what);
+  drop(['provider'], 'the machines are local, and get none of its settings or credentials', 'The provider');
   drop(
     ['architecture'],
     document.architecture === thisHost[process.arch] ? undefined : "nodes have this host's processor",
@@ -60,7 +61,7 @@ export function rehearse(original: JsonObject): { document: JsonObject; findings
   for (const [path, reason] of lost) drop(path, reason);
   const pools = Array.isArray(document.pools) ? document.pools.map((_, index) => ['pools', index]) : [];
   for (const path of [['controlPlane'], ...pools]) {
-    drop([...path, 'machine'], 'local nodes share this host, whatever their size and zone');
+    drop([...path, 'machine'], 'local nodes share this host, whatever their size and zone', "The machines' type");
     const hosts = drop([...path, 'hosts'], 'each host becomes a local node, with the usual name and address');
     const group = partAt(document, path);
     if (Array.isArray(hosts) && isJsonObject(group)) group.count ??= hosts.length;

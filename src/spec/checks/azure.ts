@@ -63,6 +63,10 @@ function* checkMachine({ path, group, isPool }: PlacedGroup): Generator<Finding>
   for (const field of isPool ? (['etcdDisk', 'firstAddress'] as const) : []) {
     if (machine[field]) yield wrong(field, 'Only the control plane can have this. Remove it.');
   }
+  const idle = isScaleSet ? 'updateDomains' : 'singlePlacementGroup';
+  if (machine[idle]) {
+    yield warningAt(at(idle), 'no-effect', `This has no effect ${isScaleSet ? 'in' : 'outside'} a scale set.`);
+  }
   if (machine.firstAddress && familyOf(machine.firstAddress) !== 'ipv4') {
     yield wrong('firstAddress', 'Give an IPv4 address.');
   }

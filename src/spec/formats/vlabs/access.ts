@@ -17,12 +17,12 @@ export function azureAccessOf(model: JsonObject): AzureSettings {
 }
 
 /** Besides those that are secret by their name's ending. An add-on's `data` may hold a Secret. */
-const secretFields = /^(etcdPeerPrivateKeys|extensionParameters|urlQuery|workspaceKey|applicationInsightsKey|data)$/i;
+const secretFields = /^(extensionParameters|urlQuery|workspaceKey|applicationInsightsKey|data)$/i;
 
 /** Maps whose keys are the user's own, such as `--anonymous-auth` or a label, and say nothing of their values. */
 const freeMaps = /^((kubelet|apiServer|(cloud)?ControllerManager|scheduler)Config|customNodeLabels|(customVM)?Tags)$/i;
 
-/** The model with its secrets blank. */
+/** The model with its secrets blank, and without its certificates, which are of no use without their keys. */
 export function modelWithoutSecrets(model: JsonObject): JsonObject {
   const blanked = (value: Json, isSecret: boolean): Json => {
     if (Array.isArray(value)) return value.map((item) => blanked(item, isSecret));
@@ -30,7 +30,7 @@ export function modelWithoutSecrets(model: JsonObject): JsonObject {
     return isSecret && value !== null && typeof value !== 'boolean' ? '' : value;
   };
   return Object.fromEntries(
-    Object.entries(model).map(([key, value]) => [
+    Object.entries(model).filter(([key]) => key.toLowerCase() !== 'certificateprofile').map(([key, value]) => [
       key,
       freeMaps.test(key) ? value : blanked(value, isSecretName(key) || secretFields.test(key)),
     ]),
