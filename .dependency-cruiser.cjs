@@ -9,7 +9,7 @@ const layers = {
   assets: ['base', 'spec', 'release', 'agent', 'kube/join-token.ts', 'providers/provider.ts'],
   node: ['base', 'spec', 'release', 'kube', 'assets', 'providers/(provider|inline).ts'],
   boot: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'agent', 'diagnose', 'providers/(provider|survey).ts'],
-  diagnose: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/provider.ts'],
+  diagnose: ['base', 'spec', 'release', 'kube', 'assets', 'node', 'providers/(provider|data-disks).ts'],
   operations: [
     'base',
     'spec',
@@ -21,7 +21,7 @@ const layers = {
     'agent/contract.ts',
     'diagnose',
     'agent/contract.ts',
-    'providers/(provider|providers|cloud-machines|engine|survey|inline).ts',
+    'providers/(provider|providers|cloud-machines|data-disks|engine|survey|inline).ts',
   ],
   cli: ['base', 'spec', 'operations', 'providers/providers.ts'],
 };

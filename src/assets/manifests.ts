@@ -2,12 +2,14 @@ import type { Emit } from '../base/events.ts';
 import type { JsonObject } from '../base/json.ts';
 import { toYaml } from '../base/yaml.ts';
 import { parseManifests, readManifests } from '../spec/manifests.ts';
+import { machineOrigin } from '../spec/providers.ts';
 import { withoutSecrets } from '../spec/redact.ts';
 import { addedManifests } from './added-manifests.ts';
 import { agent } from './addons/agent.ts';
 import { coreDns } from './addons/coredns.ts';
 import { kubeProxy } from './addons/kube-proxy.ts';
 import { clusterRoleBinding, configMap, readableByNodes } from './addons/objects.ts';
+import { cloudObjects } from './cloud/addons.ts';
 import type { Asset, AssetInputs, Assets } from './graph.ts';
 import { isAddonSkipped } from './kubeadm.ts';
 import { adminGroup, clusterCa } from './pki.ts';
@@ -54,9 +56,10 @@ const rootCa: Manifest = {
 const proxyManifest = manifest('kube-proxy', (inputs) => (runsKubeProxy(inputs) ? kubeProxy(inputs) : []));
 const dnsManifest = manifest('coredns', (inputs) => (runsCoreDns(inputs) ? coreDns(inputs) : []));
 const agentManifest = manifest('agent', agent);
+const cloudManifest = manifest('cloud', cloudObjects);
 
 /** Those that lie in the cluster's folder. */
-export const editableManifests = [identity, proxyManifest, dnsManifest, agentManifest];
+export const editableManifests = [identity, proxyManifest, dnsManifest, agentManifest, cloudManifest];
 
 /** In the order in which they are applied. */
 export interface Manifests {
@@ -64,6 +67,8 @@ export interface Manifests {
   foundation: JsonObject[];
   addons: JsonObject[];
   agent: JsonObject[];
+  /** They need the provider's Secret. */
+  cloud: JsonObject[];
   /** The config's, then the files that the user added to the folder. */
   added: JsonObject[];
 }
@@ -73,15 +78,16 @@ export async function manifestsToApply(assets: Assets, emit?: Emit): Promise<Man
   const all = async (...some: Manifest[]): Promise<JsonObject[]> =>
     (await Promise.all(some.map((one) => assets.get(one)))).flat();
   const own = editableManifests.map(({ path }) => path);
-  const [foundation, addons, agent, fromConfig] = await Promise.all([
+  const [foundation, addons, agent, cloud, fromConfig] = await Promise.all([
     all(identity, rootCa),
     all(proxyManifest, dnsManifest),
     all(agentManifest),
+    machineOrigin(assets.inputs.spec) === 'cloud' ? all(cloudManifest) : [],
     readManifests(assets.inputs.spec.manifests),
   ]);
-  const others = [...foundation, ...addons, ...agent, ...fromConfig];
+  const others = [...foundation, ...addons, ...agent, ...cloud, ...fromConfig];
   const inFolders = (assets.store?.userFolders ?? []).map((folder) => addedManifests(folder, own, emit, others));
-  return { foundation, addons, agent, added: [...fromConfig, ...(await Promise.all(inFolders)).flat()] };
+  return { foundation, addons, agent, cloud, added: [...fromConfig, ...(await Promise.all(inFolders)).flat()] };
 }
 
 /** Whether the user has deleted an add-on without which the cluster cannot serve, perhaps to bring their own. */

@@ -12,6 +12,7 @@ import { missingImages } from './rules/images.ts';
 import { noCni } from './rules/pod-network.ts';
 import { stoppedServices } from './rules/services.ts';
 import { apiDown, unreadyParts } from './rules/symptoms.ts';
+import { stuckVolumes } from './rules/volumes.ts';
 
 /** Each may cause what those after it find. */
 const rules: Rule[] = [
@@ -32,6 +33,7 @@ const rules: Rule[] = [
   noCni,
   unreadyParts,
   unseenMachines,
+  stuckVolumes,
 ];
 
 const outOfPatience = ['timed-out', 'install-incomplete', 'cluster-unstable', 'tokens-expired'];

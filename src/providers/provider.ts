@@ -7,6 +7,7 @@ import type { Release } from '../release/releases.ts';
 import type { Target } from '../release/target.ts';
 import type { ClusterSpec, Mount, Protocol } from '../spec/spec.ts';
 import type { CloudMachines } from './cloud-machines.ts';
+import type { DataDisks } from './data-disks.ts';
 
 /** The cluster that a provider is opened for. Its settings matter only for making machines. */
 export interface ClusterOnHost extends Partial<Pick<ClusterSpec, 'conventions' | 'kernelAccess'>> {
@@ -63,9 +64,20 @@ export interface Provider {
   readonly local?: LocalMachines;
   /** Present where the machines are a cloud's. */
   readonly cloud?: CloudMachines;
+  /** Present where programs in the cluster call the cloud. */
+  readonly cloudSecret?: CloudSecret;
+  /** Present where volumes may be the cloud's disks. */
+  readonly dataDisks?: DataDisks;
   /** Fails if `destroy` could not even begin, as when an engine is down. */
   requireReachable?(task: Task): Promise<void>;
   destroy(task: Task): Promise<void>;
+}
+
+/** The Secret of kube-system with the settings and credentials by which the cloud's add-ons call it. */
+export interface CloudSecret {
+  readonly name: string;
+  /** `current` is what the cluster has, whose credentials stay unless the spec has some. */
+  files(current: Record<string, string>, task: Task): Promise<Record<string, string>>;
 }
 
 /** What can be done to machines that slipway made. Each is safe to kill and to call again. */

@@ -3,6 +3,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { readResource } from '../../base/resources.ts';
 import { podRouting } from '../../spec/cloud.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { hasCloudDisks } from '../cloud/addons.ts';
 import type { AssetInputs } from '../graph.ts';
 import { approver } from './approver.ts';
 import { accountWithRole, configMap, onEveryNode, programPod } from './objects.ts';
@@ -12,6 +13,9 @@ export function balancerMode({ spec, traits }: AssetInputs): 'routed' | 'relayed
   if (spec.networking.loadBalancer === 'none' || machineOrigin(spec) !== 'local') return 'none';
   return traits.routedFromHost ? 'routed' : 'relayed';
 }
+
+/** Its volumes are folders on their pods' nodes. */
+export const localClass = 'standard';
 
 const toRoute = [watching('', 'nodes', 'pods', 'namespaces'), watching('networking.k8s.io', 'networkpolicies')];
 const toBalance = [
@@ -82,7 +86,10 @@ export async function agent(inputs: AssetInputs): Promise<JsonObject[]> {
     {
       apiVersion: 'storage.k8s.io/v1',
       kind: 'StorageClass',
-      metadata: { name: 'standard', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
+      metadata: {
+        name: localClass,
+        annotations: { 'storageclass.kubernetes.io/is-default-class': String(!hasCloudDisks(inputs.spec)) },
+      },
       provisioner,
       volumeBindingMode: 'WaitForFirstConsumer',
       reclaimPolicy: 'Delete',

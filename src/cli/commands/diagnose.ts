@@ -1,15 +1,17 @@
 import { type Command, Option } from 'commander';
 import { exitCodes, SlipwayError } from '../../base/errors.ts';
+import type { RepairResult } from '../../operations/certificates/api.ts';
 import type { Diagnosis, GatherOptions } from '../../operations/diagnose/gather.ts';
 import type { Examined } from '../../operations/examined.ts';
 import type { RunContext } from '../../operations/steps.ts';
+import { confirm } from '../confirm.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
 import { findingsText, printable, printResult } from '../output.ts';
 import { examinedCluster } from './selected.ts';
 
 type Flags = options.OutputFlags & options.ExaminedFlags;
-type LiveFlags = Flags & options.ProgressFlags & GatherOptions & { skipAnalysis?: boolean };
+type LiveFlags = Flags & options.ProgressFlags & GatherOptions & { skipAnalysis?: boolean; yes?: boolean };
 
 export function addDiagnoseCommands(program: Command): void {
   const onCluster = (command: Command): Command => {
@@ -44,6 +46,7 @@ export function addDiagnoseCommands(program: Command): void {
 
   onCluster(program.command('doctor').description('Name what is wrong with a cluster; exits 7 on a finding'))
     .option('--fix', 'make the repairs that are safe, and look again')
+    .option('-y, --yes', 'do not ask before a stuck volume or its disk is changed')
     .action((flags: LiveFlags & { fix?: boolean }) => (flags.fix ? repair(flags) : doctor(flags)));
 }
 
@@ -93,9 +96,10 @@ async function repair(flags: LiveFlags): Promise<void> {
   const { repairCluster } = await import('../../operations/diagnose/fix.ts');
   const { bootstrap, master, key, sshHost } = flags;
   const cluster = await examinedCluster(flags);
-  const result = await showing(flags, (common) =>
+  const first = await showing(flags, (common) =>
     repairCluster(cluster, { ...common, bootstrap, master, key, sshHost }),
   );
+  const result = await repairVolumes(flags, cluster, first);
   const lines = result.repairs.map(
     ({ code, machine, action, error }) =>
       `${error ? 'failed' : 'done'} [${code}]${machine ? ` on ${machine}` : ''}: ${action}${error ? `\n  ${error}` : ''}`,
@@ -105,6 +109,19 @@ async function repair(flags: LiveFlags): Promise<void> {
     ...(lines.length > 0 ? [printable(lines.join('\n'))] : []),
     ...(isLeft ? ['slipway has no further repair that is safe for these:'] : []),
   ]);
+}
+
+/** These are the only repairs that can lose data, so they are planned and asked for. */
+async function repairVolumes(flags: LiveFlags, cluster: Examined, before: RepairResult): Promise<RepairResult> {
+  if (!before.findings.some(({ code }) => code === 'volume-stuck')) return before;
+  const { mendVolumes, planVolumeRepairs } = await import('../../operations/diagnose/stuck-volumes.ts');
+  const plan = await showing(flags, (common) => planVolumeRepairs(cluster, common));
+  if (plan.length === 0) return before;
+  const lines = plan.map(({ action }) => `  ${action}.`);
+  if (!flags.yes) await confirm(['To mend the stuck volumes:', ...lines].join('\n'), 'No volume was changed.');
+  const made = await showing(flags, (common) => mendVolumes(cluster, plan, common));
+  const after = await live(flags, (await import('../../operations/diagnose/analyze.ts')).examineCluster);
+  return { ...after, repairs: [...before.repairs, ...made] };
 }
 
 function report(flags: Flags, diagnosis: Diagnosis, before: string[] = []): void {

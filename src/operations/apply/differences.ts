@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { coreDns } from '../../assets/addons/coredns.ts';
 import { kubeProxy } from '../../assets/addons/kube-proxy.ts';
+import { cloudObjects } from '../../assets/cloud/addons.ts';
 import { containerdConfig, mirrorFiles } from '../../assets/containerd.ts';
 import { type Asset, type AssetInputs, Assets } from '../../assets/graph.ts';
 import { clusterConfiguration, nodeConfiguration } from '../../assets/kubeadm.ts';
@@ -62,6 +63,7 @@ function addonParts(inputs: AssetInputs): Parts {
     coredns: runsCoreDns(inputs) && coreDns(inputs),
     'slipway-agent': [api.ipv4, api.port],
     "the cloud's credentials": inputs.spec.provider,
+    "the cloud's add-ons": cloudObjects(inputs),
   };
 }
 

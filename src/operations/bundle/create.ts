@@ -1,5 +1,6 @@
 import { mkdir, mkdtemp } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { cloudImages } from '../../assets/cloud/addons.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import { removeTree } from '../../base/files.ts';
 import { type Settings, settingsFrom } from '../../base/settings.ts';
@@ -49,15 +50,21 @@ export async function createBundle(options: BundleOptions): Promise<BundleResult
   try {
     // First, as a mistyped name should not cost the downloads.
     const { images = [] } = options;
+    const ofCloud = [...new Set([spec.kubernetes, ...upgrades].flatMap((version) => cloudImages(spec, version)))];
     const extraImages =
-      images.length === 0
+      images.length + ofCloud.length === 0
         ? []
         : await runStep(context, {
             id: 'bundle/images',
             title: 'Collect the extra images',
             failure: 'other',
             run: (task) =>
-              collectImages(images, scratch, { architecture, pullSecret: spec.pullSecret, settings, task }),
+              collectImages({ sources: images, ofCloud }, scratch, {
+                architecture,
+                pullSecret: spec.pullSecret,
+                settings,
+                task,
+              }),
           });
     const { release: first } = await releaseFor(target, spec.kubernetes, settings, context);
     const releases = [{ ...first, extraImages }, ...(await laterReleases(first, upgrades, target, settings, context))];

@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { SlipwayError } from '../../base/errors.ts';
+import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { unlessMissing } from '../../base/files.ts';
 import type { ExtraImage } from '../../release/release.ts';
 import { type ArchivedImage, archiveOf, imagesIn } from '../load/image-archive.ts';
@@ -15,11 +15,23 @@ const looksLikeFile = /^[./]|^-$|\.(tar|tgz|tar\.gz)$/;
 const notInEngine = ['engine-unreachable', 'image-not-found', 'wrong-platform'];
 
 /** Writes one OCI archive for each image into `folder`. Of two images with one name, the later gets it. */
-export async function collectImages(sources: readonly string[], folder: string, how: Pulling): Promise<ExtraImage[]> {
+export async function collectImages(
+  { sources, ofCloud }: { sources: readonly string[]; ofCloud: readonly string[] },
+  folder: string,
+  how: Pulling,
+): Promise<ExtraImage[]> {
   const files = new OpenFiles(how.settings.env);
   try {
     const found: ArchivedImage[] = [];
     for (const source of new Set(sources)) found.push(...(await imagesFrom(source, files, how)));
+    const isFound = (image: string): boolean => found.some(({ names }) => names.includes(fullName(image) ?? image));
+    found.push(
+      ...(await asFarAsPossible(
+        ofCloud.filter((image) => !isFound(image)),
+        files,
+        how,
+      )),
+    );
     const owners = new Map(found.flatMap(({ id, names }) => names.map((name) => [name, id] as const)));
     const collected: ExtraImage[] = [];
     for (const [id, image] of new Map(found.map((one) => [one.id, one]))) {
@@ -35,6 +47,22 @@ export async function collectImages(sources: readonly string[], folder: string, 
   } finally {
     await files.close();
   }
+}
+
+/** A site may have these from a mirror, so a bundle without them is still of use. The first failure ends the tries. */
+async function asFarAsPossible(names: string[], files: OpenFiles, how: Pulling): Promise<ArchivedImage[]> {
+  const found: ArchivedImage[] = [];
+  for (const [index, name] of names.entries()) {
+    try {
+      found.push(...(await imagesFrom(name, files, how)));
+    } catch (error) {
+      how.task.signal.throwIfAborted();
+      const message = `The bundle will lack ${names.slice(index).join(', ')}. The cloud's add-ons need them: give them with --image, or mirror them at the site. ${messageOf(error)}`;
+      how.task.emit({ type: 'warning', code: 'cloud-images-unbundled', message });
+      break;
+    }
+  }
+  return found;
 }
 
 /** An archive; else an engine's image, which may be a local build; else a registry's. */

@@ -3,7 +3,7 @@ import { digestOf } from '../../assets/ledger.ts';
 import { clusterCa, frontProxyCa } from '../../assets/pki.ts';
 import { trusted } from '../../assets/trust.ts';
 import type { Task } from '../../base/events.ts';
-import { type Json, type JsonObject, listAt } from '../../base/json.ts';
+import { isJsonObject, type Json, type JsonObject, listAt } from '../../base/json.ts';
 import { certificatesIn } from '../../base/pem.ts';
 import { Pending, someOf } from '../../base/wait.ts';
 import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
@@ -54,7 +54,7 @@ export async function restartAddons(change: Change, { wait }: { wait: boolean },
   const restart = async (workload: JsonObject): Promise<void> => {
     const path = `/apis/apps/v1/namespaces/${namespace}/${textAt(workload, 'kind').toLowerCase()}s/${nameOf(workload)}`;
     const found = await merge(client, path, { spec: { template: { metadata: { annotations } } } }, task);
-    if (found && wait) await waitForRollouts(change, [workload], task);
+    if (isJsonObject(found) && wait) await waitForRollouts(change, [found], task);
   };
   await Promise.all((await ownAddons(cluster)).map(({ workload }) => restart(workload)));
 }

@@ -1,13 +1,15 @@
+import { publishedLabel } from '../../assets/cloud/workloads.ts';
 import type { Assets } from '../../assets/graph.ts';
 import { manifestsToApply } from '../../assets/manifests.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
 import { Pending } from '../../base/wait.ts';
 import { Applier } from '../../kube/apply.ts';
-import { isReady, nameOf, textAt } from '../../kube/objects.ts';
+import { isReady, labelOf, nameOf, textAt } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
 import { publishJoinSettings } from '../../node/install.ts';
 import type { Change } from './change.ts';
+import { withCloudSecret } from './cloud-secret.ts';
 import { assetsFor, membersOf } from './members.ts';
 
 const isWorkload = ({ kind }: JsonObject): boolean => kind === 'Deployment' || kind === 'DaemonSet';
@@ -33,16 +35,47 @@ export async function applyAddons(change: Change, assets: Assets, task: Task, { 
       await waitForRollouts(change, workloads, task);
     }
   };
-  await Promise.all([replace(), publish && publishCluster(change, assets, task)]);
+  const replaceOfCloud = async (): Promise<void> => {
+    const workloads = await applyCloudAddons(change, assets, task);
+    if (workloads.length > 0) await waitForRollouts(change, workloads, task);
+  };
+  await Promise.all([replace(), replaceOfCloud(), publish && publishCluster(change, assets, task)]);
 }
 
+/** One that is missing is made, as the config may have gained it. Gives the workloads, with their state before. */
+export async function applyCloudAddons(
+  { cluster, client }: Pick<Change, 'cluster' | 'client'>,
+  assets: Assets,
+  task: Task,
+): Promise<JsonObject[]> {
+  const { cloudSecret } = cluster.provider;
+  if (!cloudSecret) return [];
+  const { cloud } = await manifestsToApply(assets);
+  const objects = await withCloudSecret(client, cloudSecret, assets.inputs, cloud, task);
+  const wanted = await besideUser({ client }, objects, task, { staysDeleted: false });
+  const others = wanted.filter((object) => !isWorkload(object));
+  await applyAtOnce({ client }, others, task);
+  return applyAtOnce({ client }, wanted.filter(isWorkload), task);
+}
+
+/** A cloud's workload must be as the API answered its change, with the state that it had before. */
 export async function waitForRollouts({ client, cluster }: Change, workloads: JsonObject[], task: Task): Promise<void> {
   const applier = new Applier(client);
   // Until the user has brought a pod network, only a pod in its node's network can start.
   const hasNetwork = (await waitOnApi(task, () => list(client, '/api/v1/nodes', task.signal))).some(isReady);
   const isOwnNetwork = cluster.record.spec.networking.cni === 'none';
-  for (const workload of workloads.filter(({ kind }) => hasNetwork || !isOwnNetwork || kind === 'DaemonSet'))
-    await waitOnApi(task, async () => rolloutOf(workload, await applier.find(workload, task.signal)), 250);
+  for (const workload of workloads.filter(({ kind }) => hasNetwork || !isOwnNetwork || kind === 'DaemonSet')) {
+    if (labelOf(workload, publishedLabel) === undefined || hasAvailablePod(workload))
+      await waitOnApi(task, async () => rolloutOf(workload, await applier.find(workload, task.signal)), 250);
+    else {
+      const message = `${nameOf(workload)} had no running pod before this change, and is not waited for. "slipway doctor" says why.`;
+      task.emit({ type: 'warning', code: 'cloud-addon-down', message });
+    }
+  }
+}
+
+export function hasAvailablePod(workload: Json | undefined): boolean {
+  return ['availableReplicas', 'numberAvailable'].some((key) => Number(valueAt(workload, 'status', key)) > 0);
 }
 
 /** What a stock `kubeadm join` reads, and the spec that the cluster holds. */
@@ -57,16 +90,17 @@ export async function publishCluster(change: Change, assets: Assets, task: Task)
   ]);
 }
 
-async function applyAtOnce({ client }: Change, objects: JsonObject[], task: Task): Promise<void> {
+/** Gives the objects as the API has them. */
+async function applyAtOnce({ client }: Pick<Change, 'client'>, objects: JsonObject[], task: Task): Promise<JsonObject[]> {
   const applier = new Applier(client);
-  await Promise.all(objects.map((object) => applier.applyAll([object], task)));
+  return (await Promise.all(objects.map((object) => applier.applyAll([object], task)))).flat().filter(isJsonObject);
 }
 
 /** Gives what is left to apply once the user's changes stand. */
-async function besideUser({ client }: Change, objects: JsonObject[], task: Task): Promise<JsonObject[]> {
+async function besideUser({ client }: Pick<Change, 'client'>, objects: JsonObject[], task: Task, { staysDeleted = true } = {}): Promise<JsonObject[]> {
   const applier = new Applier(client);
   const live = await Promise.all(objects.map((object) => waitOnApi(task, () => applier.find(object, task.signal))));
-  const deleted = objects.filter((object, index) => isWorkload(object) && !live[index]).map(nameOf);
+  const deleted = objects.filter((object, index) => staysDeleted && isWorkload(object) && !live[index]).map(nameOf);
   for (const name of deleted) task.emit({ type: 'notice', message: `${name} was deleted, and stays so.` });
   return objects.flatMap((object, index) =>
     !live[index] && deleted.includes(nameOf(object)) ? [] : [withoutOthersFields(object, live[index])],

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { waitFor } from '../../base/wait.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
-import { keptClaim, type Program, webService } from './pods.ts';
+import { claimFor } from './claim.ts';
+import { type Program, webService } from './pods.ts';
 import { type Check, checkFailed, type Workbench } from './workbench.ts';
 
 /** A check of a cluster that is not being changed has nothing to span, so it only verifies. */
@@ -57,10 +58,11 @@ const volume: TitledCheck = {
   title: 'Keep data in a volume from one pod to the next',
   async verify(bench): Promise<void> {
     const token = randomUUID();
-    await bench.apply(keptClaim);
+    const { claim, kind } = await claimFor(bench);
+    await bench.apply(claim);
     await bench.runPod('write', { claim: 'kept', script: 'echo "$1" >/data/token', args: [token] }, 'succeeded');
     expectSame("The volume's data", await outputOf(bench, 'read', { claim: 'kept', script: 'cat /data/token' }), token);
-    bench.note('A second pod read what the first wrote to a volume of the default class.');
+    bench.note(`A second pod read what the first wrote to a volume of ${kind}.`);
   },
 };
 

@@ -111,10 +111,3 @@ export const webService: JsonObject = {
   metadata: { name: 'web' },
   spec: { selector: { [checkLabel]: 'web' }, ports: [{ port: 80, targetPort: 8080 }] },
 };
-
-export const keptClaim: JsonObject = {
-  apiVersion: 'v1',
-  kind: 'PersistentVolumeClaim',
-  metadata: { name: 'kept' },
-  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Mi' } } },
-};

@@ -5,6 +5,7 @@ import { settingsFrom } from '../../base/settings.ts';
 import type { Release } from '../../release/release.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { CreateOptions } from '../api.ts';
+import { warnOfUnbundled } from '../bundle/cloud-images.ts';
 import { addPoolSteps } from '../cloud/pool-steps.ts';
 import { cloudTimeoutMs, provision } from '../cloud/provision.ts';
 import { destroy } from '../delete.ts';
@@ -22,6 +23,7 @@ import { type RunContext, runStep, type Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { bringUpSelfBooting, requireBootable, type SelfBootingOptions } from '../waits/create.ts';
 import { type Beginning, begin } from './begin.ts';
+import { addCloudAddonsStep } from './cloud-addons-step.ts';
 import { addClusterSteps } from './cluster-steps.ts';
 import { addMachineSteps } from './machine-steps.ts';
 import type { Access } from './ports-step.ts';
@@ -137,13 +139,15 @@ async function install(
   options: CreateRequest & { hasAdded: boolean },
   context: RunContext,
 ): Promise<void> {
+  if (programs) warnOfUnbundled(cluster.record.spec, programs.release, context.emit);
   const steps = new Steps();
   const installing = (release: Release): { ports: Step<Access>; last: Step<unknown>[] } => {
     const machines = addMachineSteps(steps, cluster, assets, release);
     const addPools = (joinable: Step<unknown>): Step<unknown>[] =>
       addPoolSteps(steps, { cluster, assets, release }, machines, joinable);
     const last = addClusterSteps(steps, assets, machines, { ...options, addPools });
-    return { ports: machines.ports, last: [...last, ...addRegistryStep(steps, cluster, assets, machines)] };
+    const extras = [addCloudAddonsStep, addRegistryStep].flatMap((add) => add(steps, cluster, assets, machines));
+    return { ports: machines.ports, last: [...last, ...extras] };
   };
   const { ports, last } = programs ? installing(programs.release) : addRestartSteps(steps, cluster, assets);
   if (programs) {

@@ -11,6 +11,7 @@ import { clusterFacts, shareOf } from '../../diagnose/collect/plan.ts';
 import { scrubbed } from '../../diagnose/collect/scrub.ts';
 import { isOwnPod } from '../../diagnose/components.ts';
 import { bundleFormat, type Facts, type Files, factsFile } from '../../diagnose/facts.ts';
+import { stuckVolumesFile } from '../../diagnose/volumes/survey.ts';
 import { nameOf } from '../../kube/objects.ts';
 import { withoutSecrets } from '../../spec/redact.ts';
 import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
@@ -19,6 +20,7 @@ import type { Examined } from '../examined.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { ownAddons } from './addons.ts';
 import { secretsOf } from './secrets.ts';
+import { findStuckVolumes } from './stuck-volumes.ts';
 
 export interface CollectRequest {
   /** `core` is what the rules read, and `full` adds what only people do. */
@@ -42,7 +44,7 @@ export async function collect(cluster: Examined, request: CollectRequest, task: 
       leftOut.push(`${what}: ${messageOf(error)}`);
       return {};
     });
-  const [machines, api, secrets, own, provider] = await Promise.all([
+  const [machines, api, secrets, own, provider, volumes] = await Promise.all([
     Promise.all(
       sources.map((source) => collectMachine(source, { ...shareOf(source, sources, about), depth, timeoutMs }, task)),
     ),
@@ -52,6 +54,7 @@ export async function collect(cluster: Examined, request: CollectRequest, task: 
     depth === 'full' && !isForeign
       ? orNoted("the provider's view", async (task) => (await cluster.provider.evidence?.(task)) ?? {})
       : {},
+    failure ? {} : orNoted('stuck volumes', (task) => volumeFiles(cluster, task)),
   ]);
 
   // Any pod may print a Secret, and only one that is known can be hidden.
@@ -86,13 +89,18 @@ export async function collect(cluster: Examined, request: CollectRequest, task: 
     leftOut: [...machines.flatMap((machine) => machine.leftOut), ...api.leftOut, ...leftOut].map(hide),
   };
   files.set(factsFile, `${JSON.stringify(facts, null, 2)}\n`);
-  add('', Object.entries(own));
+  add('', Object.entries({ ...own, ...volumes }));
   add('provider/', Object.entries(provider));
   add('api/', [['readyz.txt', api.health]]);
   for (const [name, value] of api.objects)
     files.set(`api/${name}.json`, `${JSON.stringify(scrubbed(value, hide), null, 2)}\n`);
   for (const machine of machines) add(`machines/${machine.facts.name}/`, machine.files);
   return files;
+}
+
+async function volumeFiles(cluster: Examined, task: Task): Promise<Record<string, string>> {
+  const stuck = await findStuckVolumes(cluster, task);
+  return stuck.length > 0 ? { [stuckVolumesFile]: `${JSON.stringify(stuck, null, 2)}\n` } : {};
 }
 
 async function ownFiles({ folder, record }: StoredCluster, leftOut: string[]): Promise<Record<string, string>> {

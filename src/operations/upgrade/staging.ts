@@ -2,9 +2,11 @@ import { join } from 'node:path';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { listIfPresent, removeTree } from '../../base/files.ts';
+import { installExtraImages } from '../../node/install.ts';
 import { removeProgramsBut, stagePrograms, tryPrograms } from '../../node/programs.ts';
 import { programsIn } from '../../providers/provider.ts';
 import type { Release } from '../../release/release.ts';
+import { warnOfUnbundled } from '../bundle/cloud-images.ts';
 import type { Change } from '../change/change.ts';
 import type { Member } from '../change/members.ts';
 import { versionsInUse } from '../change/versions.ts';
@@ -33,11 +35,13 @@ export async function stageAll(change: Change, members: Member[], stages: readon
       async run(task): Promise<void> {
         for (const release of releases) {
           await stagePrograms(machine, release, task);
+          await installExtraImages(machine, release, task);
           if (toTry.includes(release)) await tryPrograms(machine, release.version, task);
         }
       },
     });
   }
+  for (const release of tried) warnOfUnbundled(change.cluster.record.spec, release, change.context.emit);
   await steps.run(change.context);
 }
 

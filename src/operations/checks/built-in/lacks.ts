@@ -1,4 +1,5 @@
 import { isReady, nameOf, textAt } from '../../../kube/objects.ts';
+import { defaultClass } from '../claim.ts';
 import type { Workbench } from '../workbench.ts';
 
 export async function lacksHosts(bench: Workbench): Promise<string | undefined> {
@@ -20,9 +21,5 @@ export async function lacksDns(bench: Workbench): Promise<string | undefined> {
 }
 
 export async function lacksStorage(bench: Workbench): Promise<string | undefined> {
-  const classes = await bench.list('/apis/storage.k8s.io/v1/storageclasses');
-  const marks = classes.map((one) =>
-    textAt(one, 'metadata', 'annotations', 'storageclass.kubernetes.io/is-default-class'),
-  );
-  return marks.includes('true') ? lacksHosts(bench) : 'The cluster has no default storage class.';
+  return (await defaultClass(bench)) ? lacksHosts(bench) : 'The cluster has no default storage class.';
 }

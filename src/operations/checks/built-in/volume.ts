@@ -1,6 +1,7 @@
 import { Pending, waitFor } from '../../../base/wait.ts';
 import { uidOf } from '../../../kube/objects.ts';
-import { deployment, keptClaim } from '../pods.ts';
+import { claimFor } from '../claim.ts';
+import { deployment } from '../pods.ts';
 import { type Check, checkFailed, placeOf, type Workbench } from '../workbench.ts';
 import { lacksStorage } from './lacks.ts';
 
@@ -41,7 +42,7 @@ export function volumeCheck(losingDisks: readonly string[]): Check {
     },
     async setUp(bench): Promise<void> {
       const template = bench.site.placement.template('volume', { script, claim: 'kept' }, losingDisks);
-      await bench.apply(keptClaim, deployment('volume', 1, template));
+      await bench.apply((await claimFor(bench)).claim, deployment('volume', 1, template));
       await probe(bench);
     },
     probe,
