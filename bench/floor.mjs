@@ -55,13 +55,13 @@ export async function measureFloor({ programs, assets, node, scratch }) {
   }
 }
 
-function start([program, ...args], flags) {
+export function start([program, ...args], flags) {
   const all = [...args, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
   const child = spawn(program, all, { stdio: 'ignore', env: {} });
   return { child, ended: once(child, 'exit') };
 }
 
-async function withImageLibraries(image, program) {
+export async function withImageLibraries(image, program) {
   const triplet = (await readdir(join(image, 'usr/lib'))).find((name) => name.endsWith('-linux-gnu'));
   const libraries = join(image, 'usr/lib', triplet);
   const loader = (await readdir(libraries)).find((name) => name.startsWith('ld-linux'));
@@ -77,7 +77,7 @@ function isReady(port, tls) {
   });
 }
 
-async function freePorts(count) {
+export async function freePorts(count) {
   const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const ports = servers.map((server) => server.address().port);
