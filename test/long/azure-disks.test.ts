@@ -14,7 +14,7 @@ vi.stubEnv('NO_PROXY', '127.0.0.1');
 // A model with no credentials must not send slipway to look for others.
 const user = newUser({ env: { SLIPWAY_OFFLINE: '', AZURE_CLIENT_ID: '', AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential' } });
 
-function site(options, profile = {}) {
+function site(options) {
   const it = {};
   beforeAll(async () => {
     const [version] = await fetched('1.34');
@@ -28,7 +28,6 @@ function site(options, profile = {}) {
       customCloudProfile: {
         environment: { name: 'HybridEnvironment', resourceManagerEndpoint: it.cloud.url },
         customCloudRootCertificates: Buffer.from(it.cloud.ca).toString('base64'),
-        ...profile,
       },
     });
   });
@@ -137,10 +136,11 @@ describe('on a Hub with ADFS', () => {
     await stage.failed('moved', await attached('moved', await group.addVm('other-cluster-0')));
     const inline = await attached('inline', master);
     await stage.failed('inline', inline);
-    await stage.addPod('inline', master.node, { azureDisk: { kind: 'Managed', diskName: 'inline', diskURI: inline.id.toUpperCase().replace('SUBSCRIPTIONS', 'subscriptions') } });
+    await stage.addPod('inline', master.node, { azureDisk: { kind: 'Managed', diskName: 'inline', diskURI: inline.id.toUpperCase() } });
     const twice = await attached('twice', master);
     await stage.addVolume('successor', twice, { policy: 'Retain' });
     await stage.failed('twice', twice);
+    // A deletion that was begun counts as stuck at once, where another has two minutes.
     await api.merge(`${volumes}/busy`, { metadata: { annotations: { 'slipway/removing': 'true' } } });
     await api.remove(`${volumes}/busy`);
 
