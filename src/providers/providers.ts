@@ -12,6 +12,7 @@ import type { ClusterOnHost, Provider } from './provider.ts';
 import { selfBootingProvider } from './self-booting/self-booting.ts';
 import { sshProvider } from './ssh/ssh.ts';
 
+export { dataDisksOfModel } from './azure/integration/aks-engine.ts';
 export { sshMachine } from './ssh/connection.ts';
 
 export const providers: Record<ProviderName, (cluster: ClusterOnHost) => Provider> = {

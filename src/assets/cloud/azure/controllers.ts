@@ -17,7 +17,7 @@ export function cloudController(inputs: AssetInputs, azure: AzureSettings, image
   const flags = {
     'cloud-provider': 'azure',
     'cloud-config': configPath,
-    'cluster-name': azure.dnsPrefix,
+    'cluster-name': azure.dnsPrefix.toLowerCase(),
     // kube-controller-manager gives out the pod ranges, though routes are written only with allocate-node-cidrs.
     controllers: `*,-node-ipam${usesInstanceMetadata(azure) ? ',-cloud-node' : ''}`,
     'configure-cloud-routes': writesRoutes,

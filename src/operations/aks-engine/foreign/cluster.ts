@@ -8,6 +8,8 @@ import type { Settings } from '../../../base/settings.ts';
 import { type Connection, KubeClient } from '../../../kube/client.ts';
 import { addressOf, isControlPlane, labelOf, nameOf } from '../../../kube/objects.ts';
 import { list } from '../../../kube/waits.ts';
+import type { DataDisks } from '../../../providers/data-disks.ts';
+import { dataDisksOfModel } from '../../../providers/providers.ts';
 import type { Role } from '../../../spec/nodes.ts';
 import { holdsForeignCluster } from '../layout.ts';
 import { propertyText, readModel } from '../model-file.ts';
@@ -28,6 +30,7 @@ export interface ForeignNode {
 export class ForeignCluster {
   readonly name: string;
   readonly dir: string;
+  readonly dataDisks: DataDisks;
 
   private constructor(
     modelFile: string,
@@ -36,6 +39,7 @@ export class ForeignCluster {
     readonly settings: Settings,
   ) {
     this.dir = dirname(modelFile);
+    this.dataDisks = dataDisksOfModel(model, settings);
     this.name = propertyText(model, 'masterProfile', 'dnsPrefix').replace(/[^\w-]/g, '-');
   }
 

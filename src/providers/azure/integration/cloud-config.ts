@@ -9,7 +9,8 @@ import type { Cloud } from '../cloud/connect.ts';
 import { balancerSkuOf } from '../cloud/profiles.ts';
 import { ownerTag, resourceNames } from '../resources/names.ts';
 
-type Found = Omit<Cloud, 'arm'>;
+/** With the location, which the config may have left to the resource group. */
+export type Found = Omit<Cloud, 'arm'> & { location: string | undefined };
 
 /** Only by this name do those programs leave `toBeDetached` out, or read the endpoints file. */
 const stackName = 'AzureStackCloud';
@@ -57,7 +58,7 @@ export function cloudConfig(spec: ClusterSpec, found: Found, owner: string): Jso
     tenantId: found.tenantId,
     subscriptionId: found.subscriptionId,
     resourceGroup: azure.resourceGroup,
-    location: azure.location,
+    location: found.location,
     vmType: firstScaleSet ? 'vmss' : 'standard',
     primaryAvailabilitySetName: firstSet && names.availabilitySet(firstSet.name),
     primaryScaleSetName: firstScaleSet && names.scaleSet(firstScaleSet.name),

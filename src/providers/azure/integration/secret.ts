@@ -7,9 +7,8 @@ import { azureSecretFiles as file, azureSecretFolder, azureSecretName } from '..
 import type { ClusterSpec } from '../../../spec/spec.ts';
 import type { CloudSecret } from '../../provider.ts';
 import { textAt } from '../arm/shapes.ts';
-import type { Cloud } from '../cloud/connect.ts';
 import { type ServicePrincipal, servicePrincipal } from '../cloud/credentials.ts';
-import { cloudConfig, endpointsFile, managedIdentity } from './cloud-config.ts';
+import { cloudConfig, endpointsFile, type Found, managedIdentity } from './cloud-config.ts';
 
 interface Cluster {
   /** The value of the tag on all that is the cluster's. */
@@ -18,7 +17,7 @@ interface Cluster {
   env: NodeJS.ProcessEnv;
 }
 
-export function azureSecret({ owner, spec, env }: Cluster, open: (task: Task) => Promise<Cloud>): CloudSecret {
+export function azureSecret({ owner, spec, env }: Cluster, open: (task: Task) => Promise<Found>): CloudSecret {
   return {
     name: azureSecretName,
     async files(current, task): Promise<Record<string, string>> {
