@@ -13,7 +13,10 @@ async function start(minor) {
   onTestFinished(api.stop);
   const events = [];
   const task = { ...quietTask(AbortSignal.timeout(120_000)), emit: (event) => events.push(event) };
-  const changeOf = ({ spec, secretWith }) => ({ client: api.client, cluster: { record: { spec }, provider: { cloudSecret: secretWith() } } });
+  const changeOf = ({ spec, secretWith }) => ({
+    client: api.client,
+    cluster: { record: { spec }, provider: { cloudSecret: secretWith() } },
+  });
   const apply = (site) => {
     const assets = new Assets(undefined, site.inputsAt(api.version));
     return assets.settling(() => applyCloudAddons(changeOf(site), assets, task));
@@ -21,11 +24,15 @@ async function start(minor) {
   return { api, events, task, changeOf, apply };
 }
 
-const generations = (workloads) => Object.fromEntries(workloads.map(({ metadata }) => [metadata.name, metadata.generation]));
+const generations = (workloads) =>
+  Object.fromEntries(workloads.map(({ metadata }) => [metadata.name, metadata.generation]));
 
 test.each(testedMinors)('the API of %s takes them for both clouds, and makes their pods', async (minor) => {
   const { api, apply } = await start(minor);
-  for (const [kind, name] of [['hub', 'AzureStackCloud'], ['public', 'AzurePublicCloud']]) {
+  for (const [kind, name] of [
+    ['hub', 'AzureStackCloud'],
+    ['public', 'AzurePublicCloud'],
+  ]) {
     const site = await onSimulated({ kind }, { cloud: { name } }, { controlPlane: { count: 3 } });
     const workloads = await apply(site);
     expect(workloads).toHaveLength(kind === 'hub' ? 3 : 4);
@@ -45,7 +52,8 @@ test('no account may read a Secret or take another Lease, and a new secret bring
     const group = resource === 'leases' ? 'coordination.k8s.io' : '';
     const resourceAttributes = { verb, group, resource, name, namespace: 'kube-system' };
     const body = { spec: { user: `system:serviceaccount:kube-system:${account}`, resourceAttributes } };
-    return (await api.client.json('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { body })).status.allowed;
+    return (await api.client.json('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { body })).status
+      .allowed;
   };
   await expect.poll(() => may('cloud-controller-manager', 'update', 'leases', 'cloud-controller-manager')).toBe(true);
   await expect.poll(() => may('csi-azuredisk-controller', 'update', 'leases', 'disk-csi-azure-com')).toBe(true);
@@ -59,7 +67,11 @@ test('no account may read a Secret or take another Lease, and a new secret bring
 
   site.spec.provider.azure.identity.clientSecret = 'a-new-Secret-7';
   const after = await apply(site);
-  expect(generations(after)).toEqual({ ...generations(before), 'cloud-controller-manager': 2, 'csi-azuredisk-controller': 2 });
+  expect(generations(after)).toEqual({
+    ...generations(before),
+    'cloud-controller-manager': 2,
+    'csi-azuredisk-controller': 2,
+  });
 
   await waitForRollouts(changeOf(site), after, task);
   expect(events.map(({ code }) => code)).toEqual(Array(4).fill('cloud-addon-down'));

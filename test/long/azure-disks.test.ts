@@ -12,7 +12,9 @@ import { newUser } from '../support/user.ts';
 vi.stubEnv('NO_PROXY', '127.0.0.1');
 
 // A model with no credentials must not send slipway to look for others.
-const user = newUser({ env: { SLIPWAY_OFFLINE: '', AZURE_CLIENT_ID: '', AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential' } });
+const user = newUser({
+  env: { SLIPWAY_OFFLINE: '', AZURE_CLIENT_ID: '', AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential' },
+});
 
 function site(options) {
   const it = {};
@@ -87,7 +89,9 @@ describe('on a Hub with ADFS', () => {
     expect(Object.keys(stuck)).toEqual(['claimed', 'csi', 'in-set', 'in-tree', 'retained']);
     expect(stuck.csi).toMatchObject({
       machines: ['k8s-linuxpool-0'],
-      cause: expect.stringMatching(/stuck deleting, and its disk csi is still attached to k8s-linuxpool-0\. .* a field/),
+      cause: expect.stringMatching(
+        /stuck deleting, and its disk csi is still attached to k8s-linuxpool-0\. .* a field/,
+      ),
     });
     expect(stuck.csi.evidence[0].text).toContain("Could not find member 'toBeDetached'");
     expect(stuck['in-tree'].cause).toContain('is Failed');
@@ -136,7 +140,9 @@ describe('on a Hub with ADFS', () => {
     await stage.failed('moved', await attached('moved', await group.addVm('other-cluster-0')));
     const inline = await attached('inline', master);
     await stage.failed('inline', inline);
-    await stage.addPod('inline', master.node, { azureDisk: { kind: 'Managed', diskName: 'inline', diskURI: inline.id.toUpperCase() } });
+    await stage.addPod('inline', master.node, {
+      azureDisk: { kind: 'Managed', diskName: 'inline', diskURI: inline.id.toUpperCase() },
+    });
     const twice = await attached('twice', master);
     await stage.addVolume('successor', twice, { policy: 'Retain' });
     await stage.failed('twice', twice);
@@ -202,7 +208,7 @@ describe('on a Hub with ADFS', () => {
     const env = { AZURE_CLIENT_ID: cloud.credentials.clientId, AZURE_CLIENT_SECRET: 'not-the-secret-at-all' };
     const { code, stdout } = await user.attempt(hub.args('--fix', '--yes'), { env });
     expect(code).toBe(7);
-    expect(stdout).toMatch(/The volume etcd is Failed\.\n[^]*could not be looked at/);
+    expect(stdout).toMatch(/The volume etcd is Failed\.\n.*could not be looked at/s);
 
     const { archive, findings } = await user.json(['gather', '--dir', output.dir]);
     expect(findings).toEqual(Object.values((await hub.doctor()).stuck));

@@ -20,7 +20,9 @@ import { inputsFor } from './asset-helpers.ts';
 const task = quietTask();
 const hub = { cloud: { name: 'AzureStackCloud' } };
 const podsOf = (objects) =>
-  Object.fromEntries(objects.filter(({ spec }) => spec?.template).map(({ metadata, spec }) => [metadata.name, spec.template.spec]));
+  Object.fromEntries(
+    objects.filter(({ spec }) => spec?.template).map(({ metadata, spec }) => [metadata.name, spec.template.spec]),
+  );
 const onAzure = (azure = {}, config = {}) => inputsFor({ provider: { azure }, ...config });
 
 /** What the driver's container would read, by following its variables and mounts into the Secret. */
@@ -80,7 +82,8 @@ describe('the disk driver', () => {
 
 describe('azure.json', () => {
   test("has the config's settings, its own network's names and the owner's tag", async () => {
-    const subnetId = '/subscriptions/s/resourceGroups/nets/providers/Microsoft.Network/virtualNetworks/mine/subnets/pods';
+    const subnetId =
+      '/subscriptions/s/resourceGroups/nets/providers/Microsoft.Network/virtualNetworks/mine/subnets/pods';
     const site = await onSimulated(
       { kind: 'hub' },
       { ...hub, tags: { team: 'a,b=c' }, cloudProvider: { cloudProviderRateLimitQPS: 7, tags: 'x=1, y = 2' } },
@@ -107,7 +110,7 @@ describe('azure.json', () => {
     execFileSync('openssl', [...request, '-out', certificateFile, '-keyout', privateKeyFile], { stdio: 'pipe' });
     const identity = { clientId: 'other', certificateFile, privateKeyFile };
     const seen = await seenByDriver(await onSimulated({ kind: 'hub' }, { ...hub, identity }));
-    expect(seen.at(seen.config.aadClientCertPath)).toMatch(/BEGIN CERTIFICATE[^]*BEGIN PRIVATE KEY/);
+    expect(seen.at(seen.config.aadClientCertPath)).toMatch(/BEGIN CERTIFICATE.*BEGIN PRIVATE KEY/s);
   });
 
   test("keeps the principal that came from the variables, whatever a later operator's are", async () => {
@@ -133,11 +136,15 @@ describe('the manifests', () => {
   test('hold no secret, and mount it only on control planes', async () => {
     const identity = { clientId: 'id', clientSecret: 'very-Secret-42' };
     for (const azure of [{ identity }, { ...hub, identity }]) {
-      const manifests = await manifestsOf(await onAzure(azure, { proxy: { https: 'http://me:very-Secret-42@proxy.test' } }));
+      const manifests = await manifestsOf(
+        await onAzure(azure, { proxy: { https: 'http://me:very-Secret-42@proxy.test' } }),
+      );
       expect(JSON.stringify(manifests)).not.toContain('very-Secret-42');
       const pods = Object.entries(podsOf(manifests.cloud));
       const holders = pods.filter(([, pod]) => JSON.stringify(pod).includes('azure-cloud-provider'));
-      expect(holders.map(([, { nodeSelector }]) => nodeSelector)).toEqual(Array(2).fill({ 'node-role.kubernetes.io/control-plane': '' }));
+      expect(holders.map(([, { nodeSelector }]) => nodeSelector)).toEqual(
+        Array(2).fill({ 'node-role.kubernetes.io/control-plane': '' }),
+      );
       // One of the two sets each Node up.
       const { args } = podsOf(manifests.cloud)['cloud-controller-manager'].containers[0];
       const hasNodeManager = pods.some(([name]) => name === 'cloud-node-manager');
@@ -148,12 +155,18 @@ describe('the manifests', () => {
 
   test("follow the config's add-ons and pod network", async () => {
     const cloudController = { image: 'own.test/ccm:v1', flags: { v: '4', note: '$(HOME)' } };
-    const inputs = await onAzure({ ...hub, podNetwork: 'overlay', addons: { cloudController, diskDriver: { enabled: false } } });
+    const inputs = await onAzure({
+      ...hub,
+      podNetwork: 'overlay',
+      addons: { cloudController, diskDriver: { enabled: false } },
+    });
     const manifests = await manifestsOf(inputs);
     expect(cloudImages(inputs.spec, '1.34')).toEqual(['own.test/ccm:v1']);
     expect(defaultsIn(manifests)).toEqual(['standard']);
     const argsOf = (objects) => podsOf(objects)['cloud-controller-manager'].containers[0].args;
-    expect(argsOf(manifests.cloud)).toEqual(expect.arrayContaining(['--v=4', '--note=$$(HOME)', '--configure-cloud-routes=false']));
+    expect(argsOf(manifests.cloud)).toEqual(
+      expect.arrayContaining(['--v=4', '--note=$$(HOME)', '--configure-cloud-routes=false']),
+    );
     expect(argsOf(cloudObjects(await onAzure()))).toContain('--configure-cloud-routes=true');
   });
 
@@ -167,7 +180,9 @@ describe('the manifests', () => {
   test('are warned of when neither the bundle nor a mirror has their images', async () => {
     const warningsFor = async (config, extraImages) => {
       const events = [];
-      warnOfUnbundled((await onAzure(hub, config)).spec, { version: '1.34.3', extraImages }, (event) => events.push(event.message));
+      warnOfUnbundled((await onAzure(hub, config)).spec, { version: '1.34.3', extraImages }, (event) =>
+        events.push(event.message),
+      );
       return events;
     };
     const [controller, ...rest] = cloudImages((await onAzure(hub)).spec, '1.34');
@@ -194,11 +209,17 @@ describe.each(['hub', 'public'])('data disks on %s', (kind) => {
     const body = { location: cloud.location, properties: { storageProfile: { dataDisks: attach([one, other]) } } };
     await cloud.arm(sort === 'VM' ? 'PATCH' : 'PUT', machine.id, body);
     const [id, holder] = [one.id.toLowerCase(), disks.machineOf(`azure://${machine.id}`)];
-    expect(await disks.describe(id, task)).toMatchObject({ name: 'One', holders: [{ id: holder }], reservedAs: undefined });
+    expect(await disks.describe(id, task)).toMatchObject({
+      name: 'One',
+      holders: [{ id: holder }],
+      reservedAs: undefined,
+    });
 
     await disks.detach(id, holder, task);
     await disks.detach(id, holder, task);
-    expect(cloud.writes().map(({ body }) => JSON.stringify(body).includes('"toBeDetached":true'))).toEqual([kind === 'public']);
+    expect(cloud.writes().map(({ body }) => JSON.stringify(body).includes('"toBeDetached":true'))).toEqual([
+      kind === 'public',
+    ]);
     expect((await disks.describe(other.id.toLowerCase(), task)).holders).toHaveLength(1);
     await disks.remove(id, task);
     await disks.remove(id, task);
@@ -208,14 +229,24 @@ describe.each(['hub', 'public'])('data disks on %s', (kind) => {
   test("a machine's own are reserved, and what is no managed disk is never asked for", async () => {
     const { cloud, group, disks } = await open();
     const vm = await group.addVm('vm', { dataDisks: [{ lun: 0, createOption: 'Empty', diskSizeGB: 8, name: 'born' }] });
-    for (const id of [vm.id.toLowerCase(), 'https://store.blob.test/vhds/a.vhd', `${group.idOf('Compute/disks/a')}/../..`.toLowerCase()])
+    for (const id of [
+      vm.id.toLowerCase(),
+      'https://store.blob.test/vhds/a.vhd',
+      `${group.idOf('Compute/disks/a')}/../..`.toLowerCase(),
+    ])
       await expect(disks.remove(id, task)).rejects.toMatchObject({ code: 'not-managed-disk' });
     expect(cloud.requests).toEqual([]);
 
     await group.addDisk('pool-data', { tags: { [ownerTag]: 'owner-1' } });
     await group.addDisk('Master-0-EtcdDisk');
     const names = [vm.properties.storageProfile.osDisk.name, 'master-0-etcddisk', 'born', 'pool-data'];
-    const roles = names.map(async (name) => (await disks.describe(group.idOf(`Compute/disks/${name}`).toLowerCase(), task)).reservedAs);
-    expect(await Promise.all(roles)).toEqual(['an OS disk', "etcd's disk", ...Array(2).fill('one that was made with its machine')]);
+    const roles = names.map(
+      async (name) => (await disks.describe(group.idOf(`Compute/disks/${name}`).toLowerCase(), task)).reservedAs,
+    );
+    expect(await Promise.all(roles)).toEqual([
+      'an OS disk',
+      "etcd's disk",
+      ...Array(2).fill('one that was made with its machine'),
+    ]);
   });
 });

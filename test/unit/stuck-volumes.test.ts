@@ -23,20 +23,33 @@ const attachment = (deletionTimestamp, detachError) => ({
   spec: { nodeName: 'node', source: { persistentVolumeName: 'pv' } },
   status: { detachError },
 });
-const claim = (volumeName, uid = 'new-claim') => ({ metadata: { namespace: 'app', name: 'db-data', uid }, spec: { volumeName } });
+const claim = (volumeName, uid = 'new-claim') => ({
+  metadata: { namespace: 'app', name: 'db-data', uid },
+  spec: { volumeName },
+});
 const pod = (source, phase = 'Running', namespace = 'app') => ({
   metadata: { namespace, name: 'db' },
   spec: { volumes: [{ name: 'data', ...source }] },
   status: { phase },
 });
 const byClaim = { persistentVolumeClaim: { claimName: 'db-data' } };
-const node = (volumesInUse) => ({ metadata: { name: 'node' }, spec: { providerID: `azure://${vm}` }, status: { volumesInUse } });
+const node = (volumesInUse) => ({
+  metadata: { name: 'node' },
+  spec: { providerID: `azure://${vm}` },
+  status: { volumesInUse },
+});
 const holders = [{ id: vm.toLowerCase(), name: 'VM-0' }];
 
 function judge(subject, around = {}, found = { name: 'Data', holders }) {
   const cluster = { attachments: [], failures: [], claims: [], pods: [], nodes: [node()], ...around };
   cluster.volumes = [subject, ...(around.volumes ?? [])];
-  return remedyFor({ volume: subject, diskId: disk.toLowerCase(), disk: found ?? undefined, cluster, names: diskNames });
+  return remedyFor({
+    volume: subject,
+    diskId: disk.toLowerCase(),
+    disk: found ?? undefined,
+    cluster,
+    names: diskNames,
+  });
 }
 
 describe('a volume', () => {
@@ -44,8 +57,18 @@ describe('a volume', () => {
   test.each([
     ['that is bound', volume({ phase: 'Bound' }), {}, undefined],
     ['that is retained', volume({ policy: 'Retain', status: { lastPhaseTransitionTime: ago(9999) } }), {}, undefined],
-    ['that was just released', volume({ status: { lastPhaseTransitionTime: ago(60) } }), { failures: [failure(50)] }, undefined],
-    ['that was just deleted', volume({ deletionTimestamp: ago(60) }), { attachments: [attachment(ago(60))] }, undefined],
+    [
+      'that was just released',
+      volume({ status: { lastPhaseTransitionTime: ago(60) } }),
+      { failures: [failure(50)] },
+      undefined,
+    ],
+    [
+      'that was just deleted',
+      volume({ deletionTimestamp: ago(60) }),
+      { attachments: [attachment(ago(60))] },
+      undefined,
+    ],
     ['that failed', volume({ phase: 'Failed' }), {}, 'is Failed'],
     ['released long ago', volume({ status: { lastPhaseTransitionTime: ago(121) } }), {}, 'is stuck deleting'],
     ['of a Kubernetes that does not say when', volume(), { failures: [failure(121)] }, 'is stuck deleting'],
@@ -66,14 +89,34 @@ describe('the remedy', () => {
     ['deletes', volume(), {}, whole],
     ['retains', volume({ phase: 'Failed', policy: 'Retain' }), {}, { ...whole, deletesDisk: false }],
     ['never recycles', volume({ phase: 'Failed', policy: 'Recycle' }), {}, { ...whole, deletesDisk: false }],
-    ['keeps a disk that was never claimed', volume({ phase: 'Available', deletionTimestamp: ago(200) }), {}, { deletesDisk: false }],
+    [
+      'keeps a disk that was never claimed',
+      volume({ phase: 'Available', deletionTimestamp: ago(200) }),
+      {},
+      { deletesDisk: false },
+    ],
     ['keeps a retained volume that nobody deleted', volume({ policy: 'Retain' }), ending, detachOnly],
-    ['keeps a claimed volume', volume({ phase: 'Bound', deletionTimestamp: ago(200) }), { ...ending, claims: [claim('pv')] }, detachOnly],
-    ['leaves one that a new claim asks for', volume({ phase: 'Failed' }), { claims: [claim('pv')] }, left('app/db-data')],
+    [
+      'keeps a claimed volume',
+      volume({ phase: 'Bound', deletionTimestamp: ago(200) }),
+      { ...ending, claims: [claim('pv')] },
+      detachOnly,
+    ],
+    [
+      'leaves one that a new claim asks for',
+      volume({ phase: 'Failed' }),
+      { claims: [claim('pv')] },
+      left('app/db-data'),
+    ],
     ["respects another's finalizer", volume({ finalizers: ['backup.example/hold'] }), {}, left('backup.example/hold')],
     ['sees a pod whose claim was forced away', volume(), { pods: [pod(byClaim, 'Pending')] }, left('app/db')],
     ['sees an ephemeral claim', volume(), { pods: [pod({ ephemeral: { volumeClaimTemplate: {} } })] }, left('app/db')],
-    ['sees a mount with no pod', volume(), { nodes: [node([`kubernetes.io/csi/disk.csi.azure.com^${disk}`])] }, left('mounted')],
+    [
+      'sees a mount with no pod',
+      volume(),
+      { nodes: [node([`kubernetes.io/csi/disk.csi.azure.com^${disk}`])] },
+      left('mounted'),
+    ],
     ['sees an in-tree mount', volume(), { nodes: [node([`kubernetes.io/azure-disk/${disk}`])] }, left('mounted')],
     ['ignores a finished pod', volume(), { pods: [pod(byClaim, 'Succeeded')] }, whole],
     ['ignores a namesake elsewhere', volume(), { pods: [pod(byClaim, 'Running', 'other')] }, whole],
@@ -83,7 +126,12 @@ describe('the remedy', () => {
   });
 
   test('removes a volume whose disk is gone', () => {
-    expect(judge(volume(), ending, null)).toEqual({ detachFrom: [], deletesDisk: false, attachments: ['va'], removesVolume: true });
+    expect(judge(volume(), ending, null)).toEqual({
+      detachFrom: [],
+      deletesDisk: false,
+      attachments: ['va'],
+      removesVolume: true,
+    });
   });
 
   test('whatever the state, no wanted disk is touched and only a Delete policy deletes', () => {
@@ -108,15 +156,24 @@ describe('the remedy', () => {
       if (remedy.removesVolume) expect(isClaimed).toBe(false);
     };
     const attachments = some([], [attachment()], ending.attachments);
-    fc.assert(fc.property(states, wanted, fc.boolean(), attachments, some(undefined, undefined, 'an OS disk'), check), { seed: 6, numRuns: 500 });
+    fc.assert(fc.property(states, wanted, fc.boolean(), attachments, some(undefined, undefined, 'an OS disk'), check), {
+      seed: 6,
+      numRuns: 500,
+    });
   });
 });
 
 test.each([
   [`azure://${vm}`, vm],
   [`azure:///${vm}`, vm],
-  [`azure://${compute}/virtualMachineScaleSets/a_b/virtualMachines/12`, `${compute}/virtualMachineScaleSets/a_b/virtualMachines/12`],
-  [`${compute}/virtualMachineScaleSets/a_b/virtualMachines/a_b_12`, `${compute}/virtualMachineScaleSets/a_b/virtualMachines/12`],
+  [
+    `azure://${compute}/virtualMachineScaleSets/a_b/virtualMachines/12`,
+    `${compute}/virtualMachineScaleSets/a_b/virtualMachines/12`,
+  ],
+  [
+    `${compute}/virtualMachineScaleSets/a_b/virtualMachines/a_b_12`,
+    `${compute}/virtualMachineScaleSets/a_b/virtualMachines/12`,
+  ],
   ['', undefined],
   [`azure://${disk}`, undefined],
 ])('the machine of %s', (named, id) => {

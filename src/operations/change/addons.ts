@@ -91,13 +91,22 @@ export async function publishCluster(change: Change, assets: Assets, task: Task)
 }
 
 /** Gives the objects as the API has them. */
-async function applyAtOnce({ client }: Pick<Change, 'client'>, objects: JsonObject[], task: Task): Promise<JsonObject[]> {
+async function applyAtOnce(
+  { client }: Pick<Change, 'client'>,
+  objects: JsonObject[],
+  task: Task,
+): Promise<JsonObject[]> {
   const applier = new Applier(client);
   return (await Promise.all(objects.map((object) => applier.applyAll([object], task)))).flat().filter(isJsonObject);
 }
 
 /** Gives what is left to apply once the user's changes stand. */
-async function besideUser({ client }: Pick<Change, 'client'>, objects: JsonObject[], task: Task, { staysDeleted = true } = {}): Promise<JsonObject[]> {
+async function besideUser(
+  { client }: Pick<Change, 'client'>,
+  objects: JsonObject[],
+  task: Task,
+  { staysDeleted = true } = {},
+): Promise<JsonObject[]> {
   const applier = new Applier(client);
   const live = await Promise.all(objects.map((object) => waitOnApi(task, () => applier.find(object, task.signal))));
   const deleted = objects.filter((object, index) => staysDeleted && isWorkload(object) && !live[index]).map(nameOf);

@@ -19,10 +19,22 @@ export async function onSimulated(options, { cloud: ofCloud, ...azure } = {}, co
     identity: { clientId, clientSecret },
     ...azure,
   };
-  const { spec } = await loadSpec({ config: { name: 'demo', provider: { azure: settings }, ...config } }, { checkHost: false });
+  const { spec } = await loadSpec(
+    { config: { name: 'demo', provider: { azure: settings }, ...config } },
+    { checkHost: false },
+  );
   const env = { AZURE_CLIENT_ID: clientId, AZURE_CLIENT_SECRET: clientSecret };
   const open = () => connect(azureSettings(spec), { env, offline: false }, quietTask(), async () => {});
-  const secretWith = (variables = {}) => azureSecret({ owner: 'owner-1', spec, env: variables }, async () => ({ ...(await open()), location: cloud.location }));
-  const inputsAt = (kubernetes) => ({ spec, topology: topologyOf(spec), versions: { kubernetes, etcd: '3.5.16' }, traits: {} });
+  const secretWith = (variables = {}) =>
+    azureSecret({ owner: 'owner-1', spec, env: variables }, async () => ({
+      ...(await open()),
+      location: cloud.location,
+    }));
+  const inputsAt = (kubernetes) => ({
+    spec,
+    topology: topologyOf(spec),
+    versions: { kubernetes, etcd: '3.5.16' },
+    traits: {},
+  });
   return { cloud, spec, open, secretWith, inputsAt };
 }

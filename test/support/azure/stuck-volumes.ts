@@ -79,7 +79,8 @@ export function storageStage(api, cloud, group) {
       await expect.poll(() => phaseOf(name), patiently).toBe('Bound');
     },
 
-    addPod: (name, nodeName, source) => api.apply(pod(name, 'true', { nodeName, volumes: [{ name: 'data', ...source }] })),
+    addPod: (name, nodeName, source) =>
+      api.apply(pod(name, 'true', { nodeName, volumes: [{ name: 'data', ...source }] })),
 
     /** A new disk, which a pod of the same name uses through the CSI driver. */
     async inUse(name, machine, options) {

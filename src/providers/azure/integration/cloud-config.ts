@@ -30,7 +30,9 @@ function isTreatedAsHub({ profile }: Found): boolean {
 
 function needsEndpoints({ cloud }: AzureSettings, found: Found): boolean {
   const isKnownToThem = ![stackName, 'AzureGermanCloud'].includes(cloud.name);
-  return isTreatedAsHub(found) || !isKnownToThem || Boolean(cloud.portalUrl) || Object.values(cloud.endpoints).some(Boolean);
+  return (
+    isTreatedAsHub(found) || !isKnownToThem || Boolean(cloud.portalUrl) || Object.values(cloud.endpoints).some(Boolean)
+  );
 }
 
 /** Older drivers look at this file's name for the cloud, and newer ones at `azure.json`'s, so both say the same. */
@@ -83,5 +85,7 @@ export function managedIdentity(azure: AzureSettings, { subscriptionId }: Found)
 }
 
 function defined(fields: Record<string, JsonObject[string] | undefined>): JsonObject {
-  return Object.fromEntries(Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])));
+  return Object.fromEntries(
+    Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])),
+  );
 }

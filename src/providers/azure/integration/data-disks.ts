@@ -36,7 +36,10 @@ export function azureDataDisks(open: (subscriptionId: string, task: Task) => Pro
 /** A shared disk has several. One that is no machine keeps its ID, so that it is taken for a stranger. */
 function holdersOf(disk: JsonObject | undefined): DataDisk['holders'] {
   const ids = [textAt(disk, 'managedBy') ?? '', ...listAt(disk, 'managedByExtended').map(String)].filter(Boolean);
-  const holders = ids.map((id) => ({ id: machineId(id) ?? id, name: id.replace(/^.*\/virtualMachines\/(?=.*\D)|^.*\/virtualMachineScaleSets\//i, '') }));
+  const holders = ids.map((id) => ({
+    id: machineId(id) ?? id,
+    name: id.replace(/^.*\/virtualMachines\/(?=.*\D)|^.*\/virtualMachineScaleSets\//i, ''),
+  }));
   return holders.filter(({ id }, index) => holders.findIndex((other) => other.id === id) === index);
 }
 
@@ -52,7 +55,9 @@ async function describe(arm: ArmClient, id: string, task: Task): Promise<DataDis
   const disk = await arm.get(id, task);
   if (!disk) return undefined;
   const [name, holders] = [textAt(disk, 'name') ?? id, holdersOf(disk)];
-  const machines = await Promise.all(holders.map((holder) => machineId(holder.id) === undefined ? undefined : arm.get(holder.id, task)));
+  const machines = await Promise.all(
+    holders.map((holder) => (machineId(holder.id) === undefined ? undefined : arm.get(holder.id, task))),
+  );
   const tags = Object.keys(objectAt(disk, 'tags')).map((tag) => tag.toLowerCase());
   const roles: [boolean, string][] = [
     [
@@ -64,7 +69,9 @@ async function describe(arm: ArmClient, id: string, task: Task): Promise<DataDis
     [/-etcddisk$/i.test(name), "etcd's disk"],
     [
       // Kubernetes only ever attaches disks that exist.
-      machines.flatMap(dataDisksOf).some((entry) => isEntryOf(id, entry) && !same(textAt(entry, 'createOption'), 'Attach')) ||
+      machines
+        .flatMap(dataDisksOf)
+        .some((entry) => isEntryOf(id, entry) && !same(textAt(entry, 'createOption'), 'Attach')) ||
         (tags.includes(ownerTag.toLowerCase()) && !tags.includes('kubernetes.io-created-for-pv-name')),
       'one that was made with its machine',
     ],
@@ -73,7 +80,8 @@ async function describe(arm: ArmClient, id: string, task: Task): Promise<DataDis
 }
 
 async function detach(arm: ArmClient, disk: string, machine: string, task: Task): Promise<void> {
-  const isHeld = async (): Promise<boolean> => holdersOf(await arm.settled(disk, task)).some(({ id }) => id === machine);
+  const isHeld = async (): Promise<boolean> =>
+    holdersOf(await arm.settled(disk, task)).some(({ id }) => id === machine);
   if (!(await isHeld())) return;
   // It is sent even if the list has lost the disk already, as that makes Azure finish a detach that failed half way.
   const withoutDisk = (current: JsonObject): JsonObject => {

@@ -30,7 +30,9 @@ export const diskNames: Pick<DataDisks, 'diskIn' | 'diskInUse' | 'machineOf'> = 
     return (isOfDriver ? textAt(source, 'csi', 'volumeHandle') : textAt(source, 'azureDisk', 'diskURI'))?.toLowerCase();
   },
   diskInUse(entry: string): string | undefined {
-    const prefix = [`kubernetes.io/csi/${azureDiskDriver}^`, 'kubernetes.io/azure-disk/'].find((one) => entry.startsWith(one));
+    const prefix = [`kubernetes.io/csi/${azureDiskDriver}^`, 'kubernetes.io/azure-disk/'].find((one) =>
+      entry.startsWith(one),
+    );
     return prefix && entry.slice(prefix.length).toLowerCase();
   },
   // The first cloud providers had one slash more.

@@ -3,7 +3,7 @@ import type { Task } from '../../../base/events.ts';
 import { isJsonObject, type JsonObject, parseIfJson } from '../../../base/json.ts';
 import { certificatesIn } from '../../../base/pem.ts';
 import { type AzureSettings, azureSettings } from '../../../spec/azure.ts';
-import { azureSecretFiles as file, azureSecretFolder, azureSecretName } from '../../../spec/azure-integration.ts';
+import { azureSecretFolder, azureSecretName, azureSecretFiles as file } from '../../../spec/azure-integration.ts';
 import type { ClusterSpec } from '../../../spec/spec.ts';
 import type { CloudSecret } from '../../provider.ts';
 import { textAt } from '../arm/shapes.ts';
@@ -24,7 +24,10 @@ export function azureSecret({ owner, spec, env }: Cluster, open: (task: Task) =>
       const azure = azureSettings(spec);
       const principal = azure.identity.managed ? undefined : await principalFor(azure, current, env);
       const cloud = await open(task);
-      const config = { ...cloudConfig(spec, cloud, owner), ...(principal ? signingInAs(principal) : managedIdentity(azure, cloud)) };
+      const config = {
+        ...cloudConfig(spec, cloud, owner),
+        ...(principal ? signingInAs(principal) : managedIdentity(azure, cloud)),
+      };
       const endpoints = endpointsFile(azure, cloud);
       const given = [azure.cloud.rootCertificates ?? '', spec.trustBundle ?? '', ...cloud.privateRoots];
       const authorities = [...new Set(given.flatMap(certificatesIn))].join('');
@@ -43,7 +46,11 @@ function jsonText(value: JsonObject): string {
 }
 
 /** The variables may be another operator's own by now, so they never replace what the cluster has. */
-async function principalFor(azure: AzureSettings, current: Record<string, string>, env: NodeJS.ProcessEnv): Promise<ServicePrincipal> {
+async function principalFor(
+  azure: AzureSettings,
+  current: Record<string, string>,
+  env: NodeJS.ProcessEnv,
+): Promise<ServicePrincipal> {
   const { clientId, clientSecret, certificateFile } = azure.identity;
   const held = clientSecret || certificateFile ? undefined : principalIn(current);
   const principal = held && held.clientId === (clientId ?? held.clientId) ? held : await servicePrincipal(azure, env);
