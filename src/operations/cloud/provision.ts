@@ -3,6 +3,7 @@ import type { Assets } from '../../assets/graph.ts';
 import { manifestsToApply } from '../../assets/manifests.ts';
 import type { CloudMachines, PoolConfigs } from '../../providers/cloud-machines.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
 import { asStored } from '../apply/specs.ts';
 import { assetsOf } from '../stages/files.ts';
 import { type RunContext, runStep } from '../steps.ts';
@@ -32,7 +33,11 @@ export async function provision(cluster: StoredCluster, context: RunContext): Pr
     id: 'provision',
     title: 'Make the network and the machines',
     failure: 'infrastructure',
-    run: (task) => cloudOf(cluster).provision(configs, task),
+    async run(task): Promise<ClusterSpec> {
+      // A cluster that has no identity of its own is refused before it has machines.
+      await cluster.provider.cloudSecret?.files({}, task);
+      return cloudOf(cluster).provision(configs, task);
+    },
   });
   await cluster.update({ spec: asStored(spec) });
 }
