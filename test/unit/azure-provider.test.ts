@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { quietTask } from '../../src/base/events.ts';
 import { settingsFrom } from '../../src/base/settings.ts';
@@ -12,6 +12,11 @@ import { loadSpec } from '../../src/spec/load.ts';
 import { startAzure } from '../support/azure/api.ts';
 import { sampleGroup } from '../support/azure/samples.ts';
 import { useScratch } from './spec-helpers.ts';
+
+vi.mock('../../src/base/resources.ts', () => {
+  const resourcePath = (name) => new URL(`../../dist/resources/${name}`, import.meta.url).pathname;
+  return { resourcePath, readResource: async (name) => readFileSync(resourcePath(name), 'utf8') };
+});
 
 const scratch = useScratch();
 const task = quietTask();
@@ -25,11 +30,11 @@ async function onHub(options) {
   const folder = scratch.path(`cluster${++count}`);
   const env = { SLIPWAY_HOME: `${folder}-home`, SLIPWAY_OFFLINE: '', AZURE_SUBSCRIPTION_ID: sim.subscriptionId };
   const configOf = (groups, azure) => ({
-    name: 'c',
+    name: 'demo',
     provider: { azure: { location: 'local', cloud, identity: { clientId, clientSecret }, ...azure } },
     ...groups,
   });
-  const open = (spec, more) => openPlatform({ id: 'c-1', name: 'c', folder, settings: settingsFrom({ ...env, ...more }) }, spec);
+  const open = (spec, more) => openPlatform({ id: 'demo-1', name: 'demo', folder, settings: settingsFrom({ ...env, ...more }) }, spec);
   const specOf = async (...args) => (await loadSpec({ config: configOf(...args) }, { checkHost: false })).spec;
   return { sim, folder, env, configOf, specOf, open };
 }
@@ -42,9 +47,9 @@ describe('the azure provider', () => {
     const machine = { subnetId: own.inSubnet.subnet.id };
     const withWorkers = (count) => specOf({ controlPlane: { machine }, pools: [{ name: 'a', count, machine }] });
     const addresses = await (await open(await withWorkers(1))).settle(task);
-    expect(addresses).toMatchObject({ api: '10.0.0.254', nodes: { 'c-control-plane': '10.0.0.252', 'c-a': '10.0.0.251' } });
+    expect(addresses).toMatchObject({ api: '10.0.0.254', nodes: { 'demo-control-plane': '10.0.0.252', 'demo-a': '10.0.0.251' } });
     const grown = await (await open({ ...(await withWorkers(2)), addresses })).settle(task);
-    expect(grown.nodes).toEqual({ ...addresses.nodes, 'c-a2': '10.0.0.250' });
+    expect(grown.nodes).toEqual({ ...addresses.nodes, 'demo-a2': '10.0.0.250' });
     expect(sim.writes()).toEqual([]);
   });
 
@@ -72,9 +77,9 @@ describe('the azure provider', () => {
     const offline = { ...env, SLIPWAY_OFFLINE: '1', SLIPWAY_CACHE: `${dir}-cache` };
     const { template, parameters } = await stageTemplate({ config, dir, env: offline }, async (staged) => staged);
     expect(sim.requests).toEqual([]);
-    await sim.arm('PUT', '/resourceGroups/c', { location: 'local' });
+    await sim.arm('PUT', '/resourceGroups/demo', { location: 'local' });
     const properties = { mode: 'Incremental', template, parameters: parameters.parameters };
-    await sim.arm('PUT', '/resourceGroups/c/providers/Microsoft.Resources/deployments/d', { properties });
+    await sim.arm('PUT', '/resourceGroups/demo/providers/Microsoft.Resources/deployments/d', { properties });
 
     const [single, pool] = ['virtualMachines', 'virtualMachineScaleSets'].map((type) => sim.customDataOf(sim.resources(type)[0].id).toString());
     expect(single.match(/BEGIN [A-Z ]*PRIVATE KEY/g)).toEqual(['BEGIN OPENSSH PRIVATE KEY']);
@@ -87,6 +92,6 @@ describe('the azure provider', () => {
 
     await expect(deleteCluster({ dir, env: offline })).rejects.toMatchObject({ hint: expect.stringContaining('--force') });
     expect(await deleteCluster({ dir, env })).toBe(true);
-    expect(sim.resources().map(({ name }) => name).filter((name) => name !== 'd')).toEqual(['c']);
+    expect(sim.resources().map(({ name }) => name).filter((name) => name !== 'd')).toEqual(['demo']);
   });
 });
