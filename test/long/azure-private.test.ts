@@ -4,13 +4,14 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { cloudForTests } from '../support/azure/for-tests.ts';
 import { sampleGroup } from '../support/azure/samples.ts';
+import { statusIn } from '../support/azure/status.ts';
 import { fetched } from '../support/cache.ts';
 
 await fetched('1.34');
 const cloud = await cloudForTests({ kind: 'hub', operatorInside: true });
 const user = cloud.newUser(cloud.signInEnv);
 const slipway = (...args) => user.run([...args, '--dir', 'out']);
-const status = () => user.json(['status', '--dir', 'out']);
+const status = () => statusIn(user, 'out');
 const own = await sampleGroup(cloud, 'own');
 const vmOf = (name) => cloud.resources('virtualMachines').find((vm) => vm.name === `inside-${name}`);
 const scaleSet = () => cloud.resources('virtualMachineScaleSets')[0];

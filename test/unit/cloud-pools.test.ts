@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { renewPoolToken } from '../../src/agent/approver/pool-token.ts';
+import { nodeSettings } from '../../src/assets/boot/admission.ts';
 import { nodeConfiguration } from '../../src/assets/kubeadm.ts';
 import { topologyOf } from '../../src/assets/topology.ts';
 import { joinTokenSecret, newJoinToken, tokenLasting } from '../../src/kube/join-token.ts';
@@ -124,4 +125,10 @@ describe("the pools' join token", () => {
     expect(tokenLasting(written[0], 23 * hour)).toMatch(/^slpool\.\w{16}$/);
     expect(tokenLasting(written[0], 0)).not.toBe(old);
   });
+});
+
+test("the settings that a pool's machine fetches have neither the cloud's login nor the key of a given CA", async () => {
+  const inputs = await inCloud([set('a', 1)], { identity: { clientId: 'id', clientSecret: 'planted login' } });
+  const certificateAuthority = { certificate: 'public', privateKey: 'planted key' };
+  expect(JSON.stringify(nodeSettings({ ...inputs, spec: { ...inputs.spec, certificateAuthority } }))).not.toContain('planted');
 });

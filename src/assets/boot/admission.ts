@@ -46,7 +46,7 @@ export const certificateKey: Asset<string> = {
   read: (text) => text.trim(),
 };
 
-/** The spec without what no node needs, such as the login for a platform. */
+/** The spec without what no node needs, such as the login for a platform or the key of a CA. */
 export function nodeSettings({ spec, versions }: AssetInputs): NodeSettings {
   const forNodes = <Group extends NodeGroup>(group: Group): Group => ({ ...group, machine: undefined });
   return {
@@ -59,6 +59,7 @@ export function nodeSettings({ spec, versions }: AssetInputs): NodeSettings {
       manifests: [],
       sshKeys: undefined,
       bundleUrl: undefined,
+      certificateAuthority: undefined,
     },
   };
 }

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { readBundle } from '../../../src/diagnose/bundle.ts';
+import { statusIn } from '../../support/azure/status.ts';
 
 /**
  * The life of a Hub's cluster of three control planes and three workers, by aks-engine's commands, from `model.json` in
@@ -21,11 +22,12 @@ export function lifeOnHub(cloud, user, { name, pool, flags, upgradeTo, more = []
   }
   const aksEngine = (command, ...args) => slipway('aks-engine', command, ...place, ...args, ...signIn, '--debug', ...more);
   const change = (command, ...args) => aksEngine(command, '--api-model', 'out/apimodel.json', ...args);
-  const status = async () => JSON.parse(await slipway('status', '--dir', 'out', '-o', 'json'));
+  const status = () => statusIn(user, 'out');
   const nodes = async () => JSON.parse(await slipway('kubectl', '--dir', 'out', 'get', 'nodes', '-o', 'json')).items;
 
   it('deploys six nodes, which pass the checks', async () => {
     await aksEngine('deploy', '--api-model', 'model.json', '--output-directory', 'out');
+    expect((await status()).faults).toEqual([]);
     const roles = (await status()).nodes.map(({ role, ready }) => ready && role);
     expect(roles).toEqual([...Array(3).fill('control-plane'), ...Array(3).fill('worker')]);
     await slipway('check', '--dir', 'out');
