@@ -1,12 +1,10 @@
 // The simulator's VMs and network, without slipway: what they let through, and what they drop.
-import { afterAll, beforeEach, expect, onTestFailed, test } from 'vitest';
-import { startCloud } from '../support/azure/cloud.ts';
+import { expect, test } from 'vitest';
+import { cloudForTests } from '../support/azure/for-tests.ts';
 import { sampleGroup } from '../support/azure/samples.ts';
 import { patiently } from '../support/user.ts';
 
-const cloud = await startCloud({ kind: 'public' });
-afterAll(cloud.stop);
-beforeEach(() => onTestFailed(async () => console.log(await cloud.evidence(15))));
+const cloud = await cloudForTests({ kind: 'public' });
 const { operator } = cloud;
 const customData = `#cloud-config
 runcmd:
