@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { errnoOf, exitCodes, SlipwayError } from '../base/errors.ts';
+import { aksEngineNames, defineAksEngine, runAksEngine } from './aks-engine/program.ts';
 import { addAccessCommands } from './commands/access.ts';
 import { addApplyCommands } from './commands/apply.ts';
 import { addBootCommands } from './commands/boot.ts';
@@ -33,9 +34,11 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 const [, startedAs = '', ...args] = process.argv;
-const kindArgs = basename(startedAs) === 'kind' ? args : args[0] === 'kind' ? args.slice(1) : undefined;
-if (!kindArgs) await runSlipway();
-else if ((await runKind(new Command('kind'), kindArgs)) !== 0) process.exitCode = exitCodes.other;
+const isLink = ['kind', ...aksEngineNames].includes(basename(startedAs));
+const [tool = '', ...toolArgs] = isLink ? [basename(startedAs), ...args] : args;
+if (aksEngineNames.includes(tool)) await runAksEngine(new Command(tool), toolArgs).catch(fail);
+else if (tool !== 'kind') await runSlipway().catch(fail);
+else if ((await runKind(new Command('kind'), toolArgs)) !== 0) process.exitCode = exitCodes.other;
 
 async function runSlipway(): Promise<void> {
   const program = new Command('slipway')
@@ -69,17 +72,18 @@ async function runSlipway(): Promise<void> {
 
   // For help and completion.
   defineKind(program.command('kind'));
+  defineAksEngine(program.command('aks-engine'));
 
-  try {
-    await program.parseAsync();
-  } catch (error) {
-    if (error instanceof CommanderError) {
-      process.exitCode = error.exitCode === 0 ? 0 : exitCodes.usage;
-    } else if (error instanceof Reported) {
-      process.exitCode = error.exitCode;
-    } else {
-      process.stderr.write(errorText(error));
-      process.exitCode = error instanceof SlipwayError ? error.exitCode : exitCodes.other;
-    }
+  await program.parseAsync();
+}
+
+function fail(error: unknown): void {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : exitCodes.usage;
+  } else if (error instanceof Reported) {
+    process.exitCode = error.exitCode;
+  } else {
+    process.stderr.write(errorText(error));
+    process.exitCode = error instanceof SlipwayError ? error.exitCode : exitCodes.other;
   }
 }

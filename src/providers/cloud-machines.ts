@@ -7,6 +7,8 @@ export type PoolConfigs = Map<string, JsonObject>;
 
 /** What can be done where machines are a cloud's. Each is safe to kill and to call again. */
 export interface CloudMachines {
+  /** What the spec or the first create has said. */
+  whereabouts(): Promise<Whereabouts>;
   /** The spec with the addresses that are known without asking the cloud. */
   planned(): Promise<ClusterSpec>;
   /** What a create has yet to make or change besides machines. Offline, nothing is taken to exist. */
@@ -23,6 +25,12 @@ export interface CloudMachines {
   removePool(name: string, task: Task): Promise<void>;
   /** What `destroy` would delete. */
   owned(task: Task): Promise<Resource[]>;
+}
+
+export interface Whereabouts {
+  location?: string | undefined;
+  /** Such as a subscription. */
+  account?: string | undefined;
 }
 
 export interface Resource {

@@ -25,7 +25,7 @@ const lostOnAzure: [key: string, what: string, reason: string][] = [
   ['podNetwork', "Azure's routing of pods", "local nodes route each other's pods themselves"],
   ['private', 'Who can reach the API', ownEndpoint],
   ['loadBalancer', "Azure's balancer", "slipway's local one serves Services"],
-  ['cloudProvider', "What azure.json says of back-off, rate limits and metadata", 'no cloud controller runs'],
+  ['cloudProvider', 'What azure.json says of back-off, rate limits and metadata', 'no cloud controller runs'],
   ['addons', 'What is set for the cloud controller and the disk driver', 'neither runs'],
 ];
 

@@ -92,10 +92,12 @@ async function approval(
     return undefined;
   const plan = await draw(cluster);
   if (plan.changes.some((await import('../../operations/apply/change.ts')).destroys))
-    await confirm(
-      `A machine that is deleted or replaced loses Kubernetes and every pod, image and local volume.\n\n${planText(plan)}`,
-    );
+    await confirm(destructionText(plan));
   return plan;
+}
+
+export function destructionText(plan: Plan): string {
+  return `A machine that is deleted or replaced loses Kubernetes and every pod, image and local volume.\n\n${planText(plan)}`;
 }
 
 async function applyAsking(
@@ -133,7 +135,7 @@ async function rebootNodes(nodes: string[], flags: RollFlags): Promise<void> {
   );
 }
 
-function printChanges(flags: Flags, result: ApplyResult): void {
+export function printChanges(flags: Flags, result: ApplyResult): void {
   const { length } = result.changes;
   const summary = length === 0 ? 'Nothing changed.' : `Made ${length} ${length === 1 ? 'change' : 'changes'}.`;
   printResult(flags, result, () =>

@@ -62,7 +62,7 @@ async function createBundle(flags: Flags): Promise<void> {
 }
 
 /** The flag is the variable by another name, so every operation gets it through its settings. */
-function acceptBundle(command: Command): void {
+export function acceptBundle(command: Command): void {
   for (const inner of command.commands) acceptBundle(inner);
   if (command.commands.length > 0 && command.options.length === 0) return;
   command.option('--bundle <file>', 'take all programs from this file (or SLIPWAY_BUNDLE)', (file) => {

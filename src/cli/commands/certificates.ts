@@ -25,20 +25,30 @@ async function rotate(flags: Flags): Promise<void> {
   const { ca, pause, yes } = flags;
   const cluster = await selectedCluster(flags);
   if (ca && !pause && !yes && machineOrigin(cluster.record.spec) !== 'local') {
-    const plan = [
-      `This replaces the authorities of cluster ${cluster.record.name}, and cannot be undone.`,
-      'Every certificate and kubeconfig from the old ones stops working, and so does the API for pods that are not restarted.',
-      'With --pause, there is time to see to those first.',
-    ];
-    await (await import('../confirm.ts')).confirm(plan.join('\n'));
+    await (await import('../confirm.ts')).confirm(replacementText(cluster.record.name));
   }
   const { rotateCertificates } = await import('../../operations/certificates/rotate.ts');
   const result = await showing(flags, (common) => rotateCertificates(cluster, { ...common, ca, pause }));
-  printResult(flags, result, () => resultText(result));
+  printResult(flags, result, () => rotationText(result));
   if (result.skipped.length > 0) process.exitCode = exitCodes.infrastructure;
 }
 
-function resultText({ cluster, authorities, expiresAt, skipped, kubeconfigs, podsToRestart }: RotationResult): string {
+export function replacementText(cluster: string): string {
+  return [
+    `This replaces the authorities of cluster ${cluster}, and cannot be undone.`,
+    'Every certificate and kubeconfig from the old ones stops working, and so does the API for pods that are not restarted.',
+    'With "slipway rotate-certs --ca --pause", there is time to see to those first.',
+  ].join('\n');
+}
+
+export function rotationText({
+  cluster,
+  authorities,
+  expiresAt,
+  skipped,
+  kubeconfigs,
+  podsToRestart,
+}: RotationResult): string {
   const listed = (heading: string, items: string[]): string[] =>
     items.length > 0 ? ['', heading, ...items.map((item) => `  ${item}`)] : [];
   const news = {

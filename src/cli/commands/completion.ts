@@ -3,11 +3,11 @@ import { testedMinors } from '../../spec/versions.ts';
 import { complete, completionScript, type Shell, shells } from '../completion.ts';
 import { selectedCluster } from './selected.ts';
 
-export function addCompletionCommands(program: Command): void {
+export function addCompletionCommands(program: Command, usualShell?: Shell): void {
   program
     .command('completion')
     .description('Print a script that completes commands in your shell')
-    .addArgument(new Argument('<shell>').choices(shells))
+    .addArgument(new Argument(usualShell ? '[shell]' : '<shell>').choices(shells).default(usualShell))
     .action((shell: Shell) => void process.stdout.write(completionScript(shell, program.name())));
   program
     .command('__complete', { hidden: true })

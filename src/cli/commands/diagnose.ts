@@ -134,7 +134,7 @@ function verdict({ cluster, findings }: Diagnosis): string {
 }
 
 /** That long logs are cut is no news. */
-function gaps(leftOut: string[]): string[] {
+export function gaps(leftOut: string[]): string[] {
   const notes = leftOut.filter((note) => !note.includes('all but the end of'));
   return notes.length > 0 ? [printable(['Left out:', ...notes].join('\n  '))] : [];
 }

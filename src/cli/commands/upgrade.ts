@@ -73,9 +73,11 @@ async function upgrade(flags: UpgradeFlags): Promise<void> {
     upgradeCluster(cluster, { ...common, ...checks.drainOptionsIn(flags), ...request, concurrency, dryRun, rehearse }),
   );
   const ending = rehearse ? `That was a rehearsal, and is removed. ${cluster.record.name} is as it was.` : '';
-  printResult(flags, result, () =>
-    paragraphs(stagesText(result.stages), checks.checksText(result.checks), summaryOf(result), ending),
-  );
+  printResult(flags, result, () => paragraphs(upgradeText(result), ending));
+}
+
+export function upgradeText(result: UpgradeResult): string {
+  return paragraphs(stagesText(result.stages), checks.checksText(result.checks), summaryOf(result));
 }
 
 async function rollback(

@@ -6,8 +6,7 @@ const unitMs: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s
  * Rewrites arguments that Go's flag library takes into ones that commander does. That library allows a flag before
  * its command, `-n=x`, and `--retain=false`.
  */
-export function forCommander(args: readonly string[], program: Command): string[] {
-  const known = allOptions(program);
+export function forCommander(args: readonly string[], program: Command, known = allOptions(program)): string[] {
   const words: string[] = [];
   const flags: string[] = [];
   const rest = [...args];

@@ -18,12 +18,17 @@ export function sshKeyOf(user: string): string {
   return `${user}_rsa`;
 }
 
+/** aks-engine writes the keys into the model, and slipway never does. */
+export function isDeployed(modelText: string): boolean {
+  return /"kubeConfigPrivateKey":\s*"[^"]/i.test(modelText);
+}
+
 /** For a folder that holds no cluster of slipway's. A model alone may be somebody's input, unless it has been given keys. */
 export async function holdsForeignCluster(dir: string): Promise<boolean> {
   const model = await readIfPresent(join(dir, outputEntries.model));
   if (model === undefined) return false;
   const others = [outputEntries.template, outputEntries.kubeconfigs].map((entry) => exists(join(dir, entry)));
-  return /"kubeConfigPrivateKey":\s*"[^"]/i.test(model) || (await Promise.all(others)).includes(true);
+  return isDeployed(model) || (await Promise.all(others)).includes(true);
 }
 
 export function notOurs(dir: string): SlipwayError {

@@ -1,5 +1,6 @@
 import { SlipwayError } from '../../base/errors.ts';
-import { isJsonObject, type Json, type JsonObject } from '../../base/json.ts';
+import { isJsonObject, type JsonObject } from '../../base/json.ts';
+import { fieldAt } from '../../spec/assignments.ts';
 import { toProblem, Unreadable } from '../../spec/findings.ts';
 import { parseDocuments } from '../../spec/input/document.ts';
 import { maxConfigBytes } from '../../spec/input/limits.ts';
@@ -18,17 +19,6 @@ export async function readModel(file: string): Promise<JsonObject> {
     const problems = [toProblem(error.finding, file, error.finding.position)];
     throw new SlipwayError('invalid-config', `${file} cannot be used`, { kind: 'config', problems });
   }
-}
-
-/** aks-engine takes keys in any case. */
-export function fieldAt(value: Json | undefined, ...path: string[]): Json | undefined {
-  return path.reduce(
-    (inner, key) =>
-      isJsonObject(inner)
-        ? Object.entries(inner).find(([name]) => name.toLowerCase() === key.toLowerCase())?.[1]
-        : undefined,
-    value,
-  );
 }
 
 /** Of the model's `properties`; '' if there is none. */

@@ -18,7 +18,7 @@ export interface Request extends Wanted {
   cluster: StoredCluster | undefined;
 }
 
-function existing({ name, spec, release }: ClusterRecord): Existing {
+export function existing({ name, spec, release }: ClusterRecord): Existing {
   return {
     defaults: { defaultName: name, defaultKubernetes: spec.kubernetes },
     refusals: (config) => refusalsOf(spec, asAskedOf(spec, config, release.version), release.version),

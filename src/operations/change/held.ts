@@ -1,3 +1,4 @@
+import { refreshOutput } from '../aks-engine/output.ts';
 import type { WaitOptions } from '../api.ts';
 import { journalledContext } from '../journal.ts';
 import type { ClusterRecord } from '../record.ts';
@@ -17,7 +18,7 @@ export async function whileHeld<T>(
     await cluster.reload();
     if (!states.includes(cluster.record.state)) throw cluster.unfinished();
     journal.open(cluster.folder);
-    return await work(context);
+    return await work(context).finally(() => refreshOutput(cluster, context.emit));
   } finally {
     journal.close();
     await lock.release();

@@ -4,6 +4,7 @@ import { quietTask } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import type { Release } from '../../release/release.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { refreshOutput } from '../aks-engine/output.ts';
 import type { CreateOptions } from '../api.ts';
 import { warnOfUnbundled } from '../bundle/cloud-images.ts';
 import { addPoolSteps } from '../cloud/pool-steps.ts';
@@ -61,6 +62,7 @@ export async function create(request: CreateRequest): Promise<{ cluster: StoredC
     journal.open(cluster.folder);
     context.emit({ type: 'notice', message: announcement(beginning) });
     await bringUp(beginning, request, context);
+    await refreshOutput(cluster, context.emit);
     await cluster.update({ state: 'created' });
     return { cluster, isNew };
   } catch (cause) {

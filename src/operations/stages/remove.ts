@@ -4,6 +4,7 @@ import { manifestFiles } from '../../assets/added-manifests.ts';
 import { removeUnedited } from '../../assets/ledger.ts';
 import type { Emit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
+import { removeOutput } from '../aks-engine/output.ts';
 import { removeOwnBundle } from '../boot-bundle.ts';
 import { ClusterFolder } from '../folder.ts';
 import { removeSaved } from '../snapshots/store.ts';
@@ -18,6 +19,7 @@ export async function removeFolder({ folder, record, settings }: StoredCluster, 
       ...(await removeUnedited(folder.pathOf('assets'), folder.path)),
       ...(await manifestFiles(folder.path)),
       ...(await clearAuth(folder)),
+      ...(await removeOutput(folder)),
     ]),
   ].sort();
   let place = await realpath(folder.path);

@@ -5,7 +5,7 @@ import { selfScalingPools } from '../../spec/cloud.ts';
 import type { NodeSpec } from '../../spec/nodes.ts';
 import type { CloudAddresses, ClusterSpec } from '../../spec/spec.ts';
 import type { FirstBoot, Guest, Platform } from '../cloud/platform.ts';
-import type { PoolState, Resource, ResourceChange, Template } from '../cloud-machines.ts';
+import type { PoolState, Resource, ResourceChange, Template, Whereabouts } from '../cloud-machines.ts';
 import type { ClusterOnHost } from '../provider.ts';
 import { AzureAccess } from './access.ts';
 import { assignAddresses, type Subnets } from './addresses.ts';
@@ -50,6 +50,11 @@ class AzurePlatform implements Platform {
 
   etcdDevice({ role, group }: NodeSpec): string | undefined {
     return role === 'control-plane' && azureMachine(group).etcdDisk ? '/dev/disk/azure/scsi1/lun0' : undefined;
+  }
+
+  whereabouts(): Whereabouts {
+    const { location, subscriptionId } = this.access.azure;
+    return { location, account: subscriptionId };
   }
 
   plannedAddresses(): CloudAddresses {

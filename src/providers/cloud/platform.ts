@@ -2,7 +2,7 @@ import type { Task } from '../../base/events.ts';
 import type { Command } from '../../base/process.ts';
 import type { NodeSpec } from '../../spec/nodes.ts';
 import type { CloudAddresses } from '../../spec/spec.ts';
-import type { PoolState, Resource, ResourceChange, Template } from '../cloud-machines.ts';
+import type { PoolState, Resource, ResourceChange, Template, Whereabouts } from '../cloud-machines.ts';
 
 /** What machines are given as they are made. Those that exist keep what they had. */
 export interface FirstBoot {
@@ -32,6 +32,7 @@ export interface Platform {
   sshPort(node: NodeSpec): number;
   /** The device of the node's disk for etcd, if it has one. */
   etcdDevice(node: NodeSpec): string | undefined;
+  whereabouts(): Whereabouts;
   /** Those that follow from the spec. */
   plannedAddresses(): CloudAddresses;
   /** Fails with all that would keep the cloud from making the cluster, and gives every node an address. Changes nothing. */

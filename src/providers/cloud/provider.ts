@@ -28,6 +28,7 @@ export function cloudProvider(cluster: ClusterOnHost, open: (spec: ClusterSpec) 
   const nothing = async (): Promise<void> => {};
 
   const cloud: CloudMachines = {
+    whereabouts: async () => (await platform()).whereabouts(),
     planned: () => site().then(({ spec, platform }) => ({ ...spec, addresses: platform.plannedAddresses() })),
     plan: async (task) => (await platform()).plan(task),
     template: async (pools, task) => (await site()).template(pools, task),

@@ -135,7 +135,9 @@ export const azureSchema = z.strictObject({
   podNetwork: z
     .enum(['routed', 'overlay'])
     .default('routed')
-    .describe("Pods reach other nodes by the network's route table, or through a tunnel. In a subnet of your own, always through a tunnel."),
+    .describe(
+      "Pods reach other nodes by the network's route table, or through a tunnel. In a subnet of your own, always through a tunnel.",
+    ),
   private: z.boolean().default(false).describe('The API gets no public address.'),
   loadBalancer: loadBalancer.prefault({}).describe("The cluster's balancers."),
   cloudProvider: cloudProvider.prefault({}).describe('Settings for azure.json, under its names.'),

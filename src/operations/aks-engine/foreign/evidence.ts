@@ -7,9 +7,10 @@ import { secretsIn } from '../../../base/secret-shapes.ts';
 import type { Source } from '../../../diagnose/collect/machine.ts';
 import type { Facts } from '../../../diagnose/facts.ts';
 import { sshMachine } from '../../../providers/providers.ts';
+import { fieldAt } from '../../../spec/assignments.ts';
 import { type Logins, withKeys } from '../../diagnose/sources.ts';
 import { sshKeyOf } from '../layout.ts';
-import { fieldAt, propertyText } from '../model-file.ts';
+import { propertyText } from '../model-file.ts';
 import type { ForeignCluster, ForeignNode } from './cluster.ts';
 
 type Place = Pick<ForeignNode, 'name' | 'role' | 'address' | 'isLinux'>;

@@ -5,8 +5,9 @@ import { exists, listIfPresent } from '../../../base/files.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../../../base/json.ts';
 import type { Connection } from '../../../kube/client.ts';
 import { textAt } from '../../../kube/objects.ts';
+import { fieldAt } from '../../../spec/assignments.ts';
 import { kubeconfigIn, outputEntries } from '../layout.ts';
-import { fieldAt, propertyText, readModel } from '../model-file.ts';
+import { propertyText, readModel } from '../model-file.ts';
 
 /** For a model with no location, aks-engine writes one for every region, and only the user knows which is right. */
 export async function findKubeconfig(dir: string, model: JsonObject, location: string | undefined): Promise<string> {

@@ -1,11 +1,12 @@
 import { X509Certificate } from 'node:crypto';
 import { messageOf } from '../../../base/errors.ts';
 import { isReady, textAt } from '../../../kube/objects.ts';
+import { fieldAt } from '../../../spec/assignments.ts';
 import type { ClusterStatus } from '../../api.ts';
 import type { Expiry } from '../../certificates/api.ts';
 import { apiFaults, isReporting } from '../../status.ts';
 import { outputEntries } from '../layout.ts';
-import { fieldAt, propertyText } from '../model-file.ts';
+import { propertyText } from '../model-file.ts';
 import type { ForeignCluster, ForeignNode } from './cluster.ts';
 
 const warnWithinMs = 30 * 24 * 60 * 60 * 1000;

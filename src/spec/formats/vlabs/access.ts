@@ -16,8 +16,8 @@ export function azureAccessOf(model: JsonObject): AzureSettings {
   return azureSettings({ name: 'slipway', provider: { azure } });
 }
 
-/** Besides those that are secret by their name's ending. An add-on's `data` may hold a Secret. */
-const secretFields = /^(extensionParameters|urlQuery|workspaceKey|applicationInsightsKey|data)$/i;
+/** Besides those that are secret by their name's ending. An add-on's `data` stays, as the model is read again. */
+const secretFields = /^(extensionParameters|urlQuery|workspaceKey|applicationInsightsKey)$/i;
 
 /** Maps whose keys are the user's own, such as `--anonymous-auth` or a label, and say nothing of their values. */
 const freeMaps = /^((kubelet|apiServer|(cloud)?ControllerManager|scheduler)Config|customNodeLabels|(customVM)?Tags)$/i;
@@ -30,9 +30,11 @@ export function modelWithoutSecrets(model: JsonObject): JsonObject {
     return isSecret && value !== null && typeof value !== 'boolean' ? '' : value;
   };
   return Object.fromEntries(
-    Object.entries(model).filter(([key]) => key.toLowerCase() !== 'certificateprofile').map(([key, value]) => [
-      key,
-      freeMaps.test(key) ? value : blanked(value, isSecretName(key) || secretFields.test(key)),
-    ]),
+    Object.entries(model)
+      .filter(([key]) => key.toLowerCase() !== 'certificateprofile')
+      .map(([key, value]) => [
+        key,
+        freeMaps.test(key) ? value : blanked(value, isSecretName(key) || secretFields.test(key)),
+      ]),
   );
 }
