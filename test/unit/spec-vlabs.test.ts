@@ -7,6 +7,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { issue, makeAuthority } from '../../src/assets/x509.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../src/base/json.ts';
+import { planCluster } from '../../src/operations/apply/plan.ts';
+import { asAskedOf, refusalsOf } from '../../src/operations/apply/refusals.ts';
 import { fieldAt, parseSet, withAssignments } from '../../src/spec/assignments.ts';
 import { azureMachine, azureSettings } from '../../src/spec/azure.ts';
 import { azureAccessOf, modelWithoutSecrets } from '../../src/spec/formats/vlabs/access.ts';
@@ -316,6 +318,18 @@ describe("Azure's settings in a slipway config", () => {
   });
 });
 
+test('a model that is applied again keeps what flags gave its cluster', async () => {
+  const principal = (id: string, secret = '') => [`servicePrincipalProfile.clientId=${id},servicePrincipalProfile.secret=${secret}`];
+  const specOf = async (overrides: LoadOptions['overrides']) => (await loadSpec({ config: hub }, { overrides })).spec;
+  const stored = await specOf({ set: principal('one', 'old'), azure: { subscriptionId: 's', resourceGroup: 'g' } });
+  const asked = async (overrides: LoadOptions['overrides']) => asAskedOf(stored, await specOf(overrides), '1.34.3');
+  expect(await asked({})).toEqual(stored);
+  expect(await asked({ set: principal('one') })).toEqual(stored);
+  expect(azureSettings(await asked({ set: principal('two') })).identity).toEqual({ managed: false, clientId: 'two' });
+  const moved = await asked({ azure: { resourceGroup: 'other' } });
+  expect(refusalsOf(stored, moved, '1.34.3').map(({ code }) => code)).toEqual(['fixed-field']);
+});
+
 describe('--set', () => {
   test.each([
     '',
@@ -397,7 +411,7 @@ describe('properties', () => {
 
 const corpus = join(root, '../shared/corpus/vlabs');
 
-test.skipIf(!existsSync(corpus))("aks-engine's own examples convert once their blanks are filled", async () => {
+test.skipIf(!existsSync(corpus))("aks-engine's own examples convert once their blanks are filled, and the Linux ones plan", async () => {
   const names = readdirSync(corpus).filter((name) => name.endsWith('.json'));
   expect(names).toHaveLength(150);
   for (const name of names) {
@@ -412,7 +426,14 @@ test.skipIf(!existsSync(corpus))("aks-engine's own examples convert once their b
       problems.filter(({ severity }) => severity === 'error'),
       name,
     ).toEqual([]);
-    const shown = JSON.parse(JSON.stringify(spec && withoutSecrets(spec).spec));
-    expect((await loadSpec({ config: shown }, converting)).spec, name).toEqual(shown);
+    if (!spec) continue;
+    const env = { SLIPWAY_OFFLINE: '1', SLIPWAY_HOME: scratch.path('home'), SLIPWAY_CACHE: scratch.path('cache') };
+    const options = { config: file, kubernetes: '1.34', overrides: { set }, env };
+    if (spec.pools.some((pool) => azureMachine(pool).os === 'windows')) {
+      await expect(planCluster(options), name).rejects.toMatchObject({ code: 'invalid-config' });
+      continue;
+    }
+    const machines = (await planCluster(options)).changes.filter(({ type }) => type === 'machine');
+    expect(machines, name).toHaveLength(nodesOf(spec).length);
   }
 });

@@ -10,6 +10,7 @@ import type { ClusterSpec } from '../../spec/spec.ts';
 import { addressBits, parseSubnets } from '../../spec/subnet.ts';
 import { minorOf } from '../../spec/versions.ts';
 import { differsInLoginOnly, refusalsOfMachines } from './cloud-refusals.ts';
+import { withKeptSettings } from '../../spec/kept.ts';
 import { asStored, placed, withHostsNamed, withLeavers } from './specs.ts';
 
 /** Any other field is fixed, so one that the spec gains later is refused until somebody has taught apply about it. */
@@ -19,10 +20,11 @@ const endpointFields = ['endpoint', 'endpointAddress', 'virtualAddress'] as cons
 
 /** The config with what a create would have chosen for it, where that is what the cluster has. */
 export function asAskedOf(stored: ClusterSpec, config: ClusterSpec, version: string): ClusterSpec {
-  const { networking, provider, kubernetes } = config;
+  const kept = withKeptSettings(config, stored);
+  const { networking, provider, kubernetes } = kept;
   const range = nodeSubnetChoices(networking).find((choice) => choice === stored.networking.nodeSubnet);
   return asStored({
-    ...config,
+    ...kept,
     kubernetes: [version, minorOf(version)].includes(kubernetes) ? stored.kubernetes : kubernetes,
     provider: provider === 'auto' && machineOrigin(stored) === 'local' ? stored.provider : provider,
     architecture: config.architecture ?? stored.architecture,
