@@ -70,3 +70,8 @@ export function nodeSubnetChoices(networking: Networking): string[] {
   const choices = Array.from({ length }, (_, index) => lists.map((list) => list[index]).join(','));
   return choices[0] === networking.nodeSubnet ? choices : [networking.nodeSubnet];
 }
+
+/** Every node has an address in it, whatever the cluster's family. */
+export function ipv4NodeSubnet({ nodeSubnet }: Pick<Networking, 'nodeSubnet'>): string {
+  return nodeSubnet.replace(/,.*/, '');
+}

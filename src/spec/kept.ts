@@ -13,7 +13,9 @@ export function withKeptSettings(config: ClusterSpec, stored: ClusterSpec): Clus
   const certificateAuthority = config.certificateAuthority ?? stored.certificateAuthority;
   if (!isOnAzure(config) || !isOnAzure(stored)) return { ...config, certificateAuthority };
   const [own, old] = [config, stored].map(({ provider }) => (typeof provider === 'string' ? {} : provider.azure));
-  const [client, secret, file] = ['clientId', 'clientSecret', 'certificateFile'].map((key) => valueAt(own, 'identity', key));
+  const [client, secret, file] = ['clientId', 'clientSecret', 'certificateFile'].map((key) =>
+    valueAt(own, 'identity', key),
+  );
   const isSameLogin = !secret && !file && (!client || client === valueAt(old, 'identity', 'clientId'));
   const login = isSameLogin ? ['clientId', 'clientSecret', 'certificateFile', 'privateKeyFile'] : [];
   const azure = {

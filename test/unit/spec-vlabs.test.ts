@@ -301,7 +301,11 @@ describe("Azure's settings in a slipway config", () => {
     [{ provider: { azure: { locaton: 'x' } } }, 'error unknown-field provider.azure.locaton'],
     [{ controlPlane: { machine: { set: 'scaleSet' } } }, 'error invalid-value controlPlane.machine.set'],
     [{ pools: [{ machine: { spot: {} } }] }, 'error invalid-value pools[0].machine.spot'],
-    [{ provider: { azure: { addressSpace: '10.0.0.0/9' } } }, 'error overlapping-subnets provider.azure.addressSpace'],
+    [
+      { provider: { azure: { addressSpace: '10.128.0.0/9' } } },
+      'error overlapping-subnets provider.azure.addressSpace',
+    ],
+    [{ provider: { azure: { addressSpace: '10.1.0.0/16' } } }, 'error invalid-subnet provider.azure.addressSpace'],
     [{ networking: { apiServer: { endpoint: 'a.test' } } }, 'error invalid-endpoint networking.apiServer.endpoint'],
   ])('%j', async (config, problem) => {
     expect(await problemsOf({ provider: 'azure', ...config }, {})).toEqual([problem]);
@@ -319,7 +323,9 @@ describe("Azure's settings in a slipway config", () => {
 });
 
 test('a model that is applied again keeps what flags gave its cluster', async () => {
-  const principal = (id: string, secret = '') => [`servicePrincipalProfile.clientId=${id},servicePrincipalProfile.secret=${secret}`];
+  const principal = (id: string, secret = '') => [
+    `servicePrincipalProfile.clientId=${id},servicePrincipalProfile.secret=${secret}`,
+  ];
   const specOf = async (overrides: LoadOptions['overrides']) => (await loadSpec({ config: hub }, { overrides })).spec;
   const stored = await specOf({ set: principal('one', 'old'), azure: { subscriptionId: 's', resourceGroup: 'g' } });
   const asked = async (overrides: LoadOptions['overrides']) => asAskedOf(stored, await specOf(overrides), '1.34.3');
@@ -411,29 +417,32 @@ describe('properties', () => {
 
 const corpus = join(root, '../shared/corpus/vlabs');
 
-test.skipIf(!existsSync(corpus))("aks-engine's own examples convert once their blanks are filled, and the Linux ones plan", async () => {
-  const names = readdirSync(corpus).filter((name) => name.endsWith('.json'));
-  expect(names).toHaveLength(150);
-  for (const name of names) {
-    const file = join(corpus, name);
-    const isHub = readFileSync(file, 'utf8').includes('portalURL');
-    const set = [
-      'masterProfile.dnsPrefix=demo',
-      ...(isHub ? ['customCloudProfile.portalURL=https://portal.local.hub.test/'] : []),
-    ];
-    const { spec, problems } = await inspectConfig({ file }, { ...converting, overrides: { set } });
-    expect(
-      problems.filter(({ severity }) => severity === 'error'),
-      name,
-    ).toEqual([]);
-    if (!spec) continue;
-    const env = { SLIPWAY_OFFLINE: '1', SLIPWAY_HOME: scratch.path('home'), SLIPWAY_CACHE: scratch.path('cache') };
-    const options = { config: file, kubernetes: '1.34', overrides: { set }, env };
-    if (spec.pools.some((pool) => azureMachine(pool).os === 'windows')) {
-      await expect(planCluster(options), name).rejects.toMatchObject({ code: 'invalid-config' });
-      continue;
+test.skipIf(!existsSync(corpus))(
+  "aks-engine's own examples convert once their blanks are filled, and the Linux ones plan",
+  async () => {
+    const names = readdirSync(corpus).filter((name) => name.endsWith('.json'));
+    expect(names).toHaveLength(150);
+    for (const name of names) {
+      const file = join(corpus, name);
+      const isHub = readFileSync(file, 'utf8').includes('portalURL');
+      const set = [
+        'masterProfile.dnsPrefix=demo',
+        ...(isHub ? ['customCloudProfile.portalURL=https://portal.local.hub.test/'] : []),
+      ];
+      const { spec, problems } = await inspectConfig({ file }, { ...converting, overrides: { set } });
+      expect(
+        problems.filter(({ severity }) => severity === 'error'),
+        name,
+      ).toEqual([]);
+      if (!spec) continue;
+      const env = { SLIPWAY_OFFLINE: '1', SLIPWAY_HOME: scratch.path('home'), SLIPWAY_CACHE: scratch.path('cache') };
+      const options = { config: file, kubernetes: '1.34', overrides: { set }, env };
+      if (spec.pools.some((pool) => azureMachine(pool).os === 'windows')) {
+        await expect(planCluster(options), name).rejects.toMatchObject({ code: 'invalid-config' });
+        continue;
+      }
+      const machines = (await planCluster(options)).changes.filter(({ type }) => type === 'machine');
+      expect(machines, name).toHaveLength(nodesOf(spec).length);
     }
-    const machines = (await planCluster(options)).changes.filter(({ type }) => type === 'machine');
-    expect(machines, name).toHaveLength(nodesOf(spec).length);
-  }
-});
+  },
+);

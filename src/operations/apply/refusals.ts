@@ -3,6 +3,7 @@ import { offsetsOf } from '../../assets/topology.ts';
 import { valueAt } from '../../base/json.ts';
 import { familiesOf, nodeSubnetChoices } from '../../spec/addresses.ts';
 import { errorAt, type Finding, formatPath, type Path } from '../../spec/findings.ts';
+import { withKeptSettings } from '../../spec/kept.ts';
 import { hostIdentity, type NodeSpec, nodesOf } from '../../spec/nodes.ts';
 import { nodeRangeSize } from '../../spec/pod-ranges.ts';
 import { machineOrigin } from '../../spec/providers.ts';
@@ -10,7 +11,6 @@ import type { ClusterSpec } from '../../spec/spec.ts';
 import { addressBits, parseSubnets } from '../../spec/subnet.ts';
 import { minorOf } from '../../spec/versions.ts';
 import { differsInLoginOnly, refusalsOfMachines } from './cloud-refusals.ts';
-import { withKeptSettings } from '../../spec/kept.ts';
 import { asStored, placed, withHostsNamed, withLeavers } from './specs.ts';
 
 /** Any other field is fixed, so one that the spec gains later is refused until somebody has taught apply about it. */

@@ -1,3 +1,4 @@
+import { ipv4NodeSubnet } from '../../spec/addresses.ts';
 import { azureMachine } from '../../spec/azure.ts';
 import { namedNodes } from '../../spec/cloud.ts';
 import type { CloudAddresses, ClusterSpec, NodeGroup } from '../../spec/spec.ts';
@@ -18,7 +19,7 @@ export function assignAddresses(spec: ClusterSpec, known: CloudAddresses, subnet
   const book = new AddressBook([known.api ?? [], Object.values(known.nodes), subnets?.taken ?? []].flat());
   const next = (group: NodeGroup, skipped: number): string | undefined => {
     const { subnetId, firstAddress } = azureMachine(group);
-    const range = subnetId ? subnets?.ranges.get(subnetId) : spec.networking.nodeSubnet;
+    const range = subnetId ? subnets?.ranges.get(subnetId) : ipv4NodeSubnet(spec.networking);
     if (firstAddress) return book.upFrom(firstAddress, skipped, range);
     return range && book.fromTop(range).next().value;
   };

@@ -1,4 +1,4 @@
-import { apiPort, bundlePort } from '../../spec/addresses.ts';
+import { apiPort, bundlePort, ipv4NodeSubnet } from '../../spec/addresses.ts';
 import { azureMachine } from '../../spec/azure.ts';
 import { isSelfScaling, namedNodes } from '../../spec/cloud.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
@@ -40,7 +40,7 @@ export function layoutOf(
   });
   return {
     ...owner,
-    nodeSubnet: spec.networking.nodeSubnet,
+    nodeSubnet: ipv4NodeSubnet(spec.networking),
     api: { port: apiPort, internalAddress: addresses?.api, internalPorts: [bundlePort] },
     sshKeys: [boot.publicKey],
     groups,

@@ -1,8 +1,9 @@
 import { type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { ipv4NodeSubnet } from '../addresses.ts';
 import { type AzureMachine, azureMachine, azureSettings } from '../azure.ts';
 import { errorAt, type Finding, type Path, quote, refusal, warningAt } from '../findings.ts';
 import { isOnAzure } from '../providers.ts';
-import { familyOf, overlap, parseSubnet, parseSubnets } from '../subnet.ts';
+import { cidrOf, familyOf, overlap, parseSubnet, parseSubnets } from '../subnet.ts';
 import { groupsOf, type PlacedGroup, type Subject } from './subject.ts';
 
 const settingsPath: Path = ['provider', 'azure'];
@@ -14,6 +15,10 @@ export function* checkAzure(subject: Subject): Generator<Finding> {
   yield* checkSettings(subject);
   if (spec.networking.ipFamily !== 'ipv4') {
     yield refusal(['networking', 'ipFamily'], 'its networks on Azure have only IPv4');
+  }
+  if (spec.networking.dnsSearch) {
+    const message = 'This has no effect on Azure, where machines take their search domain from the network.';
+    yield warningAt(['networking', 'dnsSearch'], 'no-effect', message);
   }
   const groups = groupsOf(spec).filter(({ parent }) => !parent);
   const subnetPath = ({ path }: PlacedGroup): Path => [...path, 'machine', 'subnetId'];
@@ -41,6 +46,12 @@ function* checkSettings({ spec, trusts }: Subject): Generator<Finding> {
   }
   if (identity.userAssigned && !identity.managed) {
     yield warningAt(at('identity', 'userAssigned'), 'no-effect', 'This has no effect without a managed identity.');
+  }
+  const nodes = parseSubnet(ipv4NodeSubnet(spec.networking));
+  const space = addressSpace && !azureMachine(spec.controlPlane).subnetId ? parseSubnet(addressSpace) : nodes;
+  if ((!overlap(space, nodes) || space.prefix > nodes.prefix) && trusts(['networking', 'nodeSubnet'])) {
+    const message = `The nodes' range ${cidrOf(nodes)} does not lie in this. Set networking.nodeSubnet to one that does.`;
+    yield errorAt(at('addressSpace'), 'invalid-subnet', message);
   }
   for (const field of ['podSubnet', 'serviceSubnet'] as const) {
     const ranges = trusts(['networking', field]) ? parseSubnets(spec.networking[field]) : [];

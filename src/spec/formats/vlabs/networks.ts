@@ -58,8 +58,6 @@ export function draftNetworking({ properties, config, master, isHub }: Sections,
     const message = `The DNS Service takes address 10 of the Services' range${dns ? `, ${dns},` : ''} in place of this.`;
     findings.push(replaced(config.pathOf('dnsServiceIP'), message));
   }
-  const search = properties.below('linuxProfile').below('customSearchDomain');
-  const domain = search.at('name', search.fields.name?.toLowerCase());
   return {
     apiServer: { extraNames: master.at('subjectAltNames') },
     ipFamily: isDual
@@ -70,7 +68,6 @@ export function draftNetworking({ properties, config, master, isHub }: Sections,
     nodeSubnet: isBorrowed ? undefined : ifFree(usual.nodes, given),
     podSubnet: isInVnet ? undefined : config.at('clusterSubnet'),
     serviceSubnet: config.at('serviceCidr') ?? services,
-    dnsSearch: domain && search.at('name', [domain]),
     kubeProxy: config.at('kubeProxyMode'),
   };
 }

@@ -55,7 +55,7 @@ export const masterProfile = z.strictObject({
   dnsPrefix: honoured(text, "`provider.azure.dnsPrefix`, and the cluster's name"),
   subjectAltNames: honoured(texts, '`networking.apiServer.extraNames`'),
   firstConsecutiveStaticIP: honoured(text, '`machine.firstAddress`, with `vnetSubnetID`'),
-  vnetCidr: honoured(text, '`provider.azure.addressSpace`, with `vnetSubnetID`'),
+  vnetCidr: honoured(text, 'with `vnetSubnetID`, kept apart from the ranges for pods and Services'),
   agentVnetSubnetID: honoured(text, '`machine.subnetId` of the pools that name none'),
   ...shared,
   agentSubnet: idle('all machines share one subnet, unless you bring your own'),

@@ -82,7 +82,7 @@ const linuxProfile = z.strictObject({
   customNodesDNS: z.strictObject({ dnsServer: honoured(text, '`provider.azure.dnsServers`') }).optional(),
   customSearchDomain: z
     .strictObject({
-      name: honoured(text, '`networking.dnsSearch`'),
+      name: idle('machines take their search domain from the network'),
       ...each('realmUser realmPassword', refused('it joins no machine to a realm')),
     })
     .optional(),
