@@ -1,5 +1,5 @@
 #!/bin/sh
-# Puts the programs that only the tests and linters need into .tools/.
+# Puts the programs that only the tests and linters need into .tools/. With the argument `bicep`, that too.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -18,4 +18,11 @@ if [ ! -x .tools/bin/ignition-validate ]; then
   apt update
   apt download ignition
   dpkg-deb --fsys-tarfile "$work"/ignition_*.deb | tar -xf - -C .tools --strip-components=2 ./usr/bin/ignition-validate
+fi
+
+# 700 MB that only a long test needs. By itself it would get a newer .NET than it runs on.
+if [ "${1:-}" = bicep ] && [ ! -x .tools/bicep/bin/bicep ]; then
+  rm -rf .tools/bicep
+  MAMBA_REGISTER_ENVS=false micromamba create --yes --quiet --prefix "$PWD/.tools/bicep" \
+    --override-channels --channel conda-forge bicep dotnet-runtime=8
 fi

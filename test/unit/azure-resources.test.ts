@@ -12,6 +12,8 @@ const mixed = {
 };
 const small = { 'control-plane': { count: 1, etcdDisk: { sizeGB: 16 } }, set: { count: 1, set: 'scaleSet' } };
 const namesIn = (list) => list.map(({ name }) => name);
+const allOf = (layout) => [...namesIn(offlinePlan(layout)), 'demo-control-plane1-osdisk'].sort();
+const apartFromInstances = (names) => names.filter((name) => !/vmss_|^nic$/.test(name));
 const refused = (sim) => sim.writes().filter(({ status, injected }) => status === 400 && !injected);
 const clouds = [
   ['hub', {}],
@@ -53,13 +55,11 @@ describe.each(clouds)('on %s', (kind, azure) => {
   });
 
   test('it ends rightly through 429s, 500s, cut lines and expired tokens', async () => {
-    const calm = await clusterOn({ kind }, azure, small);
-    await calm.resources.apply(calm.layout, calm.task);
     const { sim, resources, layout, task, names } = await clusterOn({ kind }, azure, small);
     sim.failEvery(4);
     await resources.check(layout, task);
     await resources.apply(layout, task);
-    expect(names()).toEqual(calm.names());
+    expect(apartFromInstances(names())).toEqual(allOf(layout));
     await resources.destroy(task);
     expect(names()).toEqual([]);
     expect(new Set(sim.requests.map(({ status }) => status))).toSatisfy((seen) => [0, 401, 429, 500, 503].every((one) => seen.has(one)));
@@ -81,8 +81,7 @@ describe.each(clouds)('on %s', (kind, azure) => {
       }
     }
     expect(await inPieces('PUT', (resources, task) => resources.apply(layout, task))).toBeGreaterThan(5);
-    const expected = [...namesIn(offlinePlan(layout)), 'demo-control-plane1-osdisk'];
-    expect(names().filter((name) => !/vmss.|^\d+$/.test(name) && name !== 'nic')).toEqual(expected.sort());
+    expect(apartFromInstances(names())).toEqual(allOf(layout));
     expect(await new ClusterResources(cloud, layout).machines(recordingTask())).toHaveLength(2);
     expect(await inPieces('DELETE', (resources, task) => resources.destroy(task))).toBeGreaterThan(5);
     expect(names()).toEqual([]);
@@ -127,7 +126,9 @@ test('what Kubernetes added stays through a scale, and goes with the cluster, bu
     properties.loadBalancerBackendAddressPools.push({ id: idOf('Network/loadBalancers/demo/backendAddressPools/demo') }),
   );
   await edit('Network/networkSecurityGroups/demo-nsg', (group) => {
-    group.securityRules = [{ name: 'a1-TCP-80', properties: { ...group.securityRules[0].properties, priority: 500 } }];
+    const [ssh] = group.securityRules;
+    group.securityRules = [{ name: 'a1-TCP-80', properties: { ...ssh.properties, priority: 500 } }, ssh];
+    ssh.properties.sourceAddressPrefix = '192.0.2.0/24';
   });
   await edit('Network/routeTables/demo-routes', ({ routes }) =>
     routes.push({ name: 'pods', properties: { addressPrefix: '10.244.0.0/24', nextHopType: 'None' } }),
@@ -146,7 +147,11 @@ test('what Kubernetes added stays through a scale, and goes with the cluster, bu
   };
   const frontends = (await read('Network/loadBalancers/demo')).frontendIPConfigurations;
   expect(namesIn(frontends)).toEqual(['demo-outbound-ip1', 'a1', 'demo-outbound-ip2']);
-  expect(namesIn((await read('Network/networkSecurityGroups/demo-nsg')).securityRules)).toEqual(['a1-TCP-80', 'slipway-ssh', 'slipway-api']);
+  expect((await read('Network/networkSecurityGroups/demo-nsg')).securityRules).toMatchObject([
+    { name: 'a1-TCP-80' },
+    { name: 'slipway-ssh', properties: { sourceAddressPrefix: '192.0.2.0/24' } },
+    { name: 'slipway-api' },
+  ]);
   expect(namesIn((await read('Network/routeTables/demo-routes')).routes)).toEqual(['pods']);
   const [{ properties: configuration }] = (await read('Network/networkInterfaces/demo-worker1-nic')).ipConfigurations;
   expect(configuration.loadBalancerBackendAddressPools).toHaveLength(2);
@@ -221,6 +226,16 @@ test.each(['virtualMachines/', 'virtualMachineScaleSets/', 'disks/', 'loadBalanc
   },
 );
 
+test('an identity that is switched on later reaches the control planes, and is deleted though switched off again', async () => {
+  const { sim, cloud, resources, layout, task, names } = await clusterOn({ kind: 'public' });
+  await resources.apply(layout, task);
+  const managed = { ...layout, azure: { ...layout.azure, identity: { managed: true } } };
+  await new ClusterResources(cloud, managed).apply(managed, task);
+  expect(namesIn(sim.resources('virtualMachines').filter(({ identity }) => identity))).toEqual(['demo-control-plane1']);
+  await resources.destroy(task);
+  expect(names()).toEqual([]);
+});
+
 test('a borrowed group and subnet are as they were, and a private cluster has no public address', async () => {
   const { sim, cloud, configOf, task, names } = await clusterOn({ kind: 'public' });
   const group = await sampleGroup(sim);
@@ -238,7 +253,7 @@ test('a borrowed group and subnet are as they were, and a private cluster has no
   await resources.apply(layout, task);
   expect(names('publicIPAddresses')).toEqual([]);
   expect(await resources.apiAddress(task)).toEqual({ internalAddress: expect.stringMatching(/^10\.0\.0\./) });
-  expect(await resources.borrowedSubnet(subnetId, task)).toEqual({ range: '10.0.0.0/24', taken: ['10.0.0.9'] });
+  expect(await resources.borrowedSubnet(subnetId, task)).toEqual({ range: '10.0.0.0/24', taken: ['10.0.0.9', (await resources.machines(task))[1].address] });
   await resources.destroy(task);
   expect(sim.resources()).toEqual(before);
 });
@@ -284,7 +299,7 @@ describe('before anything is made', () => {
     await expect(resources.apply(layout, task)).rejects.toMatchObject({
       code: 'quota-exceeded',
       exitCode: 4,
-      message: expect.stringMatching(/cores/i),
+      message: expect.stringMatching(/quota limits of Core/),
     });
     sim.settings.quotas.cores = 4;
     await resources.check(layout, task);

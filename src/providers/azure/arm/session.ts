@@ -41,7 +41,9 @@ export class Session {
       };
       const answer = await this.transport.send({ ...request, headers }, task);
       if (answer.status < 300) return answer;
-      if (answer.status !== 401 || tries === 3) throw refusalOf(answer);
+      const refusal = refusalOf(answer);
+      // A token can expire again while its request is throttled. One that is refused twice for another reason is wrong.
+      if (answer.status !== 401 || tries >= (refusal.is(/^Expired/) ? 10 : 2)) throw refusal;
       this.tokens.refused(token);
     }
   }

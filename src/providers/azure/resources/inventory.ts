@@ -107,7 +107,7 @@ export async function findApiAddresses(place: Place, task: Task): Promise<ApiAdd
   };
 }
 
-/** Those that others' interfaces and balancers hold in a subnet, as far as this identity may read them. */
+/** Those that scale sets and others' interfaces and balancers hold in a subnet, as far as this identity may read them. */
 export async function findTakenAddresses(place: Place, subnetId: string, task: Task): Promise<string[]> {
   const users = objectsAt(await place.arm.get(subnetId, task), 'properties', 'ipConfigurations').map(idIn);
   const holders = new Set(users.map((id) => id.replace(/(\/[^/]+){2}$/, '')));

@@ -1,14 +1,15 @@
 import type { Task } from '../../../base/events.ts';
 import type { JsonObject } from '../../../base/json.ts';
 import { finishAll, someOf } from '../../../base/wait.ts';
-import { same, shortId } from '../arm/ids.ts';
+import { refusalIn } from '../arm/errors.ts';
+import { same, shortId, typeOf } from '../arm/ids.ts';
 import { objectAt, objectsAt } from '../arm/shapes.ts';
 import { findInstances } from './inventory.ts';
 import { groupTag, machineTag, osDiskName, ownerTag, roleAssignmentName, sshRuleName } from './names.ts';
 import { claimOsDisk } from './os-disks.ts';
 import { idIn, nameOf, type Place, tagOf } from './place.ts';
 import type { Change } from './plan.ts';
-import type { Kind } from './resource.ts';
+import { type Kind, types } from './resource.ts';
 
 /** Each stage's resources are in use by those of the stages before it. */
 const stages: readonly (readonly Kind[])[] = [
@@ -24,10 +25,12 @@ type Choice = (resource: JsonObject, kind: Kind) => boolean;
 /** What slipway made, and what the cluster's cloud controller made. A volume's disk is the user's data, so never that. */
 async function clustersOwn(place: Place, kind: Kind, isOwnGroup: boolean, task: Task): Promise<JsonObject[]> {
   if (kind === 'role-assignment' || kind === 'identity') {
-    if (!place.cluster.azure.identity.managed || !place.cloud.profile.capabilities.managedIdentity) return [];
-    if (kind === 'identity') return place.owned(kind, task);
-    const assignment = await place.arm.get(place.id(kind, roleAssignmentName(place.cluster.owner)), task);
-    return assignment ? [assignment] : [];
+    if (!place.cloud.profile.capabilities.managedIdentity) return [];
+    // The cluster may have had one once. If it has none now, the right to look is not asked for.
+    return ofIdentity(place, kind, task).catch((error: unknown) => {
+      if (place.cluster.azure.identity.managed || !refusalIn(error)) throw error;
+      return [];
+    });
   }
   const { cluster } = place.names;
   // The controller is told to tag what it makes. In a group that others share, its names alone would prove nothing.
@@ -40,6 +43,12 @@ async function clustersOwn(place: Place, kind: Kind, isOwnGroup: boolean, task: 
       return false;
     return tagOf(resource, ownerTag) ? place.owns(resource) : isOwnGroup && isControllers(resource);
   });
+}
+
+async function ofIdentity(place: Place, kind: 'identity' | 'role-assignment', task: Task): Promise<JsonObject[]> {
+  if (kind === 'identity') return place.owned(kind, task);
+  const assignment = await place.arm.get(place.id(kind, roleAssignmentName(place.cluster.owner)), task);
+  return assignment ? [assignment] : [];
 }
 
 /** Stage by stage, each read anew, as the cloud controller goes on making things until its machine is gone. */
@@ -111,12 +120,19 @@ export async function destroy(place: Place, task: Task): Promise<void> {
   if (!group) return;
   const removed = await remove(place, stages, place.owns(group), () => true, task);
   if (!place.owns(group)) return;
-  // Deleting a group deletes all that is in it. This list lags behind, so it is believed only of what we did not delete.
-  const listed = (await place.arm.list(`${place.group}/resources`, task)).filter((one) => !place.owns(one));
-  const disks = await place.all('disk', task);
-  const ids = new Map([...listed, ...disks].map((one) => [idIn(one).toLowerCase(), shortId(idIn(one))]));
-  for (const id of removed) ids.delete(id.toLowerCase());
-  if (ids.size === 0) return place.arm.delete(place.group, task);
-  const message = `Resource group ${nameOf(group)} stays, as it holds what slipway did not make: ${someOf([...ids.values()])}.`;
+  // Deleting a group deletes all that is in it.
+  const others = await leftIn(place, removed, task);
+  if (others.length === 0) return place.arm.delete(place.group, task);
+  const message = `Resource group ${nameOf(group)} stays, as it holds what slipway did not make: ${someOf(others)}.`;
   task.emit({ type: 'warning', code: 'resource-group-kept', message });
+}
+
+/** A group's list lags behind both ways, so what was deleted is taken out of it, and disks are listed by themselves. */
+async function leftIn(place: Place, removed: readonly string[], task: Task): Promise<string[]> {
+  const isOfOurs = (one: JsonObject): boolean =>
+    place.owns(one) && Object.values(types).some((type) => same(type, typeOf(idIn(one))));
+  const listed = (await place.arm.list(`${place.group}/resources`, task)).filter((one) => !isOfOurs(one));
+  const ids = [...listed, ...(await place.all('disk', task))].map(idIn);
+  const isGone = (id: string): boolean => removed.some((one) => same(`${one}/`, `${id}/`.slice(0, one.length + 1)));
+  return [...new Set(ids.filter((id) => !isGone(id)).map(shortId))];
 }

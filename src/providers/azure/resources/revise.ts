@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, valueAt } from '../../../base/json.ts';
 import { same } from '../arm/ids.ts';
-import { objectAt, stateOf, textAt } from '../arm/shapes.ts';
+import { objectAt, objectsAt, stateOf, textAt } from '../arm/shapes.ts';
 import { userDataTag } from './names.ts';
 import type { Kind } from './resource.ts';
 
@@ -37,7 +37,7 @@ export function merged(existing: Json | undefined, wanted: Json): Json {
 
 /**
  * The body that brings an existing resource up to date, if it is not. A scale set keeps its capacity unless `resize`
- * is set, and a machine all but its tags.
+ * is set, and a machine all but its tags and identity.
  */
 export function revision(kind: Kind, existing: JsonObject, wanted: JsonObject, resize = false): JsonObject | undefined {
   if (kind === 'role-assignment') return undefined;
@@ -46,8 +46,10 @@ export function revision(kind: Kind, existing: JsonObject, wanted: JsonObject, r
   // Writing it again is how Azure is asked to try again. A machine that failed may still run, so that is decided later.
   const isCurrent = hasTags && (stateOf(existing) === 'succeeded' || kind === 'machine');
   if (kind === 'scale-set') return scaleSetRevision(existing, wanted, resize, tags, isCurrent);
+  if (wanted.identity && !existing.identity) return { tags, identity: wanted.identity };
   if (methodFor(kind) === 'PATCH') return hasTags ? undefined : { tags };
-  const properties = keptAddress(objectAt(wanted, 'properties'));
+  const properties =
+    kind === 'security-group' ? missingRules(existing, wanted) : keptAddress(objectAt(wanted, 'properties'));
   if (isCurrent && covers(existing.properties, properties)) return undefined;
   return { ...existing, tags, properties: merged(existing.properties, properties) };
 }
@@ -55,6 +57,13 @@ export function revision(kind: Kind, existing: JsonObject, wanted: JsonObject, r
 function withTags(existing: JsonObject, wanted: JsonObject): JsonObject {
   const spelled = (name: string): string => Object.keys(existing).find((other) => same(other, name)) ?? name;
   return { ...existing, ...Object.fromEntries(Object.entries(wanted).map(([name, value]) => [spelled(name), value])) };
+}
+
+/** A rule that is there stays as it is, so one that the user has narrowed is not opened again. */
+function missingRules(existing: JsonObject, wanted: JsonObject): JsonObject {
+  const rulesOf = (group: JsonObject): JsonObject[] => objectsAt(group, 'properties', 'securityRules');
+  const isThere = (rule: JsonObject): boolean => covers(rulesOf(existing), [{ name: rule.name ?? '' }]);
+  return { securityRules: rulesOf(wanted).filter((rule) => !isThere(rule)) };
 }
 
 /** An address is chosen when its holder is made, and certificates and etcd's members depend on it from then on. */

@@ -90,7 +90,8 @@ function checkReferences(state, wanted) {
 }
 
 function checkUnused(state, kind, id, list = 'self') {
-  const [user] = state.usersOf(id);
+  // A resource names its own children, and is checked for that as it is written.
+  const user = state.usersOf(id).find((one) => !isWithin(id, one.id));
   const [status, code] = kind.inUse?.[list] ?? [400, 'InUseResourceCannotBeDeleted'];
   if (user) refuse(status, code, `${id} is in use by ${user.id} and cannot be deleted.`);
 }
