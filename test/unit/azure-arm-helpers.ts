@@ -15,7 +15,8 @@ export function recordingTask(signal = new AbortController().signal) {
 
 /** A simulated cloud, and a config that leads to it and nowhere else. */
 export async function simulated(options = {}) {
-  const sim = await startAzure({ lateBy: { polls: 1, milliseconds: 300 }, pageSize: 5, ...options });
+  // No pause is really made, so an operation that nobody polls must end soon.
+  const sim = await startAzure({ lateBy: { polls: 1, milliseconds: 10 }, pageSize: 5, ...options });
   onTestFinished(sim.stop);
   const { clientId, clientSecret } = sim.credentials;
   const configOf = ({ cloud, identity, ...more } = {}) =>

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { withoutReadOnly } from '../../src/providers/azure/arm/bodies.ts';
 import { ClusterResources } from '../../src/providers/azure/resources/cluster-resources.ts';
 import { offlinePlan } from '../../src/providers/azure/resources/plan.ts';
 import { armTemplate } from '../../src/providers/azure/resources/template.ts';
@@ -109,7 +110,7 @@ test('what Kubernetes added stays through a scale, and goes with the cluster, bu
   const edit = async (path, change) => {
     const resource = await sim.arm('GET', idOf(path));
     change(resource.properties);
-    await sim.arm('PUT', resource.id, resource);
+    await sim.arm('PUT', resource.id, withoutReadOnly(resource.type, resource));
   };
   const make = (path, more) => sim.arm('PUT', idOf(path), { location: sim.location, ...more });
   const standard = { sku: { name: 'Standard' }, properties: { publicIPAllocationMethod: 'Static' } };
