@@ -29,6 +29,8 @@ export interface ApiProfile {
   isHub: boolean;
   /** By provider or resource type. The longest that matches counts. */
   versions: Readonly<Record<string, string>>;
+  /** A template is written with no cloud to ask, so it has the oldest versions that can say all that it needs to. */
+  templateVersions: Readonly<Record<string, string>>;
   capabilities: Readonly<Record<Capability, boolean>>;
   balancerSku: BalancerSku;
   image: { publisher: string; offer: string; sku: string; version: string };
@@ -39,6 +41,16 @@ const everywhere = {
   'Microsoft.Resources': '2019-10-01',
   'Microsoft.Resources/subscriptions': '2016-06-01',
 };
+
+const of2020 = {
+    ...everywhere,
+    'Microsoft.Compute': '2020-06-01',
+    'Microsoft.Compute/disks': '2019-07-01',
+    'Microsoft.Compute/snapshots': '2019-07-01',
+    'Microsoft.Network': '2018-11-01',
+};
+
+const identities = { 'Microsoft.ManagedIdentity': '2023-01-31' };
 
 /** Of the first generation, which is the only one that Hub boots. */
 const ubuntu = { publisher: 'Canonical', offer: '0001-com-ubuntu-server-jammy', sku: '22_04-lts', version: 'latest' };
@@ -53,9 +65,10 @@ const current: ApiProfile = {
     'Microsoft.Compute/galleries': '2023-07-03',
     'Microsoft.Compute/skus': '2021-07-01',
     'Microsoft.Compute/virtualMachineScaleSets/networkInterfaces': '2018-10-01',
-    'Microsoft.ManagedIdentity': '2023-01-31',
+    ...identities,
     'Microsoft.Network': '2024-05-01',
   },
+  templateVersions: { ...of2020, ...identities },
   capabilities: { ...everything, basicBalancer: false },
   balancerSku: 'Standard',
   image: ubuntu,
@@ -64,13 +77,8 @@ const current: ApiProfile = {
 const hybrid: ApiProfile = {
   name: '2020-09-01-hybrid',
   isHub: true,
-  versions: {
-    ...everywhere,
-    'Microsoft.Compute': '2020-06-01',
-    'Microsoft.Compute/disks': '2019-07-01',
-    'Microsoft.Compute/snapshots': '2019-07-01',
-    'Microsoft.Network': '2018-11-01',
-  },
+  versions: of2020,
+  templateVersions: of2020,
   capabilities: {
     acceleratedNetworking: false,
     basicBalancer: true,
@@ -118,6 +126,7 @@ export function adjusted(profile: ApiProfile, { apiVersions, capabilities }: Clo
   return {
     ...profile,
     versions: { ...profile.versions, ...apiVersions },
+    templateVersions: { ...profile.templateVersions, ...apiVersions },
     capabilities: { ...profile.capabilities, ...capabilities },
   };
 }

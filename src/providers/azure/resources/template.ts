@@ -23,7 +23,9 @@ const call = (name: string, ...texts: string[]): string => `${name}(${texts.map(
 const idOf = ({ kind, name }: Named): string => call('resourceId', types[kind], name);
 
 /** The same resources that slipway would make itself, for deploying to the cluster's resource group. */
-export function armTemplate(layout: Layout, profile: ApiProfile = assumedProfile(layout.azure.cloud)): Template {
+export function armTemplate(layout: Layout): Template {
+  const assumed = assumedProfile(layout.azure.cloud);
+  const profile: ApiProfile = { ...assumed, versions: assumed.templateVersions };
   const wanted = wantedResources(layout, profile);
   const userData = new Map<string, string>();
   const read = (of: Named): string => `reference(${idOf(of)}, ${quoted(apiVersionOf(profile, types[of.kind]))})`;
