@@ -20,7 +20,9 @@ beforeAll(async () => {
   agentPoolProfiles[0].count = 3;
   writeFileSync(join(user.folder, 'model.json'), JSON.stringify(model));
   const env = { ...process.env, SLIPWAY_OFFLINE: '1', SLIPWAY_PROVIDER: 'embedded' };
-  await run([launcher, 'create', 'bundle', '--kubernetes', first, '--upgrade-to', next, '--output-file', bundle], { env });
+  await run([launcher, 'create', 'bundle', '--kubernetes', first, '--upgrade-to', next, '--output-file', bundle], {
+    env,
+  });
 });
 
 describe('a disconnected Hub', { timeout: 1_200_000 }, () =>

@@ -23,7 +23,10 @@ describe('a private cluster in a borrowed network', { timeout: 900_000 }, () => 
     borrowed = cloud.resources().map(({ id }) => id);
     const group = { count: 1, vmSize: 'Standard_D2_v2', vnetSubnetId: own.inSubnet.subnet.id };
     const properties = {
-      orchestratorProfile: { orchestratorRelease: '1.34', kubernetesConfig: { networkPlugin: 'kubenet', privateCluster: { enabled: true } } },
+      orchestratorProfile: {
+        orchestratorRelease: '1.34',
+        kubernetesConfig: { networkPlugin: 'kubenet', privateCluster: { enabled: true } },
+      },
       customCloudProfile: { portalURL: cloud.portalUrl },
       masterProfile: { ...group, dnsPrefix: 'inside', firstConsecutiveStaticIP: '10.0.0.100' },
       agentPoolProfiles: [
@@ -32,7 +35,10 @@ describe('a private cluster in a borrowed network', { timeout: 900_000 }, () => 
       ],
       linuxProfile: { adminUsername: 'keeper', ssh: { publicKeys: [{ keyData: '' }] } },
     };
-    writeFileSync(join(user.folder, 'model.json'), JSON.stringify({ apiVersion: 'vlabs', location: 'local', properties }));
+    writeFileSync(
+      join(user.folder, 'model.json'),
+      JSON.stringify({ apiVersion: 'vlabs', location: 'local', properties }),
+    );
     await user.run(['aks-engine', 'generate', '-m', 'model.json', '-o', 'out', '-g', 'own']);
     expect(cloud.requests).toEqual([]);
 
@@ -69,10 +75,17 @@ describe('a private cluster in a borrowed network', { timeout: 900_000 }, () => 
   });
 
   it("refuses a kubelet that claims to be one of the cloud's machines", async () => {
-    const node = { apiVersion: 'v1', kind: 'Node', metadata: { name: 'stranger' }, spec: { providerID: 'azure:///any' } };
+    const node = {
+      apiVersion: 'v1',
+      kind: 'Node',
+      metadata: { name: 'stranger' },
+      spec: { providerID: 'azure:///any' },
+    };
     const asKubelet = ['--as=system:node:stranger', '--as-group=system:nodes'];
     const create = ['kubectl', '--dir', 'out', '--', 'create', ...asKubelet, '-f', '-'];
-    expect((await user.attempt(create, { input: JSON.stringify(node) })).stderr).toContain("Only the cloud's controller");
+    expect((await user.attempt(create, { input: JSON.stringify(node) })).stderr).toContain(
+      "Only the cloud's controller",
+    );
   });
 
   it('grows to three control planes', async () => {

@@ -51,19 +51,32 @@ test.each([
 
 const corpus = join(checkout, '../shared/corpus/vlabs');
 
-test.skipIf(!haveSchemas || !existsSync(corpus))("the templates of aks-engine's examples pass the schemas", async () => {
-  const names = readdirSync(corpus).filter((name) => name.endsWith('.json'));
-  expect(names).not.toEqual([]);
-  for (const name of names) {
-    const file = join(corpus, name);
-    const portal = readFileSync(file, 'utf8').includes('portalURL') ? ['customCloudProfile.portalURL=https://portal.local.hub.test/'] : [];
-    const overrides = { set: ['masterProfile.dnsPrefix=demo', ...portal] };
-    const { spec } = await loadSpec({ file }, { checkVersion: false, tolerates: ['refused-field', 'windows-pool'], overrides });
-    const layout = layoutOf({ owner: 'owner', azure: azureSettings(spec) }, spec);
-    const { resources } = armTemplate(layout).template;
-    expect(templateProblems({ resources: resources.filter(hasSchemaFor) }), name).toEqual([]);
-    const profile = assumedProfile(layout.azure.cloud);
-    const place = new Place({ profile, subscriptionId: 'sub' }, layout);
-    for (const one of wantedResources(layout, profile)) requireInProfile(profile, types[one.kind], place.bodyOf(one, () => undefined));
-  }
-});
+test.skipIf(!haveSchemas || !existsSync(corpus))(
+  "the templates of aks-engine's examples pass the schemas",
+  async () => {
+    const names = readdirSync(corpus).filter((name) => name.endsWith('.json'));
+    expect(names).not.toEqual([]);
+    for (const name of names) {
+      const file = join(corpus, name);
+      const portal = readFileSync(file, 'utf8').includes('portalURL')
+        ? ['customCloudProfile.portalURL=https://portal.local.hub.test/']
+        : [];
+      const overrides = { set: ['masterProfile.dnsPrefix=demo', ...portal] };
+      const { spec } = await loadSpec(
+        { file },
+        { checkVersion: false, tolerates: ['refused-field', 'windows-pool'], overrides },
+      );
+      const layout = layoutOf({ owner: 'owner', azure: azureSettings(spec) }, spec);
+      const { resources } = armTemplate(layout).template;
+      expect(templateProblems({ resources: resources.filter(hasSchemaFor) }), name).toEqual([]);
+      const profile = assumedProfile(layout.azure.cloud);
+      const place = new Place({ profile, subscriptionId: 'sub' }, layout);
+      for (const one of wantedResources(layout, profile))
+        requireInProfile(
+          profile,
+          types[one.kind],
+          place.bodyOf(one, () => undefined),
+        );
+    }
+  },
+);

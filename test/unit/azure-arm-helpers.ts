@@ -101,17 +101,29 @@ export function richLayouts() {
   const borrowing = {
     'control-plane': { count: 1, subnetId },
     set: { count: 1, set: 'scaleSet', subnetId },
-    singles: { count: 1, subnetId, backendPoolIds: [`${elsewhere}/Microsoft.Network/loadBalancers/b/backendAddressPools/p`] },
+    singles: {
+      count: 1,
+      subnetId,
+      backendPoolIds: [`${elsewhere}/Microsoft.Network/loadBalancers/b/backendAddressPools/p`],
+    },
   };
   return {
     hub: layoutOf(settingsOf(hub), plain),
     'hub with Standard balancers': layoutOf(settingsOf({ ...hub, loadBalancer: { sku: 'Standard' } }), plain),
     'hub, private in a borrowed network': layoutOf(settingsOf({ ...hub, private: true }), borrowing),
-    public: layoutOf(settingsOf({ ...common, location: 'westus2', identity: { managed: true }, loadBalancer: { outboundAddresses: 2 } }), {
-      'control-plane': { count: 3, zones: ['1', '2', '3'], etcdDisk: { sizeGB: 32 }, ...modern },
-      singles: { count: 1, ...modern, osDisk: { ephemeral: true }, customImage: gallery },
-      set: { count: 2, set: 'scaleSet', zones: ['1', '2'], spot: {}, ...modern },
-    }),
+    public: layoutOf(
+      settingsOf({
+        ...common,
+        location: 'westus2',
+        identity: { managed: true },
+        loadBalancer: { outboundAddresses: 2 },
+      }),
+      {
+        'control-plane': { count: 3, zones: ['1', '2', '3'], etcdDisk: { sizeGB: 32 }, ...modern },
+        singles: { count: 1, ...modern, osDisk: { ephemeral: true }, customImage: gallery },
+        set: { count: 2, set: 'scaleSet', zones: ['1', '2'], spot: {}, ...modern },
+      },
+    ),
     'public in a borrowed network': layoutOf(settingsOf(), borrowing, { api: { port: 6443 } }),
   };
 }

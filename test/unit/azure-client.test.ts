@@ -64,16 +64,19 @@ describe('against the simulated cloud', () => {
     expect(sim.writes().map(({ status }) => status)).toContain(412);
   });
 
-  test.each(['toBeDetached', 'deleteOption', 'detachOption', 'fromNextYear'])('%s cannot be sent to a Hub', async (field) => {
-    const { sim, arm, group, task } = await withGroup();
-    const held = { lun: 0, createOption: 'Attach', managedDisk: { id: (await group.addDisk('a')).id } };
-    const { id } = await group.addVm('vm', { dataDisks: [held] });
-    const body = { properties: { storageProfile: { dataDisks: [{ ...held, [field]: false }] } } };
-    const refusal = `2020-09-01-hybrid lacks properties.storageProfile.dataDisks.${field}.`;
-    await expect(arm.patch(id, body, task)).rejects.toThrow(refusal);
-    await expect(arm.update(id, () => body, task)).rejects.toThrow(refusal);
-    expect(sim.writes()).toEqual([]);
-  });
+  test.each(['toBeDetached', 'deleteOption', 'detachOption', 'fromNextYear'])(
+    '%s cannot be sent to a Hub',
+    async (field) => {
+      const { sim, arm, group, task } = await withGroup();
+      const held = { lun: 0, createOption: 'Attach', managedDisk: { id: (await group.addDisk('a')).id } };
+      const { id } = await group.addVm('vm', { dataDisks: [held] });
+      const body = { properties: { storageProfile: { dataDisks: [{ ...held, [field]: false }] } } };
+      const refusal = `2020-09-01-hybrid lacks properties.storageProfile.dataDisks.${field}.`;
+      await expect(arm.patch(id, body, task)).rejects.toThrow(refusal);
+      await expect(arm.update(id, () => body, task)).rejects.toThrow(refusal);
+      expect(sim.writes()).toEqual([]);
+    },
+  );
 });
 
 describe('against scripted answers', () => {
@@ -103,15 +106,23 @@ describe('against scripted answers', () => {
   });
 
   test('an operation is followed by its Location, or by the state of the resource', async () => {
-    const byLocation = scripted({ status: 202, headers: { location: `${endpoint}/op` } }, { status: 202 }, { status: 204, body: '' });
+    const byLocation = scripted(
+      { status: 202, headers: { location: `${endpoint}/op` } },
+      { status: 202 },
+      { status: 204, body: '' },
+    );
     await byLocation.arm.delete(id, task);
     expect(byLocation.sent.map(({ url }) => url.pathname)).toEqual([id, '/op', '/op']);
     const state = (provisioningState) => ({ body: { properties: { provisioningState } } });
-    await expect(scripted(state('Creating'), state('Creating'), state('Failed')).arm.put(id, {}, task)).rejects.toThrow('"failed"');
+    await expect(scripted(state('Creating'), state('Creating'), state('Failed')).arm.put(id, {}, task)).rejects.toThrow(
+      '"failed"',
+    );
   });
 
   test("toBeDetached is not sent back even if a Hub reports it, though the cloud's other fields are", async () => {
-    const vm = (disk) => ({ properties: { licenseType: 'None', storageProfile: { dataDisks: [{ lun: 0, ...disk }] } } });
+    const vm = (disk) => ({
+      properties: { licenseType: 'None', storageProfile: { dataDisks: [{ lun: 0, ...disk }] } },
+    });
     const { arm, sent } = scripted({ body: vm({ toBeDetached: false }) }, {});
     await arm.update(id, (current) => current, task);
     expect(JSON.parse(sent[1].body)).toEqual(vm({}));
@@ -133,7 +144,10 @@ describe('against scripted answers', () => {
       expect(typeOf(path)).toBe('Microsoft.Compute/disks');
       expect(decodeURIComponent(sent[0].url.pathname) + sent[0].url.search).toBe(`${path}?api-version=2019-07-01`);
     };
-    const examples = [['providers', 'providers'], ['a?api-version=1#', '%2e%2e']];
+    const examples = [
+      ['providers', 'providers'],
+      ['a?api-version=1#', '%2e%2e'],
+    ];
     await fc.assert(fc.asyncProperty(name, name, holds), { seed: 1, examples });
   });
 });
@@ -149,7 +163,11 @@ test.each([
 });
 
 test('whatever a failure has for a body, it becomes one line', () => {
-  const text = fc.oneof(fc.string({ unit: 'binary' }), fc.json(), fc.json().map((json) => `{"error":${json}}`));
+  const text = fc.oneof(
+    fc.string({ unit: 'binary' }),
+    fc.json(),
+    fc.json().map((json) => `{"error":${json}}`),
+  );
   const holds = (body) => void expect(refusalOf({ status: 400, text: body }).message).toMatch(/^.+ \(.+\)$/);
   fc.assert(fc.property(text, holds), { seed: 1 });
 });
@@ -163,7 +181,8 @@ test('Retry-After is seconds or a date', () => {
 
 test('shared work is done once, and taken over when its first caller is stopped', async () => {
   const [shared, stop] = [new SharedWork(), new AbortController()];
-  const stopped = () => new Promise((_, reject) => stop.signal.addEventListener('abort', () => reject(new Error('stop'))));
+  const stopped = () =>
+    new Promise((_, reject) => stop.signal.addEventListener('abort', () => reject(new Error('stop'))));
   let runs = 0;
   const first = shared.run('key', recordingTask(stop.signal), stopped).catch(({ message }) => message);
   const others = [1, 2].map(() => shared.run('key', recordingTask(), async () => ++runs));

@@ -18,10 +18,15 @@ const fileWith = (name, text) => {
   writeFileSync(join(folder, name), text);
   return join(folder, name);
 };
-const failure = (work) => work.then(() => expect.unreachable(), (error) => error);
+const failure = (work) =>
+  work.then(
+    () => expect.unreachable(),
+    (error) => error,
+  );
 
 describe('without a cloud', () => {
-  const hub = (more) => settingsOf({ cloud: { name: 'AzureStackCloud', portalUrl: 'https://portal.east.corp.test/' }, ...more });
+  const hub = (more) =>
+    settingsOf({ cloud: { name: 'AzureStackCloud', portalUrl: 'https://portal.east.corp.test/' }, ...more });
 
   test("a Hub's endpoints follow from its portal", () => {
     expect(knownEndpoints(hub()).resourceManagerEndpoint).toBe('https://management.east.corp.test/');
@@ -30,14 +35,18 @@ describe('without a cloud', () => {
   });
 
   test("another resource manager never gets the named cloud's sign-in", () => {
-    expect(knownEndpoints(settingsOf({ cloud: { name: 'AzureChinaCloud' } })).activeDirectoryEndpoint).toMatch(/\.cn\/$/);
+    expect(knownEndpoints(settingsOf({ cloud: { name: 'AzureChinaCloud' } })).activeDirectoryEndpoint).toMatch(
+      /\.cn\/$/,
+    );
     const elsewhere = settingsOf({ cloud: { endpoints: { resourceManagerEndpoint: 'https://arm.corp.test/' } } });
     expect(knownEndpoints(elsewhere)).not.toHaveProperty('activeDirectoryEndpoint');
   });
 
   test('an unknown profile or capability is named', () => {
     expect(() => assumedProfile(settingsOf({ cloud: { apiProfile: 'next' } }).cloud)).toThrow('API profile "next"');
-    expect(() => assumedProfile(settingsOf({ cloud: { capabilities: { zone: true } } }).cloud)).toThrow('capability "zone"');
+    expect(() => assumedProfile(settingsOf({ cloud: { capabilities: { zone: true } } }).cloud)).toThrow(
+      'capability "zone"',
+    );
   });
 
   test('one way to sign in is chosen, and a managed identity only by name', async () => {
@@ -76,26 +85,34 @@ describe.each([
   });
 });
 
-test.each(['adfs', 'entra'])('a certificate signs in to %s, with its key beside it or in its file', async (identity) => {
-  const { sim, open, configOf } = await simulated({ identity });
-  const certificateFile = join(folder, identity);
-  const { cert, key } = makeCertificate(certificateFile);
-  sim.trustCertificate(cert);
-  const withKey = (privateKeyFile) => configOf({ identity: { clientSecret: undefined, certificateFile, privateKeyFile } });
-  await open(withKey(`${certificateFile}.key`));
-  const both = fileWith('both.pem', `Bag Attributes\n${key}${cert}`.replaceAll('\n', '\r\n'));
-  await open(configOf(), { AZURE_CLIENT_ID: sim.credentials.clientId, AZURE_CLIENT_CERTIFICATE_PATH: both });
-  expect(sim.requests.filter(({ body, status }) => body?.client_assertion && status === 200)).toHaveLength(2);
+test.each(['adfs', 'entra'])(
+  'a certificate signs in to %s, with its key beside it or in its file',
+  async (identity) => {
+    const { sim, open, configOf } = await simulated({ identity });
+    const certificateFile = join(folder, identity);
+    const { cert, key } = makeCertificate(certificateFile);
+    sim.trustCertificate(cert);
+    const withKey = (privateKeyFile) =>
+      configOf({ identity: { clientSecret: undefined, certificateFile, privateKeyFile } });
+    await open(withKey(`${certificateFile}.key`));
+    const both = fileWith('both.pem', `Bag Attributes\n${key}${cert}`.replaceAll('\n', '\r\n'));
+    await open(configOf(), { AZURE_CLIENT_ID: sim.credentials.clientId, AZURE_CLIENT_CERTIFICATE_PATH: both });
+    expect(sim.requests.filter(({ body, status }) => body?.client_assertion && status === 200)).toHaveLength(2);
 
-  await expect(open(withKey(undefined))).rejects.toThrow(/private key in .*: it holds none in PEM/);
-  const stranger = fileWith('other.key', (await makeAuthority('other')).keyPem);
-  await expect(open(withKey(stranger))).rejects.toThrow("it is not the certificate's");
-});
+    await expect(open(withKey(undefined))).rejects.toThrow(/private key in .*: it holds none in PEM/);
+    const stranger = fileWith('other.key', (await makeAuthority('other')).keyPem);
+    await expect(open(withKey(stranger))).rejects.toThrow("it is not the certificate's");
+  },
+);
 
 test('a wrong secret is reported with what the cloud said, and is not repeated', async () => {
   const { open, configOf } = await simulated();
   const error = await failure(open(configOf({ identity: { clientSecret: 'wrong-secret-1' } })));
-  expect(error).toMatchObject({ code: 'sign-in-failed', exitCode: 4, message: expect.stringContaining('AADSTS7000215') });
+  expect(error).toMatchObject({
+    code: 'sign-in-failed',
+    exitCode: 4,
+    message: expect.stringContaining('AADSTS7000215'),
+  });
   expect(error.message).not.toContain('wrong-secret-1');
 });
 
@@ -143,7 +160,9 @@ test("a Hub gets Hub's profile even when it is called the public cloud", async (
 
 test('a cloud that serves no profile is refused, until its versions are given', async () => {
   const { sim, open, configOf } = await simulated();
-  await expect(open(configOf({ cloud: { apiProfile: 'current' } }))).rejects.toMatchObject({ code: 'api-profile-not-served' });
+  await expect(open(configOf({ cloud: { apiProfile: 'current' } }))).rejects.toMatchObject({
+    code: 'api-profile-not-served',
+  });
   sim.settings.versions['Microsoft.Compute/disks'] = ['2017-03-30'];
   await expect(open()).rejects.toThrow('lacks Microsoft.Compute/disks 2019-07-01 (its newest is 2017-03-30)');
   const { profile } = await open(configOf({ cloud: { apiVersions: { 'Microsoft.Compute/disks': '2017-03-30' } } }));

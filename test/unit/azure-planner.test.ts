@@ -22,7 +22,12 @@ function planned(layout) {
   const profile = assumedProfile(layout.azure.cloud);
   const place = new Place({ profile, subscriptionId: 'sub' }, layout);
   const principal = { properties: { principalId: '0b1ec700-0000-4000-8000-000000000004' } };
-  return { profile, place, wanted: wantedResources(layout, profile), bodyOf: (one) => place.bodyOf(one, () => principal) };
+  return {
+    profile,
+    place,
+    wanted: wantedResources(layout, profile),
+    bodyOf: (one) => place.bodyOf(one, () => principal),
+  };
 }
 
 describe.skipIf(!haveSchemas)("Microsoft's schemas, with objects closed", () => {
@@ -80,13 +85,21 @@ test('each resource comes after those that it needs, names only parts that exist
     const { profile, place, wanted, bodyOf } = planned(layout);
     const [made, ids] = [new Set(), new Set()];
     for (const resource of wanted) {
-      expect(needsOf(resource).map(keyOf).filter((key) => !made.has(key))).toEqual([]);
+      expect(
+        needsOf(resource)
+          .map(keyOf)
+          .filter((key) => !made.has(key)),
+      ).toEqual([]);
       const [id, body] = [place.id(resource.kind, resource.name), bodyOf(resource)];
       made.add(keyOf(resource));
       ids.add(id);
       for (const [type, parts] of Object.entries(body.properties ?? {}))
         for (const part of Array.isArray(parts) ? parts : []) ids.add(`${id}/${type}/${part.name}`);
-      expect(JSON.stringify(body).match(/\/subscriptions\/sub\/resourceGroups[^"]+/g)?.filter((one) => !ids.has(one)) ?? []).toEqual([]);
+      expect(
+        JSON.stringify(body)
+          .match(/\/subscriptions\/sub\/resourceGroups[^"]+/g)
+          ?.filter((one) => !ids.has(one)) ?? [],
+      ).toEqual([]);
       requireInProfile(profile, types[resource.kind], body);
     }
   };
@@ -97,7 +110,8 @@ test('whatever part of a cluster exists, the plan is to make just the rest', () 
   const holds = (layout, coins) => {
     const { place, wanted, bodyOf } = planned(layout);
     const there = wanted.filter(() => coins.next().value);
-    const shouted = (resource) => JSON.parse(JSON.stringify(bodyOf(resource)).replaceAll('/resourceGroups/demo', '/resourcegroups/DEMO'));
+    const shouted = (resource) =>
+      JSON.parse(JSON.stringify(bodyOf(resource)).replaceAll('/resourceGroups/demo', '/resourcegroups/DEMO'));
     const existing = new Map(there.map((resource) => [keyOf(resource), shouted(resource)]));
     const changes = changesFor(place, wanted, { group: {}, read: (named) => existing.get(keyOf(named)) });
     const missing = wanted.filter((resource) => !there.includes(resource));
@@ -107,7 +121,10 @@ test('whatever part of a cluster exists, the plan is to make just the rest', () 
 });
 
 test("a merge has all that is wanted, loses none of another's items, and is done at once", () => {
-  const item = fc.record({ name: fc.constantFrom(...'abcdeAB'), properties: fc.dictionary(fc.constantFrom('x', 'y'), fc.nat(2)) });
+  const item = fc.record({
+    name: fc.constantFrom(...'abcdeAB'),
+    properties: fc.dictionary(fc.constantFrom('x', 'y'), fc.nat(2)),
+  });
   const rules = fc.uniqueArray(item, { selector: ({ name }) => name.toLowerCase() });
   const holds = (existing, wanted) => {
     const result = merged(existing, wanted);
@@ -128,14 +145,25 @@ test("users' text is never an expression in a template, and user data is only a 
     return value.slice(1);
   };
   const holds = (name, value) => {
-    const layout = layoutOf(settingsOf({ tags: { [name]: value } }), { 'control-plane': { count: 1, userData: 'the token' } });
+    const layout = layoutOf(settingsOf({ tags: { [name]: value } }), {
+      'control-plane': { count: 1, userData: 'the token' },
+    });
     const { template, parameters } = armTemplate(layout);
     const tags = Object.entries(template.resources[0].tags).map((pair) => pair.map(asArmReads));
     expect(tags).toContainEqual([name, value]);
     expect(JSON.stringify(template)).not.toContain(btoa('the token'));
-    expect([template.parameters.userData1.type, parameters.parameters.userData1.value]).toEqual(['securestring', btoa('the token')]);
+    expect([template.parameters.userData1.type, parameters.parameters.userData1.value]).toEqual([
+      'securestring',
+      btoa('the token'),
+    ]);
   };
-  fc.assert(fc.property(text, text, holds), { ...runs, examples: [['[a]', "[a('')]"], ['[[a]', '[a] b']] });
+  fc.assert(fc.property(text, text, holds), {
+    ...runs,
+    examples: [
+      ['[a]', "[a('')]"],
+      ['[[a]', '[a] b'],
+    ],
+  });
 });
 
 test('what a cloud cannot take is refused before any call', () => {
@@ -144,7 +172,11 @@ test('what a cloud cannot take is refused before any call', () => {
     'lacks:\n  zones, for machine.zones of control-plane\n  managedIdentity, for provider.azure.identity.managed',
   );
   const withData = (bytes) => layoutOf(settingsOf(), { 'control-plane': { count: 1, userData: Buffer.alloc(bytes) } });
-  expect(offlinePlan(withData(65_535))).toContainEqual({ action: 'create', type: 'machine', name: 'demo-control-plane1' });
+  expect(offlinePlan(withData(65_535))).toContainEqual({
+    action: 'create',
+    type: 'machine',
+    name: 'demo-control-plane1',
+  });
   expect(() => offlinePlan(withData(65_536))).toThrow('65536 bytes');
   const crowd = layoutOf(settingsOf(), { 'control-plane': { count: 1 }, worker: { count: 400 } });
   expect(() => armTemplate(crowd)).toThrow(/resources, and Azure takes 800/);

@@ -34,7 +34,8 @@ async function onHub(options) {
     provider: { azure: { location: 'local', cloud, identity: { clientId, clientSecret }, ...azure } },
     ...groups,
   });
-  const open = (spec, more) => openPlatform({ id: 'demo-1', name: 'demo', folder, settings: settingsFrom({ ...env, ...more }) }, spec);
+  const open = (spec, more) =>
+    openPlatform({ id: 'demo-1', name: 'demo', folder, settings: settingsFrom({ ...env, ...more }) }, spec);
   const specOf = async (...args) => (await loadSpec({ config: configOf(...args) }, { checkHost: false })).spec;
   return { sim, folder, env, configOf, specOf, open };
 }
@@ -47,7 +48,10 @@ describe('the azure provider', () => {
     const machine = { subnetId: own.inSubnet.subnet.id };
     const withWorkers = (count) => specOf({ controlPlane: { machine }, pools: [{ name: 'a', count, machine }] });
     const addresses = await (await open(await withWorkers(1))).settle(task);
-    expect(addresses).toMatchObject({ api: '10.0.0.254', nodes: { 'demo-control-plane': '10.0.0.252', 'demo-a': '10.0.0.251' } });
+    expect(addresses).toMatchObject({
+      api: '10.0.0.254',
+      nodes: { 'demo-control-plane': '10.0.0.252', 'demo-a': '10.0.0.251' },
+    });
     const grown = await (await open({ ...(await withWorkers(2)), addresses })).settle(task);
     expect(grown.nodes).toEqual({ ...addresses.nodes, 'demo-a2': '10.0.0.250' });
     expect(sim.writes()).toEqual([]);
@@ -81,7 +85,9 @@ describe('the azure provider', () => {
     const properties = { mode: 'Incremental', template, parameters: parameters.parameters };
     await sim.arm('PUT', '/resourceGroups/demo/providers/Microsoft.Resources/deployments/d', { properties });
 
-    const [single, pool] = ['virtualMachines', 'virtualMachineScaleSets'].map((type) => sim.customDataOf(sim.resources(type)[0].id).toString());
+    const [single, pool] = ['virtualMachines', 'virtualMachineScaleSets'].map((type) =>
+      sim.customDataOf(sim.resources(type)[0].id).toString(),
+    );
     expect(single.match(/BEGIN [A-Z ]*PRIVATE KEY/g)).toEqual(['BEGIN OPENSSH PRIVATE KEY']);
     expect(pool).not.toContain('PRIVATE KEY');
     expect(single + pool).not.toContain(sim.credentials.clientSecret);
@@ -90,8 +96,15 @@ describe('the azure provider', () => {
     expect(fingerprint(plan.caPem)).toBe(fingerprint(readFileSync(`${dir}/assets/pki/ca.pem`)));
     expect(parse(single).ca_certs.trusted.map(fingerprint)).toEqual([fingerprint(sim.ca)]);
 
-    await expect(deleteCluster({ dir, env: offline })).rejects.toMatchObject({ hint: expect.stringContaining('--force') });
+    await expect(deleteCluster({ dir, env: offline })).rejects.toMatchObject({
+      hint: expect.stringContaining('--force'),
+    });
     expect(await deleteCluster({ dir, env })).toBe(true);
-    expect(sim.resources().map(({ name }) => name).filter((name) => name !== 'd')).toEqual(['demo']);
+    expect(
+      sim
+        .resources()
+        .map(({ name }) => name)
+        .filter((name) => name !== 'd'),
+    ).toEqual(['demo']);
   });
 });

@@ -47,7 +47,9 @@ describe.each(clouds)('on %s', (kind, azure) => {
     await resources.apply(layout, task);
     expect(sim.writes()).toHaveLength(writes);
 
-    expect(namesIn(await resources.owned(task))).toEqual(expect.arrayContaining([...namesIn(offlinePlan(layout)), 'demo-worker1-osdisk']));
+    expect(namesIn(await resources.owned(task))).toEqual(
+      expect.arrayContaining([...namesIn(offlinePlan(layout)), 'demo-worker1-osdisk']),
+    );
     await resources.destroy(task);
     await resources.destroy(task);
     expect(names()).toEqual([]);
@@ -63,11 +65,17 @@ describe.each(clouds)('on %s', (kind, azure) => {
     expect(apartFromInstances(names())).toEqual(allOf(layout));
     await resources.destroy(task);
     expect(names()).toEqual([]);
-    expect(new Set(sim.requests.map(({ status }) => status))).toSatisfy((seen) => [0, 401, 429, 500, 503].every((one) => seen.has(one)));
+    expect(new Set(sim.requests.map(({ status }) => status))).toSatisfy((seen) =>
+      [0, 401, 429, 500, 503].every((one) => seen.has(one)),
+    );
   });
 
   test('a run that is cut off after each write in turn makes nothing twice, and a delete leaves nothing', async () => {
-    const { sim, cloud, layout, names } = await clusterOn({ kind, lateBy: { polls: 3, milliseconds: 30 } }, azure, small);
+    const { sim, cloud, layout, names } = await clusterOn(
+      { kind, lateBy: { polls: 3, milliseconds: 30 } },
+      azure,
+      small,
+    );
     /** Like a kill, an abort lets nothing be tidied up, and the next run knows only what the cloud tells it. */
     async function inPieces(method, work) {
       for (let runs = 1; ; runs++) {
@@ -89,7 +97,11 @@ describe.each(clouds)('on %s', (kind, azure) => {
   });
 
   test('what the template deploys is what slipway would have made', async () => {
-    const { sim, resources, layout, task, names } = await clusterOn({ kind }, { ...azure, tags: { note: "[concat('a')]" } }, small);
+    const { sim, resources, layout, task, names } = await clusterOn(
+      { kind },
+      { ...azure, tags: { note: "[concat('a')]" } },
+      small,
+    );
     const { template, parameters } = armTemplate(layout);
     await sim.arm('PUT', '/resourceGroups/demo', { location: sim.location });
     await sim.arm('PUT', '/resourceGroups/demo/providers/Microsoft.Resources/deployments/d', {
@@ -114,7 +126,10 @@ test('what Kubernetes added stays through a scale, and goes with the cluster, bu
   };
   const make = (path, more) => sim.arm('PUT', idOf(path), { location: sim.location, ...more });
   const standard = { sku: { name: 'Standard' }, properties: { publicIPAllocationMethod: 'Static' } };
-  const address = await make('Network/publicIPAddresses/demo-a1', { ...standard, tags: { 'k8s-azure-cluster-name': 'demo' } });
+  const address = await make('Network/publicIPAddresses/demo-a1', {
+    ...standard,
+    tags: { 'k8s-azure-cluster-name': 'demo' },
+  });
   const volume = await make('Compute/disks/pvc-1', {
     tags: { 'kubernetes.io-created-for-pv-name': 'pvc-1', 'slipway-cluster': layout.owner },
     properties: { diskSizeGB: 1, creationData: { createOption: 'Empty' } },
@@ -124,7 +139,9 @@ test('what Kubernetes added stays through a scale, and goes with the cluster, bu
     balancer.backendAddressPools.push({ name: 'demo' });
   });
   await edit('Network/networkInterfaces/demo-worker1-nic', ({ ipConfigurations: [{ properties }] }) =>
-    properties.loadBalancerBackendAddressPools.push({ id: idOf('Network/loadBalancers/demo/backendAddressPools/demo') }),
+    properties.loadBalancerBackendAddressPools.push({
+      id: idOf('Network/loadBalancers/demo/backendAddressPools/demo'),
+    }),
   );
   await edit('Network/networkSecurityGroups/demo-nsg', (group) => {
     const [ssh] = group.securityRules;
@@ -184,36 +201,40 @@ test('a scale set keeps a capacity that was raised outside, and takes new user d
   expect(await resources.scaleSets(task)).toEqual([]);
 });
 
-test.each(['hub', 'public'])('on %s a control plane leaves the balancers, stops, is removed and comes back', async (kind) => {
-  const groups = { 'control-plane': { count: 2, etcdDisk: { sizeGB: 16 } } };
-  const { sim, resources, layout, task, names, idOf } = await clusterOn({ kind }, {}, groups);
-  const [first, name] = namesIn(layout.groups[0].machines);
-  await Promise.all([first, name].map((one) => resources.ensureMachine(layout, one, task)));
-  expect(sim.writes().filter(({ path }) => path.endsWith('/demo-vnet'))).toHaveLength(1);
-  const whole = names();
-  const balancer = async (which) => (await sim.arm('GET', idOf(`Network/loadBalancers/${which}`))).properties;
-  const members = async (which) => (await balancer(which)).backendAddressPools[0].properties.backendIPConfigurations.length;
+test.each(['hub', 'public'])(
+  'on %s a control plane leaves the balancers, stops, is removed and comes back',
+  async (kind) => {
+    const groups = { 'control-plane': { count: 2, etcdDisk: { sizeGB: 16 } } };
+    const { sim, resources, layout, task, names, idOf } = await clusterOn({ kind }, {}, groups);
+    const [first, name] = namesIn(layout.groups[0].machines);
+    await Promise.all([first, name].map((one) => resources.ensureMachine(layout, one, task)));
+    expect(sim.writes().filter(({ path }) => path.endsWith('/demo-vnet'))).toHaveLength(1);
+    const whole = names();
+    const balancer = async (which) => (await sim.arm('GET', idOf(`Network/loadBalancers/${which}`))).properties;
+    const members = async (which) =>
+      (await balancer(which)).backendAddressPools[0].properties.backendIPConfigurations.length;
 
-  await resources.setInBalancers(name, false, task);
-  expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([1, 1]);
-  await resources.setInBalancers(name, true, task);
-  expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([2, 2]);
+    await resources.setInBalancers(name, false, task);
+    expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([1, 1]);
+    await resources.setInBalancers(name, true, task);
+    expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([2, 2]);
 
-  await resources.power(name, 'restart', task);
-  await resources.power(name, 'deallocate', task);
-  await resources.ensureMachine(layout, name, task);
-  expect((await resources.machines(task)).map(({ running }) => running)).toEqual([true, true]);
+    await resources.power(name, 'restart', task);
+    await resources.power(name, 'deallocate', task);
+    await resources.ensureMachine(layout, name, task);
+    expect((await resources.machines(task)).map(({ running }) => running)).toEqual([true, true]);
 
-  await resources.removeMachine(name, task);
-  expect(names()).toEqual(whole.filter((one) => !one.startsWith(name)));
-  expect(namesIn((await balancer('demo-api')).inboundNatRules)).toEqual([`ssh-${first}`]);
-  await expect(resources.power(name, 'start', task)).rejects.toMatchObject({ code: 'machine-missing' });
-  // This one leaves its disks and interface behind.
-  await sim.arm('DELETE', idOf(`Compute/virtualMachines/${first}`));
-  await resources.apply(layout, task);
-  expect(names()).toEqual(whole);
-  expect(refused(sim)).toEqual([]);
-});
+    await resources.removeMachine(name, task);
+    expect(names()).toEqual(whole.filter((one) => !one.startsWith(name)));
+    expect(namesIn((await balancer('demo-api')).inboundNatRules)).toEqual([`ssh-${first}`]);
+    await expect(resources.power(name, 'start', task)).rejects.toMatchObject({ code: 'machine-missing' });
+    // This one leaves its disks and interface behind.
+    await sim.arm('DELETE', idOf(`Compute/virtualMachines/${first}`));
+    await resources.apply(layout, task);
+    expect(names()).toEqual(whole);
+    expect(refused(sim)).toEqual([]);
+  },
+);
 
 test.each(['virtualMachines/', 'virtualMachineScaleSets/', 'disks/', 'loadBalancers/', 'publicIPAddresses/'])(
   'the next run mends one of the %s that failed',
@@ -245,7 +266,10 @@ test('a borrowed group and subnet are as they were, and a private cluster has no
   const before = sim.resources();
   const { id: subnetId } = group.inSubnet.subnet;
   const azure = configOf({ resourceGroup: 'SAMPLE', private: true, location: undefined });
-  const layout = layoutOf(azure, { 'control-plane': { count: 1, subnetId }, set: { count: 1, set: 'scaleSet', subnetId } });
+  const layout = layoutOf(azure, {
+    'control-plane': { count: 1, subnetId },
+    set: { count: 1, set: 'scaleSet', subnetId },
+  });
   const resources = new ClusterResources(cloud, layout);
   await expect(resources.check(layout, task)).rejects.toThrow('is 10.0.0.0/24, which does not hold 10.240.200.1');
   layout.groups[0].machines[0].address = '10.0.0.200';
@@ -254,7 +278,10 @@ test('a borrowed group and subnet are as they were, and a private cluster has no
   await resources.apply(layout, task);
   expect(names('publicIPAddresses')).toEqual([]);
   expect(await resources.apiAddress(task)).toEqual({ internalAddress: expect.stringMatching(/^10\.0\.0\./) });
-  expect(await resources.borrowedSubnet(subnetId, task)).toEqual({ range: '10.0.0.0/24', taken: ['10.0.0.9', (await resources.machines(task))[1].address] });
+  expect(await resources.borrowedSubnet(subnetId, task)).toEqual({
+    range: '10.0.0.0/24',
+    taken: ['10.0.0.9', (await resources.machines(task))[1].address],
+  });
   await resources.destroy(task);
   expect(sim.resources()).toEqual(before);
 });
@@ -267,7 +294,9 @@ test("another cluster's resources of the same names are neither changed nor dele
   const others = new ClusterResources(cloud, twin);
   await expect(others.check(twin, task)).rejects.toThrow("exists, and is another slipway cluster's");
   await expect(others.apply(twin, task)).rejects.toMatchObject({ code: 'not-ours' });
-  await expect(others.setInBalancers('demo-control-plane1', false, task)).rejects.toMatchObject({ code: 'machine-missing' });
+  await expect(others.setInBalancers('demo-control-plane1', false, task)).rejects.toMatchObject({
+    code: 'machine-missing',
+  });
   await others.removeMachine('demo-control-plane1', task);
   await others.destroy(task);
   expect(sim.writes()).toHaveLength(writes);
@@ -275,16 +304,22 @@ test("another cluster's resources of the same names are neither changed nor dele
 
 describe('before anything is made', () => {
   test.each(['hub', 'public'])('%s tells every size and image that it lacks', async (kind) => {
-    const { sim, resources, layout, task } = await clusterOn({ kind }, {}, {
-      'control-plane': { count: 1, size: 'Standard_D99_v2' },
-      old: { count: 1, image: { publisher: 'Canonical', offer: 'UbuntuServer', sku: '16.04-LTS' } },
-      own: { count: 1, customImage: { name: 'base', resourceGroup: 'images' } },
-      full: { count: 1, size: 'Standard_D1_v2', dataDisks: Array(5).fill({ sizeGB: 1 }) },
-    });
+    const { sim, resources, layout, task } = await clusterOn(
+      { kind },
+      {},
+      {
+        'control-plane': { count: 1, size: 'Standard_D99_v2' },
+        old: { count: 1, image: { publisher: 'Canonical', offer: 'UbuntuServer', sku: '16.04-LTS' } },
+        own: { count: 1, customImage: { name: 'base', resourceGroup: 'images' } },
+        full: { count: 1, size: 'Standard_D1_v2', dataDisks: Array(5).fill({ sizeGB: 1 }) },
+      },
+    );
     const { exitCode, message } = await resources.check(layout, task).catch((error) => error);
     expect(exitCode).toBe(4);
     expect(message.split('\n').slice(1)).toEqual(
-      ['size Standard_D99_v2', 'no image Canonical:UbuntuServer:16.04-LTS:latest', 'images/base', '5 data disks'].map((text) => expect.stringContaining(text)),
+      ['size Standard_D99_v2', 'no image Canonical:UbuntuServer:16.04-LTS:latest', 'images/base', '5 data disks'].map(
+        (text) => expect.stringContaining(text),
+      ),
     );
     expect(sim.writes()).toEqual([]);
   });

@@ -130,5 +130,7 @@ describe("the pools' join token", () => {
 test("the settings that a pool's machine fetches have neither the cloud's login nor the key of a given CA", async () => {
   const inputs = await inCloud([set('a', 1)], { identity: { clientId: 'id', clientSecret: 'planted login' } });
   const certificateAuthority = { certificate: 'public', privateKey: 'planted key' };
-  expect(JSON.stringify(nodeSettings({ ...inputs, spec: { ...inputs.spec, certificateAuthority } }))).not.toContain('planted');
+  expect(JSON.stringify(nodeSettings({ ...inputs, spec: { ...inputs.spec, certificateAuthority } }))).not.toContain(
+    'planted',
+  );
 });

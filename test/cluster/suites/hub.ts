@@ -20,7 +20,8 @@ export function lifeOnHub(cloud, user, { name, pool, flags, upgradeTo, more = []
     expect(code, `${stderr.slice(-6000)}${stdout}`).toBe(0);
     return stdout;
   }
-  const aksEngine = (command, ...args) => slipway('aks-engine', command, ...place, ...args, ...signIn, '--debug', ...more);
+  const aksEngine = (command, ...args) =>
+    slipway('aks-engine', command, ...place, ...args, ...signIn, '--debug', ...more);
   const change = (command, ...args) => aksEngine(command, '--api-model', 'out/apimodel.json', ...args);
   const status = () => statusIn(user, 'out');
   const nodes = async () => JSON.parse(await slipway('kubectl', '--dir', 'out', 'get', 'nodes', '-o', 'json')).items;
@@ -35,13 +36,28 @@ export function lifeOnHub(cloud, user, { name, pool, flags, upgradeTo, more = []
 
   it("has the model's flags in effect, routed pods, and the Hub's CA trusted", async () => {
     const argumentsOf = async (node, program) =>
-      (await slipway('shell', '--dir', 'out', node, '--', 'sh', '-c', `tr '\\0' ' ' </proc/$(pidof ${program})/cmdline`)).split(' ');
-    expect(await argumentsOf(`${pool}3`, 'kubelet')).toEqual(expect.arrayContaining([flags.kubelet, '--cloud-provider=external']));
+      (
+        await slipway(
+          'shell',
+          '--dir',
+          'out',
+          node,
+          '--',
+          'sh',
+          '-c',
+          `tr '\\0' ' ' </proc/$(pidof ${program})/cmdline`,
+        )
+      ).split(' ');
+    expect(await argumentsOf(`${pool}3`, 'kubelet')).toEqual(
+      expect.arrayContaining([flags.kubelet, '--cloud-provider=external']),
+    );
     const ofController = await argumentsOf('control-plane2', 'kube-controller-manager');
     expect(ofController).toContain(flags.controllerManager);
     expect(ofController.join()).not.toContain('pod-eviction-timeout');
 
-    const routed = cloud.resources('routeTables')[0].properties.routes.map(({ properties }) => properties.addressPrefix);
+    const routed = cloud
+      .resources('routeTables')[0]
+      .properties.routes.map(({ properties }) => properties.addressPrefix);
     expect(routed.sort()).toEqual((await nodes()).map(({ spec }) => spec.podCIDR).sort());
     const worker = cloud.vm(`${name}-${pool}`);
     expect(await worker.sh('ls /sys/class/net')).not.toContain('slipway.vx');

@@ -9,8 +9,7 @@ import { isSettled, objectsAt, stateOf, textAt, unexpected } from './shapes.ts';
 import { pauseAfter, type Request } from './transport.ts';
 
 /** These pass by themselves, though the last two can take minutes. */
-const busy =
-  /^(AnotherOperationInProgress|NicReservedForAnotherVm|PrincipalNotFound)$/;
+const busy = /^(AnotherOperationInProgress|NicReservedForAnotherVm|PrincipalNotFound)$/;
 /** An operation that ends so may succeed when it is started again. */
 const unlucky = /^(Internal\w*Error|RetryableError\w*|OperationPreempted|Canceled\w*)$/;
 const mostTries = { busy: 20, unlucky: 4, changed: 10 };

@@ -43,11 +43,11 @@ const everywhere = {
 };
 
 const of2020 = {
-    ...everywhere,
-    'Microsoft.Compute': '2020-06-01',
-    'Microsoft.Compute/disks': '2019-07-01',
-    'Microsoft.Compute/snapshots': '2019-07-01',
-    'Microsoft.Network': '2018-11-01',
+  ...everywhere,
+  'Microsoft.Compute': '2020-06-01',
+  'Microsoft.Compute/disks': '2019-07-01',
+  'Microsoft.Compute/snapshots': '2019-07-01',
+  'Microsoft.Network': '2018-11-01',
 };
 
 const identities = { 'Microsoft.ManagedIdentity': '2023-01-31' };
