@@ -11,6 +11,7 @@ import { type Guard, underChecks } from '../checks/guard.ts';
 import type { UpgradeRecord } from '../record.ts';
 import { runStep } from '../steps.ts';
 import type { MoveOptions } from './api.ts';
+import { waitUntilReported } from './health.ts';
 import { withLatest } from './lineup.ts';
 import type { Stage } from './route.ts';
 import { removeOldPrograms } from './staging.ts';
@@ -51,7 +52,12 @@ export async function finish(
       id: 'publish',
       title: 'Tell the cluster its version, and remove old programs',
       failure: 'unstable',
-      run: (task) => Promise.all([publishCluster(change, assets, task), removeOldPrograms(change, members, task)]),
+      run: (task) =>
+        Promise.all([
+          publishCluster(change, assets, task),
+          removeOldPrograms(change, members, task),
+          waitUntilReported(change, members, task),
+        ]),
     }),
   );
   await cluster.update(withLatest(cluster, ending));

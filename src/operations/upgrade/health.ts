@@ -2,6 +2,7 @@ import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { Pending, someOf, waitFor, within } from '../../base/wait.ts';
 import { isReady, nameOf } from '../../kube/objects.ts';
+import { staticPods } from '../../kube/static-pods.ts';
 import { list } from '../../kube/waits.ts';
 import { controlPlaneLack } from '../../node/control-plane.ts';
 import { Etcd } from '../../node/etcd.ts';
@@ -57,6 +58,22 @@ export async function requireHealthy(
 export async function requireOthersReady(members: Member[], leaving: Member, task: Task): Promise<void> {
   const others = controlPlanesAmong(members).filter((member) => member !== leaving);
   await requireSound(task, 120_000, (limited) => controlPlaneFault(others, limited));
+}
+
+/**
+ * After a gap in the API, a kubelet backs off for up to a minute, and until then the API shows its static pods as
+ * not ready. They are known to answer, so running out of patience is no failure.
+ */
+export async function waitUntilReported({ client }: Change, members: Member[], task: Task): Promise<void> {
+  const [only, ...others] = controlPlanesAmong(members);
+  if (!only || others.length > 0) return;
+  const path = `/api/v1/namespaces/kube-system/pods?fieldSelector=spec.nodeName%3D${only.node.name}`;
+  const unreported = async ({ signal }: Task): Promise<string | undefined> => {
+    const ready = (await list(client, path, signal)).filter(isReady).map(nameOf);
+    const late = staticPods.find((name) => !ready.includes(`${name}-${only.node.name}`));
+    return late && `the kubelet to report on ${late}`;
+  };
+  await requireSound(task, 90_000, unreported).catch(() => task.signal.throwIfAborted());
 }
 
 async function controlPlaneFault(controlPlanes: Member[], task: Task): Promise<string | undefined> {

@@ -11,7 +11,7 @@ import { etcdOf, kubeletVersion } from '../change/versions.ts';
 import type { Guard } from '../checks/guard.ts';
 import { runStep } from '../steps.ts';
 import type { MoveOptions, UpgradeOptions } from './api.ts';
-import { requireOthersReady } from './health.ts';
+import { requireOthersReady, waitUntilReported } from './health.ts';
 import { latestUpgrade, withLatest } from './lineup.ts';
 import { careOfStaticPods, moveKubelet } from './move-kubelet.ts';
 import { isOfControlPlane, type Move, Mover } from './mover.ts';
@@ -91,6 +91,7 @@ export class Roll {
       piece: { ...stage, nodes: [name] },
       what: `${etcd ? 'etcd' : 'the control plane'} on ${name}`,
       work: (assets, task) => rollControlPlane(this.change, member, assets, { etcd }, task),
+      whenBack: (task) => waitUntilReported(this.change, this.members, task),
     };
   }
 
