@@ -1,3 +1,4 @@
+import { masqueradeRules } from '../agent/masquerade.ts';
 import { routeCommands } from '../agent/routes.ts';
 import { nodeRangeSize } from '../spec/pod-ranges.ts';
 import { cidrOf, parseSubnet, parseSubnets, pieceOf } from '../spec/subnet.ts';
@@ -26,4 +27,9 @@ export function firstRoutes(inputs: AssetInputs, self: PlacedNode): string {
     (ranges.get(node.name) ?? []).map((range) => [range, node[parseSubnet(range).family] ?? ''] as const),
   );
   return routeCommands(new Map(routes));
+}
+
+/** The same for its masquerading. */
+export function firstMasquerade({ spec: { networking } }: AssetInputs): string | undefined {
+  return networking.cni === 'slipway' ? masqueradeRules(networking.podSubnet) : undefined;
 }

@@ -1,6 +1,6 @@
-import { masqueradeRules } from '../agent/masquerade.ts';
 import type { AssetInputs } from '../assets/graph.ts';
 import { kubeletFlags } from '../assets/kubelet.ts';
+import { firstMasquerade } from '../assets/pod-network.ts';
 import type { PlacedNode } from '../assets/topology.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
 import { programsFolder, toolsFolder } from '../release/layout.ts';
@@ -28,13 +28,13 @@ export function kubeletService(inputs: AssetInputs, node: PlacedNode): ArchiveEn
   const bin = `${programsFolder(inputs.versions.kubernetes)}/bin`;
   const commands = ownSystem ? toolsFolder : '/usr/local/bin';
   const tools = ownSystem ? toolsFolder : '/usr/sbin';
-  const { cni, podSubnet } = inputs.spec.networking;
+  const masquerade = firstMasquerade(inputs);
   const sysctls = ['net.ipv4.ip_forward=1', ...(node.ipv6 ? ipv6Settings : [])];
   return [
     { path: '/etc/kubernetes/manifests', folder: true, mode: 0o700 },
     ...['kubeadm', 'kubectl', 'kubelet'].map((name) => ({ path: `${commands}/${name}`, linkTo: `${bin}/${name}` })),
     ...(node.ipv6 && !ownSystem ? ip6tablesLinks : []),
-    ...(cni === 'slipway' ? [readable(masqueradePath, masqueradeRules(podSubnet))] : []),
+    ...(masquerade ? [readable(masqueradePath, masquerade)] : []),
     serviceUnit('kubelet', {
       command: [
         `${bin}/kubelet`,
@@ -52,7 +52,7 @@ export function kubeletService(inputs: AssetInputs, node: PlacedNode): ArchiveEn
         'EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env',
         ...(ownSystem && node.ipv6 ? [`ExecStartPre=-/bin/sh ${scriptsFolder}/keep-adverts.sh`] : []),
         `ExecStartPre=${tools}/sysctl -q ${sysctls.join(' ')}`,
-        ...(cni === 'slipway' ? [`ExecStartPre=-${tools}/nft -f ${masqueradePath}`] : []),
+        ...(masquerade ? [`ExecStartPre=-${tools}/nft -f ${masqueradePath}`] : []),
         'CPUAccounting=yes',
         'MemoryAccounting=yes',
       ],
