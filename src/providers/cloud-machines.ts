@@ -13,10 +13,12 @@ export interface CloudMachines {
   planned(): Promise<ClusterSpec>;
   /** What a create has yet to make or change besides machines. Offline, nothing is taken to exist. */
   plan(task: Task): Promise<ResourceChange[]>;
-  /** All that `provision` makes, in the cloud's own language. It asks the cloud nothing. */
+  /** All that a create makes, in the cloud's own language. It asks the cloud nothing. */
   template(pools: PoolConfigs, task: Task): Promise<Template>;
-  /** Makes what is missing of the whole cluster, learns what its machines are like, and gives the spec with every address. */
-  provision(pools: PoolConfigs, task: Task): Promise<ClusterSpec>;
+  /** Makes what machines need to be there, and gives the spec with every address. */
+  makeNetwork(task: Task): Promise<ClusterSpec>;
+  /** For that spec, makes every machine that is missing, and learns what they are like. */
+  makeMachines(pools: PoolConfigs, task: Task): Promise<void>;
   /** The self-scaling pools that the cloud has, whether or not the spec still does. */
   pools(task: Task): Promise<PoolState[]>;
   /** Makes the pool, or gives its future machines this config. Without a `capacity`, one that exists keeps its own. */

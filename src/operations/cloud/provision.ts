@@ -3,10 +3,9 @@ import type { Assets } from '../../assets/graph.ts';
 import { manifestsToApply } from '../../assets/manifests.ts';
 import type { CloudMachines, PoolConfigs } from '../../providers/cloud-machines.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
-import type { ClusterSpec } from '../../spec/spec.ts';
 import { asStored } from '../apply/specs.ts';
 import { assetsOf } from '../stages/files.ts';
-import { type RunContext, runStep } from '../steps.ts';
+import { type RunContext, stepRunner } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
 /** A cloud may take minutes over each machine, and then its programs must be sent. */
@@ -29,15 +28,11 @@ export async function provision(cluster: StoredCluster, context: RunContext): Pr
   // A fault in one of the user's shows before anything is made.
   const [configs] = await assets.settling(() => Promise.all([poolConfigs(assets), manifestsToApply(assets)]));
   await cluster.update({ state: 'creating' });
-  const spec = await runStep(context, {
-    id: 'provision',
-    title: 'Make the network and the machines',
-    failure: 'infrastructure',
-    async run(task): Promise<ClusterSpec> {
-      // A cluster that has no identity of its own is refused before it has machines.
-      await cluster.provider.cloudSecret?.files({}, task);
-      return cloudOf(cluster).provision(configs, task);
-    },
+  const step = stepRunner(context, 'infrastructure', 'cloud/');
+  await step('network', 'Make the network', async (task) => {
+    // A cluster that has no identity of its own is refused before it has anything.
+    await cluster.provider.cloudSecret?.files({}, task);
+    await cluster.update({ spec: asStored(await cloudOf(cluster).makeNetwork(task)) });
   });
-  await cluster.update({ spec: asStored(spec) });
+  await step('machines', 'Make the machines', (task) => cloudOf(cluster).makeMachines(configs, task));
 }

@@ -49,22 +49,24 @@ export class Site {
     );
   }
 
-  /** Pools come last, or their machines could take an address that is meant for another. */
-  async provision(pools: PoolConfigs, task: Task): Promise<ClusterSpec> {
+  async makeNetwork(task: Task): Promise<ClusterSpec> {
     await this.keys.own(task);
-    const spec = { ...this.spec, addresses: await this.platform.ensureShared(task) };
+    return { ...this.spec, addresses: await this.platform.ensureShared(task) };
+  }
+
+  /** Pools come last, or their machines could take an address that is meant for another. */
+  async makeMachines(pools: PoolConfigs, task: Task): Promise<void> {
+    const { spec } = this;
     const nodes = namedNodes(spec);
     await finishAll(nodes.map((node) => this.start(node, task)));
     const boot = await this.firstBoot([], pools, await this.platform.guest(task), task);
     await finishAll(selfScalingPools(spec).map(({ name, count }) => this.platform.ensurePool(name, boot, count, task)));
 
     const profile = hostProfileIn(this.cluster.folder);
-    if (await profile.read()) return spec;
-    const hosts = new CloudHosts(spec, this.platform, this.keys, this.cluster.settings);
+    if (await profile.read()) return;
     const samples = nodes.filter(({ index }) => index === 0);
-    const facts = await Promise.all(samples.map(async (node) => this.survey(await hosts.meet(node, task), task)));
+    const facts = await Promise.all(samples.map(async (node) => this.survey(await this.hosts.meet(node, task), task)));
     await profile.write({ architecture: architectureOf(spec), traits: traitsOf(facts) });
-    return spec;
   }
 
   async ensureMachine(name: string, task: Task): Promise<Machine> {

@@ -24,6 +24,7 @@ export function lifeOnHub(cloud, user, { name, pool, flags, upgradeTo, more = []
     slipway('aks-engine', command, ...place, ...args, ...signIn, '--debug', ...more);
   const change = (command, ...args) => aksEngine(command, '--api-model', 'out/apimodel.json', ...args);
   const status = () => statusIn(user, 'out');
+  const written = () => JSON.parse(readFileSync(join(dir, 'apimodel.json'), 'utf8')).properties;
   const nodes = async () => JSON.parse(await slipway('kubectl', '--dir', 'out', 'get', 'nodes', '-o', 'json')).items;
 
   it('deploys six nodes, which pass the checks', async () => {
@@ -75,6 +76,7 @@ export function lifeOnHub(cloud, user, { name, pool, flags, upgradeTo, more = []
     expect((await status()).nodes).toHaveLength(7);
     await change('scale', '--node-pool', pool, '--new-node-count', '2');
     expect(await nodes()).toHaveLength(5);
+    expect(written().agentPoolProfiles[0].count).toBe(2);
     for (const type of ['virtualMachines', 'networkInterfaces']) expect(cloud.resources(type)).toHaveLength(5);
   });
 
@@ -84,6 +86,7 @@ export function lifeOnHub(cloud, user, { name, pool, flags, upgradeTo, more = []
     await change('upgrade', '--upgrade-version', upgradeTo);
     expect((await status()).nodes.map(({ kubelet }) => kubelet)).toEqual(Array(5).fill(upgradeTo));
     expect(machines()).toEqual(before);
+    expect(written().orchestratorProfile.orchestratorVersion).toBe(upgradeTo);
   });
 
   it('has shown the secret nowhere', async () => {
