@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digestOf } from '../../assets/ledger.ts';
 import type { Task } from '../../base/events.ts';
+import { removeTree } from '../../base/files.ts';
 import { readResource } from '../../base/resources.ts';
 import { finishAll } from '../../base/wait.ts';
 import { startBundleServer } from '../../boot/bundle-server.ts';
@@ -32,7 +32,9 @@ export async function serveBundle(
   );
   let [, sha256 = ''] = marks[0]?.split(' ') ?? [];
   if (marks.some((mark) => mark !== `${key} ${sha256}`)) {
-    const file = join(folder.pathOf('provider'), 'pool-bundle.tar');
+    // A folder, so that what a killed run was writing goes too.
+    const scratch = join(folder.pathOf('provider'), 'pool-bundle');
+    const file = join(scratch, 'bundle.tar');
     try {
       ({ sha256 } = await writeBundle([release], file, task));
       task.progress('sending the bundle to the control planes');
@@ -42,7 +44,7 @@ export async function serveBundle(
       };
       await finishAll(controlPlanes.filter((_, index) => marks[index] !== `${key} ${sha256}`).map(send));
     } finally {
-      await rm(file, { force: true });
+      await removeTree(scratch);
     }
   }
   await finishAll(controlPlanes.map((machine) => startBundleServer(machine, task)));

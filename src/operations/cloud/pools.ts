@@ -3,9 +3,10 @@ import { approverName, poolTokenRole } from '../../assets/addons/approver.ts';
 import { poolAdmission, poolCredential, poolCredentialLabel, poolCredentialObject } from '../../assets/boot/pools.ts';
 import type { AssetInputs, Assets } from '../../assets/graph.ts';
 import { manifestsToApply } from '../../assets/manifests.ts';
+import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { valueAt } from '../../base/json.ts';
-import { finishAll, Pending, someOf } from '../../base/wait.ts';
+import { finishAll, Pending, someOf, within } from '../../base/wait.ts';
 import { Applier } from '../../kube/apply.ts';
 import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
 import { expiryIn, secretsPath } from '../../kube/join-token.ts';
@@ -16,7 +17,7 @@ import { selfScalingPools } from '../../spec/cloud.ts';
 import type { Change } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
 import { waitUntilServing } from '../create/serving.ts';
-import { logIn, newcomersOf, takeCensus } from '../machines.ts';
+import { logIn, type MachinePlace, newcomersOf, takeCensus } from '../machines.ts';
 import { runStep } from '../steps.ts';
 import { serveBundle } from './pool-bundle.ts';
 import { cloudOf, poolConfigs } from './provision.ts';
@@ -27,6 +28,7 @@ const credentialsPath = `${secretsPath}?labelSelector=${encodeURIComponent(poolC
 
 /** For a machine that was booting as the credential in its user data was replaced. */
 const graceMs = 3_600_000;
+const joinLimitMs = 20 * 60_000;
 
 /** Gives the SHA-256 of the bundle. */
 export async function stockControlPlanes(
@@ -72,13 +74,20 @@ export async function waitForInstances(
   task: Task,
 ): Promise<void> {
   const { signal } = task;
-  const places = await waitOnApi(task, async () => {
+  const probe = async (): Promise<MachinePlace[] | Pending> => {
     const newcomers = await newcomersOf(cluster, await takeCensus(cluster, client, signal));
     // It tells that key last.
     const joined = newcomers.filter(({ name, hostKey, address }) => names.includes(name) && hostKey && address);
     const awaited = names.filter((name) => !joined.some((place) => place.name === name));
     return awaited.length === 0 ? joined : new Pending(`${someOf(awaited)} to join`);
-  });
+  };
+  const hint = `slipway cannot log in to a machine before it has joined. Its console, or "journalctl -u slipway-boot" there, says what it waits for.`;
+  const places = await within(
+    task,
+    joinLimitMs,
+    (limited) => waitOnApi(limited, probe),
+    (state) => new SlipwayError('pool-not-joined', `After ${joinLimitMs / 60_000} minutes, slipway was ${state}.`, { hint }),
+  );
   const machines = await Promise.all(places.map((place) => logIn(cluster, place, task)));
   await waitUntilServing(client, machines, inputs, task);
   for (const name of names) {
