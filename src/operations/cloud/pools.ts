@@ -86,7 +86,8 @@ export async function waitForInstances(
     task,
     joinLimitMs,
     (limited) => waitOnApi(limited, probe),
-    (state) => new SlipwayError('pool-not-joined', `After ${joinLimitMs / 60_000} minutes, slipway was ${state}.`, { hint }),
+    (state) =>
+      new SlipwayError('pool-not-joined', `After ${joinLimitMs / 60_000} minutes, slipway was ${state}.`, { hint }),
   );
   const machines = await Promise.all(places.map((place) => logIn(cluster, place, task)));
   await waitUntilServing(client, machines, inputs, task);
