@@ -127,3 +127,11 @@ export function richLayouts() {
     'public in a borrowed network': layoutOf(settingsOf(), borrowing, { api: { port: 6443 } }),
   };
 }
+
+export const small = { 'control-plane': { count: 1, etcdDisk: { sizeGB: 16 } }, set: { count: 1, set: 'scaleSet' } };
+export const namesIn = (list) => list.map(({ name }) => name);
+export const refused = (sim) => sim.writes().filter(({ status, injected }) => status === 400 && !injected);
+export const clouds = [
+  ['hub', {}],
+  ['public', { identity: { managed: true } }],
+];

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ArmClient } from '../../src/providers/azure/arm/client.ts';
-import { armCodeOf, failureOf, refusalOf } from '../../src/providers/azure/arm/errors.ts';
+import { failureOf, refusalOf } from '../../src/providers/azure/arm/errors.ts';
 import { resourceId, typeOf } from '../../src/providers/azure/arm/ids.ts';
 import { Session } from '../../src/providers/azure/arm/session.ts';
 import { SharedWork } from '../../src/providers/azure/arm/shared-work.ts';
@@ -47,16 +47,16 @@ describe('against the simulated cloud', () => {
     });
     expect(sim.writes()).toHaveLength(8);
     sim.fail({ method: 'PUT', path: 'disks/b', when: 'late', code: 'NoRoom' });
-    expect(await arm.put(group.idOf('Compute/disks/b'), disk, task).catch(armCodeOf)).toBe('NoRoom');
+    await expect(arm.put(group.idOf('Compute/disks/b'), disk, task)).rejects.toThrow('(NoRoom)');
   });
 
   test('an edit starts again if someone else wrote meanwhile, and keeps what they wrote', async () => {
     const { sim, arm, group, task } = await withGroup({ kind: 'public' });
     const route = (name, addressPrefix) => ({ name, properties: { addressPrefix, nextHopType: 'None' } });
     const { id } = await group.put('Network/routeTables/t', {});
-    let meanwhile;
+    let edits = 0;
     const edit = (table) => {
-      meanwhile ??= group.put('Network/routeTables/t', { routes: [route('theirs', '10.1.0.0/24')] });
+      if (edits++ === 0) group.put('Network/routeTables/t', { routes: [route('theirs', '10.1.0.0/24')] });
       return { ...table, properties: { routes: [...table.properties.routes, route('ours', '10.2.0.0/24')] } };
     };
     const table = await arm.update(id, edit, task);

@@ -2,24 +2,15 @@ import { describe, expect, test } from 'vitest';
 import { withoutReadOnly } from '../../src/providers/azure/arm/bodies.ts';
 import { ClusterResources } from '../../src/providers/azure/resources/cluster-resources.ts';
 import { offlinePlan } from '../../src/providers/azure/resources/plan.ts';
-import { armTemplate } from '../../src/providers/azure/resources/template.ts';
-import { sampleGroup } from '../support/azure/samples.ts';
-import { clusterOn, layoutOf, recordingTask } from './azure-arm-helpers.ts';
+import { clouds, clusterOn, layoutOf, namesIn, recordingTask, refused, small } from './azure-arm-helpers.ts';
 
 const mixed = {
   'control-plane': { count: 2, etcdDisk: { sizeGB: 16 } },
   worker: { count: 1 },
   set: { count: 2, set: 'scaleSet' },
 };
-const small = { 'control-plane': { count: 1, etcdDisk: { sizeGB: 16 } }, set: { count: 1, set: 'scaleSet' } };
-const namesIn = (list) => list.map(({ name }) => name);
 const allOf = (layout) => [...namesIn(offlinePlan(layout)), 'demo-control-plane1-osdisk'].sort();
 const apartFromInstances = (names) => names.filter((name) => !/vmss_|^nic$/.test(name));
-const refused = (sim) => sim.writes().filter(({ status, injected }) => status === 400 && !injected);
-const clouds = [
-  ['hub', {}],
-  ['public', { identity: { managed: true } }],
-];
 
 describe.each(clouds)('on %s', (kind, azure) => {
   test('a cluster is planned, made, found, left alone and deleted', async () => {
@@ -94,25 +85,6 @@ describe.each(clouds)('on %s', (kind, azure) => {
     expect(await new ClusterResources(cloud, layout).machines(recordingTask())).toHaveLength(2);
     expect(await inPieces('DELETE', (resources, task) => resources.destroy(task))).toBeGreaterThan(5);
     expect(names()).toEqual([]);
-  });
-
-  test('what the template deploys is what slipway would have made', async () => {
-    const { sim, resources, layout, task, names } = await clusterOn(
-      { kind },
-      { ...azure, tags: { note: "[concat('a')]" } },
-      small,
-    );
-    const { template, parameters } = armTemplate(layout);
-    await sim.arm('PUT', '/resourceGroups/demo', { location: sim.location });
-    await sim.arm('PUT', '/resourceGroups/demo/providers/Microsoft.Resources/deployments/d', {
-      properties: { mode: 'Incremental', template, parameters: parameters.parameters },
-    });
-    expect(await resources.plan(layout, task)).toEqual([]);
-    const [machine] = sim.resources('virtualMachines');
-    expect(machine.tags.note).toBe("[concat('a')]");
-    expect(String(sim.customDataOf(machine.id))).toBe('#cloud-config\n');
-    await resources.destroy(task);
-    expect(names().filter((name) => name !== 'd')).toEqual(['demo']);
   });
 });
 
@@ -199,91 +171,6 @@ test('a scale set keeps a capacity that was raised outside, and takes new user d
   expect(namesIn((await resources.machines(task)).filter(({ running }) => !running))).toEqual(['demo-set-vmss000002']);
   await resources.removeGroup('set', task);
   expect(await resources.scaleSets(task)).toEqual([]);
-});
-
-test.each(['hub', 'public'])(
-  'on %s a control plane leaves the balancers, stops, is removed and comes back',
-  async (kind) => {
-    const groups = { 'control-plane': { count: 2, etcdDisk: { sizeGB: 16 } } };
-    const { sim, resources, layout, task, names, idOf } = await clusterOn({ kind }, {}, groups);
-    const [first, name] = namesIn(layout.groups[0].machines);
-    await Promise.all([first, name].map((one) => resources.ensureMachine(layout, one, task)));
-    expect(sim.writes().filter(({ path }) => path.endsWith('/demo-vnet'))).toHaveLength(1);
-    const whole = names();
-    const balancer = async (which) => (await sim.arm('GET', idOf(`Network/loadBalancers/${which}`))).properties;
-    const members = async (which) =>
-      (await balancer(which)).backendAddressPools[0].properties.backendIPConfigurations.length;
-
-    await resources.setInBalancers(name, false, task);
-    expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([1, 1]);
-    await resources.setInBalancers(name, true, task);
-    expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([2, 2]);
-
-    await resources.power(name, 'restart', task);
-    await resources.power(name, 'deallocate', task);
-    await resources.ensureMachine(layout, name, task);
-    expect((await resources.machines(task)).map(({ running }) => running)).toEqual([true, true]);
-
-    await resources.removeMachine(name, task);
-    expect(names()).toEqual(whole.filter((one) => !one.startsWith(name)));
-    expect(namesIn((await balancer('demo-api')).inboundNatRules)).toEqual([`ssh-${first}`]);
-    await expect(resources.power(name, 'start', task)).rejects.toMatchObject({ code: 'machine-missing' });
-    // This one leaves its disks and interface behind.
-    await sim.arm('DELETE', idOf(`Compute/virtualMachines/${first}`));
-    await resources.apply(layout, task);
-    expect(names()).toEqual(whole);
-    expect(refused(sim)).toEqual([]);
-  },
-);
-
-test.each(['virtualMachines/', 'virtualMachineScaleSets/', 'disks/', 'loadBalancers/', 'publicIPAddresses/'])(
-  'the next run mends one of the %s that failed',
-  async (path) => {
-    const { sim, resources, layout, task } = await clusterOn({}, {}, small);
-    sim.fail({ method: 'PUT', path, when: 'late', code: 'AllocationFailed' });
-    await expect(resources.apply(layout, task)).rejects.toMatchObject({ exitCode: 4 });
-    await resources.apply(layout, task);
-    expect(sim.resources().filter(({ properties }) => properties?.provisioningState === 'Failed')).toEqual([]);
-    expect((await resources.machines(task)).map(({ running }) => running)).toEqual([true, true]);
-  },
-);
-
-test('an identity that is switched on later reaches the control planes, and is deleted though switched off again', async () => {
-  const { sim, cloud, resources, layout, task, names } = await clusterOn({ kind: 'public' });
-  await resources.apply(layout, task);
-  const managed = { ...layout, azure: { ...layout.azure, identity: { managed: true } } };
-  await new ClusterResources(cloud, managed).apply(managed, task);
-  expect(namesIn(sim.resources('virtualMachines').filter(({ identity }) => identity))).toEqual(['demo-control-plane1']);
-  await resources.destroy(task);
-  expect(names()).toEqual([]);
-});
-
-test('a borrowed group and subnet are as they were, and a private cluster has no public address', async () => {
-  const { sim, cloud, configOf, task, names } = await clusterOn({ kind: 'public' });
-  const group = await sampleGroup(sim);
-  await group.addNic('theirs', { privateIPAllocationMethod: 'Static', privateIPAddress: '10.0.0.9' });
-  await group.put('Network/loadBalancers/demo-internal', {}, { sku: { name: 'Standard' } });
-  const before = sim.resources();
-  const { id: subnetId } = group.inSubnet.subnet;
-  const azure = configOf({ resourceGroup: 'SAMPLE', private: true, location: undefined });
-  const layout = layoutOf(azure, {
-    'control-plane': { count: 1, subnetId },
-    set: { count: 1, set: 'scaleSet', subnetId },
-  });
-  const resources = new ClusterResources(cloud, layout);
-  await expect(resources.check(layout, task)).rejects.toThrow('is 10.0.0.0/24, which does not hold 10.240.200.1');
-  layout.groups[0].machines[0].address = '10.0.0.200';
-  layout.api.internalAddress = undefined;
-  await resources.check(layout, task);
-  await resources.apply(layout, task);
-  expect(names('publicIPAddresses')).toEqual([]);
-  expect(await resources.apiAddress(task)).toEqual({ internalAddress: expect.stringMatching(/^10\.0\.0\./) });
-  expect(await resources.borrowedSubnet(subnetId, task)).toEqual({
-    range: '10.0.0.0/24',
-    taken: ['10.0.0.9', (await resources.machines(task))[1].address],
-  });
-  await resources.destroy(task);
-  expect(sim.resources()).toEqual(before);
 });
 
 test("another cluster's resources of the same names are neither changed nor deleted", async () => {

@@ -33,11 +33,6 @@ export function refusalIn(error: unknown): Refusal | undefined {
   return error instanceof Refusal ? error : error instanceof Error ? refusalIn(error.cause) : undefined;
 }
 
-/** ARM's own code for a failure, such as `OperationNotAllowed`. */
-export function armCodeOf(error: unknown): string | undefined {
-  return refusalIn(error)?.codes[0];
-}
-
 export const quotaHint =
   "Ask for a higher quota (on a Hub, its operator sets it in the subscription's plan), or use fewer or smaller machines.";
 
