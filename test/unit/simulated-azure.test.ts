@@ -198,6 +198,17 @@ describe('the simulator refuses', () => {
   });
 });
 
+test('what a GET adds does not hold anything when it is written back', async () => {
+  const { cloud, group } = await open();
+  const { id } = await group.put('Network/routeTables/table', {});
+  await sampleGroup(cloud, 'sample', { routeTable: { id } });
+  await cloud.arm('PUT', id, await cloud.arm('GET', id));
+  await refused(cloud.arm('DELETE', id), 'InUseRouteTableCannotBeDeleted');
+  await cloud.arm('DELETE', group.idOf('Network/virtualNetworks/net'));
+  await cloud.arm('DELETE', id);
+  expect(cloud.resources().map(({ name }) => name)).toEqual(['sample']);
+});
+
 describe.skipIf(!haveSchemas)('the closed schemas', () => {
   const vm = (properties) => ({
     type: 'Microsoft.Compute/virtualMachines',

@@ -61,6 +61,7 @@ export const balancerKinds = [
       inboundNatRules: [400, 'InboundNatRuleInUseCannotBeRemoved'],
     },
     admit,
+    shown: ['backendIPConfigurations', 'backendIPConfiguration'],
     show(state, { properties: { backendAddressPools, inboundNatRules } }) {
       const configurations = configurationsOf(state);
       for (const { id, properties } of backendAddressPools) {

@@ -1,7 +1,7 @@
 // What a cloud tells of itself: subscriptions, providers, sizes, images and usages.
 import { isWithin, refuse, same } from './basics.ts';
+import { checkLocation } from './checks.ts';
 import { usages } from './quota.ts';
-import { checkLocation } from './resources.ts';
 
 const ok = (body) => ({ status: 200, body });
 

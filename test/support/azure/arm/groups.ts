@@ -1,5 +1,6 @@
 import { isWithin, nameOf, notSimulated, refuse, same } from './basics.ts';
-import { checkLocation, checkTags, view } from './resources.ts';
+import { checkLocation, checkTags } from './checks.ts';
+import { view } from './resources.ts';
 
 export function requireGroup(state, id, method) {
   const group = state.get(id);

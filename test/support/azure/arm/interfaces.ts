@@ -108,6 +108,7 @@ export const interfaceKinds = [
     children: ['ipConfigurations'],
     inUse: { self: [400, 'NicInUse'] },
     admit: admitInterface,
+    shown: ['virtualMachine'],
     show(state, { id, properties }, { inner }) {
       const [machine] = state.usersOf(id);
       Object.assign(properties, { virtualMachine: machine && { id: machine.id }, macAddress: machine && inner.mac });
@@ -117,6 +118,7 @@ export const interfaceKinds = [
     type: 'Microsoft.Network/publicIPAddresses',
     inUse: { self: [400, 'PublicIPAddressCannotBeDeleted'] },
     admit: admitPublicAddress,
+    shown: ['ipConfiguration'],
     /** A static address is told once its operation has ended, and a dynamic one once something has it. */
     show(state, { id, properties }, { inner }) {
       [properties.ipConfiguration] = pointingAt(id, configurationsOf(state), 'publicIPAddress') ?? [];

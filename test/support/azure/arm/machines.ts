@@ -168,6 +168,7 @@ export const machineKinds = [
     type: 'Microsoft.Compute/availabilitySets',
     atOnce: true,
     created: 200,
+    shown: ['virtualMachines'],
     inUse: { self: [409, 'OperationNotAllowed'] },
     admit(state, { properties }, old) {
       const domains = properties.platformFaultDomainCount;

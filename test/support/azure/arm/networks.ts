@@ -101,6 +101,7 @@ export const networkKinds = [
     writable: ['subnets'],
     inUse: { self: [400, 'InUseSubnetCannotBeDeleted'], subnets: [400, 'InUseSubnetCannotBeDeleted'] },
     admit: admitNetwork,
+    shown: ['ipConfigurations'],
     views: { checkipaddressavailability: availability },
     show(state, { properties: { subnets } }) {
       for (const { id, properties } of subnets) {
@@ -114,6 +115,7 @@ export const networkKinds = [
     writable: ['securityRules'],
     inUse: { self: [400, 'InUseNetworkSecurityGroupCannotBeDeleted'] },
     admit: admitSecurityGroup,
+    shown: ['subnets', 'networkInterfaces'],
     show(state, { id, properties }) {
       properties.subnets = pointingAt(id, subnetsOf(state), 'networkSecurityGroup');
       properties.networkInterfaces = pointingAt(id, interfacesOf(state), 'networkSecurityGroup');
@@ -125,6 +127,7 @@ export const networkKinds = [
     writable: ['routes'],
     inUse: { self: [400, 'InUseRouteTableCannotBeDeleted'] },
     admit: admitRouteTable,
+    shown: ['subnets'],
     show(state, { id, properties }) {
       properties.subnets = pointingAt(id, subnetsOf(state), 'routeTable');
     },

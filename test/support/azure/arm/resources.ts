@@ -1,8 +1,9 @@
 // What all resources have in common. A kind adds its `admit`, which checks and completes a write, its `finish`, which
-// ends one, its `show`, its `release`, which ends a delete, and its `actions`.
+// ends one, its `show`, which adds the fields in `shown`, its `release`, which ends a delete, and its `actions`.
 import { randomUUID } from 'node:crypto';
 import { balancerKinds } from './balancers.ts';
 import { duplicateIn, isWithin, merged, nameOf, notSimulated, objectsIn, parentOf, refuse, same } from './basics.ts';
+import { checkBody, checkLocation, checkReferences, checkTags, checkTurn, checkUnused, isNetwork } from './checks.ts';
 import { deploymentKinds } from './deployments.ts';
 import { diskKinds } from './disks.ts';
 import { identityKinds } from './identities.ts';
@@ -10,7 +11,6 @@ import { interfaceKinds } from './interfaces.ts';
 import { machineKinds } from './machines.ts';
 import { networkKinds } from './networks.ts';
 import { scaleSetKinds } from './scale-sets.ts';
-import { referencesOf } from './state.ts';
 
 export function kindOf(type) {
   const network = [...networkKinds, ...interfaceKinds, ...balancerKinds];
@@ -18,82 +18,12 @@ export function kindOf(type) {
   return [...network, ...compute, ...identityKinds, ...deploymentKinds].find((kind) => same(kind.type, type));
 }
 
-const isNetwork = ({ type }) => isWithin(type, 'Microsoft.Network');
-const unknownToHub = ['toBeDetached', 'deleteOption', 'detachOption'];
-
 export function view(state, resource, expand) {
   const holder = state.holderOf(resource.id);
   const { inner, ...shown } = structuredClone(holder);
   kindOf(holder.type)?.show?.(state, shown, { inner, expand });
   if (holder === resource) return shown;
   return [...objectsIn(shown)].find(([{ id, name }]) => name && same(id, resource.id))[0];
-}
-
-export function checkLocation({ settings }, location) {
-  if (!location) refuse(400, 'LocationRequired', 'The location property is required for this definition.');
-  if (same(location.replaceAll(' ', ''), settings.location)) return;
-  const message = `The provided location '${location}' is not available. List of available regions is '${settings.location}'.`;
-  refuse(400, 'LocationNotAvailableForResourceType', message);
-}
-
-export function checkTags(tags = {}) {
-  if (Object.keys(tags).length > 50) refuse(400, 'InvalidTag', 'A resource may have at most 50 tags.');
-  for (const [name, value] of Object.entries(tags)) {
-    if (/[<>%&\\?/]/.test(name))
-      refuse(400, 'InvalidTagNameCharacters', `The tag name '${name}' has reserved characters.`);
-    if (name.length > 512 || value.length > 256) refuse(400, 'InvalidTagValueLength', `The tag '${name}' is too long.`);
-  }
-}
-
-function checkBody({ settings }, body) {
-  for (const [object, path] of objectsIn(body)) {
-    const member = settings.isHub && unknownToHub.find((name) => name in object);
-    const type = path.includes('dataDisks') ? 'DataDisk' : 'Object';
-    const message = `Could not find member '${member}' on object of type '${type}'. Path '${path}.${member}'.`;
-    if (member) refuse(400, 'BadRequest', message, { target: `${path}.${member}` });
-    const zone = Array.isArray(object.zones) && object.zones.find((one) => !settings.zones.includes(one));
-    if (zone)
-      refuse(400, 'LocationNotSupportAvailabilityZones', `'${settings.location}' has no availability zone ${zone}.`);
-  }
-}
-
-function checkTurn(state, holder, current, { headers }) {
-  const [match, noneMatch] = [headers['if-match'], headers['if-none-match']];
-  if ((match && (!current || (match !== '*' && match !== holder.etag))) || (noneMatch === '*' && current)) {
-    refuse(412, 'PreconditionFailed', 'Precondition failed.');
-  }
-  if (holder && isNetwork(holder) && state.isBusy(holder.id))
-    retryLater(state, holder, 'RetryableErrorDueToAnotherOperation');
-}
-
-function retryLater({ settings }, { id }, code) {
-  const details = [{ code, message: `Another operation is updating resource ${id}.` }];
-  refuse(429, 'RetryableError', 'A retryable error occurred.', {
-    details,
-    headers: { 'retry-after': settings.retryAfter },
-  });
-}
-
-function checkReferences(state, wanted) {
-  const own = [...objectsIn(wanted.properties)].filter(([{ name, id }]) => name && id).map(([{ id }]) => id);
-  for (const id of referencesOf(wanted)) {
-    const isOwn = isWithin(id, wanted.id);
-    const missing = `Resource ${id} referenced by resource ${wanted.id} was not found.`;
-    if (isOwn ? !own.some((one) => same(one, id)) : !state.get(id)) {
-      refuse(...(isNetwork(wanted) ? [400, 'InvalidResourceReference'] : [404, 'NotFound']), missing);
-    }
-    const holder = state.holderOf(id);
-    if (isOwn || holder.properties.provisioningState === 'Succeeded' || !isNetwork(holder)) continue;
-    if (state.isBusy(holder.id)) retryLater(state, holder, 'ReferencedResourceNotProvisioned');
-    refuse(400, 'ReferencedResourceNotProvisioned', `Resource ${id} used by resource ${wanted.id} is in Failed state.`);
-  }
-}
-
-function checkUnused(state, kind, id, list = 'self') {
-  // A resource names its own children, and is checked for that as it is written.
-  const user = state.usersOf(id).find((one) => !isWithin(id, one.id));
-  const [status, code] = kind.inUse?.[list] ?? [400, 'InUseResourceCannotBeDeleted'];
-  if (user) refuse(status, code, `${id} is in use by ${user.id} and cannot be deleted.`);
 }
 
 /** Names the children, and sees that none goes which is in use. */
@@ -167,6 +97,8 @@ export function writeResource(state, kind, id, request) {
     refuse(400, 'ResourceAvailabilityZonesCannotBeModified', `The zones of ${id} cannot be changed.`);
   }
   adoptChildren(state, kind, wanted, old);
+  // What a GET adds, a write ignores.
+  for (const [object] of objectsIn(wanted.properties)) for (const field of kind.shown ?? []) delete object[field];
   if (!kind.global) checkReferences(state, wanted);
   kind.admit?.(state, wanted, old, request);
   state.set(wanted);

@@ -95,8 +95,6 @@ async function writeRoutes({ call }, cloud, { id, range }, nodes) {
       properties: { ...route, nextHopType: 'VirtualAppliance' },
     }));
     table.properties.routes = [...table.properties.routes.filter((route) => !own.includes(route)), ...routes];
-    // Azure ignores this back reference.
-    delete table.properties.subnets;
     await cloud.arm('PUT', id, table);
   }
   const now = new Date().toISOString();
