@@ -3,10 +3,12 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { cloudImages, cloudObjects } from '../../src/assets/cloud/addons.ts';
 import { Assets } from '../../src/assets/graph.ts';
 import { manifestsToApply } from '../../src/assets/manifests.ts';
+import { makeAuthority } from '../../src/assets/x509.ts';
+import { CertificateMaker } from '../../src/assets/x509-client.ts';
 import { quietTask } from '../../src/base/events.ts';
 import { warnOfUnbundled } from '../../src/operations/bundle/cloud-images.ts';
 import { azureDataDisks } from '../../src/providers/azure/integration/data-disks.ts';
@@ -17,8 +19,11 @@ import { onSimulated } from '../support/azure/connected.ts';
 import { sampleGroup } from '../support/azure/samples.ts';
 import { inputsFor } from './asset-helpers.ts';
 
+vi.mock('../../src/base/resources.ts', () => ({ resourcePath: String, readResource: async (name) => name }));
+vi.spyOn(CertificateMaker.prototype, 'make').mockImplementation(({ authority }) => makeAuthority(authority));
+
 const task = quietTask();
-const hub = { cloud: { name: 'AzureStackCloud' } };
+const hub = { cloud: { name: 'AzureStackCloud', portalUrl: 'https://portal.local.stack.test/' } };
 const podsOf = (objects) =>
   Object.fromEntries(
     objects.filter(({ spec }) => spec?.template).map(({ metadata, spec }) => [metadata.name, spec.template.spec]),
