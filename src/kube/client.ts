@@ -92,9 +92,12 @@ export class KubeClient {
   async open(method: string, path: string, options: RequestOptions = {}): Promise<IncomingMessage> {
     const { body, signal, timeoutMs = 15_000 } = options;
     const { server, token } = this.connection;
+    const content = body === undefined ? undefined : JSON.stringify(body);
     const headers = {
       'user-agent': 'slipway',
       ...(body !== undefined && { 'content-type': options.contentType ?? 'application/json' }),
+      // Node.js would send a DELETE's body with no length, and the server would ignore it.
+      ...(content !== undefined && { 'content-length': Buffer.byteLength(content) }),
       ...(token && { authorization: `Bearer ${await token()}` }),
     };
     const what = `${method} ${path.split('?')[0]}`;
@@ -114,7 +117,7 @@ export class KubeClient {
       timer = setTimeout(giveUp, timeoutMs);
       sent.once('timeout', giveUp);
       // Once there is a response, it reports errors.
-      sent.on('error', () => {}).end(body === undefined ? undefined : JSON.stringify(body));
+      sent.on('error', () => {}).end(content);
       [response] = await once(sent, 'response', { signal });
       if ((response.statusCode ?? 0) < 300) return response;
       refusal = await text(response);

@@ -1,8 +1,6 @@
 // Azure's add-ons exist only as published images, so they are given to real API servers and not run.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Assets } from '../../src/assets/graph.ts';
-import { makeAuthority } from '../../src/assets/x509.ts';
-import { CertificateMaker } from '../../src/assets/x509-client.ts';
 import { quietTask } from '../../src/base/events.ts';
 import { applyCloudAddons, waitForRollouts } from '../../src/operations/change/addons.ts';
 import { testedMinors } from '../../src/spec/versions.ts';
@@ -10,8 +8,7 @@ import { onSimulated } from '../support/azure/connected.ts';
 import { startBareApi } from '../support/bare-api.ts';
 import { fetched } from '../support/cache.ts';
 
-vi.mock('../../src/base/resources.ts', () => ({ resourcePath: String, readResource: async (name) => name }));
-vi.spyOn(CertificateMaker.prototype, 'make').mockImplementation(({ authority }) => makeAuthority(authority));
+vi.mock('../../src/base/resources.ts', () => import('../support/built-resources.ts'));
 
 async function start(minor) {
   const api = await startBareApi(...(await fetched(minor)));

@@ -9,12 +9,10 @@ import { startBareApi } from '../support/bare-api.ts';
 import { fetched } from '../support/cache.ts';
 import { newUser } from '../support/user.ts';
 
+vi.mock('../../src/base/resources.ts', () => import('../support/built-resources.ts'));
 vi.stubEnv('NO_PROXY', '127.0.0.1');
 
-// A model with no credentials must not send slipway to look for others.
-const user = newUser({
-  env: { SLIPWAY_OFFLINE: '', AZURE_CLIENT_ID: '', AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential' },
-});
+const user = newUser({ env: { SLIPWAY_OFFLINE: '', AZURE_CLIENT_ID: '' } });
 
 function site(options) {
   const it = {};
@@ -141,7 +139,7 @@ describe('on a Hub with ADFS', () => {
     const inline = await attached('inline', master);
     await stage.failed('inline', inline);
     await stage.addPod('inline', master.node, {
-      azureDisk: { kind: 'Managed', diskName: 'inline', diskURI: inline.id.toUpperCase() },
+      azureDisk: { kind: 'Managed', diskName: 'inline', diskURI: inline.id.toLowerCase() },
     });
     const twice = await attached('twice', master);
     await stage.addVolume('successor', twice, { policy: 'Retain' });

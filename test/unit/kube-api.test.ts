@@ -20,6 +20,11 @@ describe('KubeClient', () => {
     ]);
   });
 
+  it("sends a DELETE's body", async () => {
+    const { client } = await fakeApi(({ body }) => [200, { got: body ?? null }]);
+    expect(await client.json('DELETE', '/a', { body: { uid: 'é' } })).toEqual({ got: { uid: 'é' } });
+  });
+
   it('sends nothing to a server of another authority', async () => {
     const { client, requests } = await fakeApi(() => [200, {}], { caPem: (await makeAuthority('test')).certPem });
     await expect(client.text('GET', '/a')).rejects.toMatchObject({ code: 'api-unreachable' });
