@@ -1,4 +1,5 @@
 // Azure's add-ons exist only as published images, so they are given to real API servers and not run.
+import { setMaxListeners } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Assets } from '../../src/assets/graph.ts';
 import { quietTask } from '../../src/base/events.ts';
@@ -15,6 +16,7 @@ async function start(minor) {
   onTestFinished(api.stop);
   const events = [];
   const task = { ...quietTask(AbortSignal.timeout(120_000)), emit: (event) => events.push(event) };
+  setMaxListeners(0, task.signal);
   const changeOf = ({ spec, secretWith }) => ({
     client: api.client,
     cluster: { record: { spec }, provider: { cloudSecret: secretWith() } },

@@ -149,6 +149,18 @@ describe('create bundle', () => {
     for (const { file, names } of extraImages) expect(tar('-xOf', file, 'index.json')).toContain(names[0]);
   });
 
+  test("adds a cloud's images for each version, and names those that it cannot get", async () => {
+    const config = saved(JSON.stringify({ apiVersion: 'slipway/v1', kind: 'Cluster', provider: 'azure' }));
+    const controller = (version) => `mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-controller-manager:v${version}`;
+    const images = [saved(dockerArchive([[image('controller'), controller('1.33.1')]]))];
+    const warnings = [];
+    const onEvent = ({ code, message }) => code === 'cloud-images-unbundled' && warnings.push(message);
+    const options = { env, config, kubernetes: '1.33', upgradeTo: '1.34', images, onEvent, file: fresh() };
+    expect((await createBundle(options)).images).toEqual([controller('1.33.1')]);
+    expect(warnings).toEqual([expect.stringContaining(controller('1.34.8'))]);
+    expect(warnings[0]).not.toContain(controller('1.33.1'));
+  });
+
   test("pulls an image with the pull secret's login, unless downloads are forbidden", async () => {
     const { id, config, layers } = image('pulled');
     const describe = (content) => ({ mediaType: 'x', digest: `sha256:${sha256(content)}`, size: content.length });

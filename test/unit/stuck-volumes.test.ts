@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { quietTask } from '../../src/base/events.ts';
 import { remedyFor } from '../../src/diagnose/volumes/remedy.ts';
+import { surveyVolumes } from '../../src/diagnose/volumes/survey.ts';
 import { symptomOf } from '../../src/diagnose/volumes/symptom.ts';
 import { diskNames } from '../../src/providers/azure/integration/disk-names.ts';
 
@@ -161,6 +163,15 @@ describe('the remedy', () => {
       numRuns: 500,
     });
   });
+});
+
+test('a volume on a later page is named though the cloud is silent', async () => {
+  const pages = { '': { items: [], metadata: { continue: 'more' } }, more: { items: [volume({ phase: 'Failed' })] } };
+  const json = async (_, path) => (path.includes('/persistentvolumes?') ? pages[path.split('continue=')[1]] : {});
+  const silent = { ...diskNames, describe: () => new Promise(() => {}) };
+  expect(await surveyVolumes({ json }, silent, 10, quietTask())).toMatchObject([
+    { name: 'pv', state: 'is Failed', outcome: { reason: expect.stringContaining('no answer within') } },
+  ]);
 });
 
 test.each([

@@ -5,6 +5,7 @@ import { type Json, valueAt } from '../../base/json.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { nameOf, uidOf } from '../../kube/objects.ts';
 import type { DataDisks } from '../../providers/data-disks.ts';
+import { within } from '../collect/deadline.ts';
 import { type Case, nodeOf, remedyFor } from './remedy.ts';
 import { readStorage, readUsers } from './storage.ts';
 import { policyOf, symptomOf } from './symptom.ts';
@@ -36,8 +37,11 @@ export const stuckVolumeSchema = z.object({
 
 export type StuckVolume = z.infer<typeof stuckVolumeSchema>;
 
-/** Follows each stuck volume of this cloud's kind to its disk. The cloud is not asked unless there is one. */
-export async function surveyVolumes(client: KubeClient, disks: DataDisks, task: Task): Promise<StuckVolume[]> {
+/**
+ * Follows each stuck volume of this cloud's kind to its disk. The cloud is not asked unless there is one,
+ * and if it does not answer within `patienceMs` the volume is still named.
+ */
+export async function surveyVolumes(client: KubeClient, disks: DataDisks, patienceMs: number, task: Task): Promise<StuckVolume[]> {
   const storage = await readStorage(client, task.signal);
   const stuck = storage.volumes.flatMap((volume) => {
     const diskId = disks.diskIn(valueAt(volume, 'spec'));
@@ -47,11 +51,12 @@ export async function surveyVolumes(client: KubeClient, disks: DataDisks, task: 
   if (stuck.length === 0) return [];
   const cluster = { ...storage, ...(await readUsers(client, task.signal)) };
   const follow = async (volume: Json, diskId: string): Promise<Pick<StuckVolume, 'disk' | 'outcome'>> => {
-    const subject: Case = { volume, diskId, disk: await disks.describe(diskId, task), cluster, names: disks };
-    const holders = (subject.disk?.holders ?? []).map((holder) => ({ ...holder, node: nodeOf(holder.id, subject) }));
-    return { disk: subject.disk ? { name: subject.disk.name, holders } : null, outcome: remedyFor(subject) };
+    const disk = await within(patienceMs, task.signal, (signal) => disks.describe(diskId, { ...task, signal }));
+    const subject: Case = { volume, diskId, disk, cluster, names: disks };
+    const holders = (disk?.holders ?? []).map((holder) => ({ ...holder, node: nodeOf(holder.id, subject) }));
+    return { disk: disk ? { name: disk.name, holders } : null, outcome: remedyFor(subject) };
   };
-  return Promise.all(
+  const followed = await Promise.all(
     stuck.map(async ({ volume, diskId, symptom }) => ({
       name: nameOf(volume),
       uid: uidOf(volume),
@@ -61,6 +66,8 @@ export async function surveyVolumes(client: KubeClient, disks: DataDisks, task: 
       ...(await follow(volume, diskId).catch(unfollowed)),
     })),
   );
+  task.signal.throwIfAborted();
+  return followed;
 }
 
 function unfollowed(error: unknown): Pick<StuckVolume, 'outcome'> {

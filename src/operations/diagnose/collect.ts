@@ -54,7 +54,7 @@ export async function collect(cluster: Examined, request: CollectRequest, task: 
     depth === 'full' && !isForeign
       ? orNoted("the provider's view", async (task) => (await cluster.provider.evidence?.(task)) ?? {})
       : {},
-    failure ? {} : orNoted('stuck volumes', (task) => volumeFiles(cluster, task)),
+    failure ? {} : orNoted('stuck volumes', (task) => volumeFiles(cluster, task, timeoutMs)),
   ]);
 
   // Any pod may print a Secret, and only one that is known can be hidden.
@@ -98,8 +98,8 @@ export async function collect(cluster: Examined, request: CollectRequest, task: 
   return files;
 }
 
-async function volumeFiles(cluster: Examined, task: Task): Promise<Record<string, string>> {
-  const stuck = await findStuckVolumes(cluster, task);
+async function volumeFiles(cluster: Examined, task: Task, timeoutMs: number): Promise<Record<string, string>> {
+  const stuck = await findStuckVolumes(cluster, task, timeoutMs);
   return stuck.length > 0 ? { [stuckVolumesFile]: `${JSON.stringify(stuck, null, 2)}\n` } : {};
 }
 

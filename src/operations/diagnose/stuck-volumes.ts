@@ -31,9 +31,9 @@ async function withClient<T>(cluster: Examined, work: (client: KubeClient) => Pr
 }
 
 /** None where the provider has no data disks. */
-export async function findStuckVolumes(cluster: Examined, task: Task): Promise<StuckVolume[]> {
+export async function findStuckVolumes(cluster: Examined, task: Task, timeoutMs = 60_000): Promise<StuckVolume[]> {
   const disks = disksOf(cluster);
-  return disks ? withClient(cluster, (client) => surveyVolumes(client, disks, task)) : [];
+  return disks ? withClient(cluster, (client) => surveyVolumes(client, disks, 0.75 * timeoutMs, task)) : [];
 }
 
 /** What `mendVolumes` would do, for the user to agree to. */
@@ -45,7 +45,7 @@ export async function planVolumeRepairs(cluster: Examined, options: WaitOptions)
     id: 'volumes',
     title: 'Plan the repair of stuck volumes',
     failure: 'other',
-    run: (task) => findStuckVolumes(cluster, task),
+    run: (task) => findStuckVolumes(cluster, task, options.timeoutMs),
   });
   return volumes.flatMap((volume) => {
     const action = actionFor(volume);
