@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { fingerprintOf, writeForeignOutput } from '../support/aks-engine-output.ts';
 import { startAzure } from '../support/azure/api.ts';
 import { sampleGroup } from '../support/azure/samples.ts';
-import { attachments, inDefault, storageStage, volumeControllers, volumes } from '../support/azure/stuck-volumes.ts';
+import { attachments, storageStage, volumeControllers, volumes } from '../support/azure/stuck-volumes.ts';
 import { startBareApi } from '../support/bare-api.ts';
 import { fetched } from '../support/cache.ts';
 import { newUser } from '../support/user.ts';
@@ -186,19 +186,23 @@ describe('on a Hub with ADFS', () => {
     expect(await stage.heldBy(worker)).toEqual(['busy']);
   });
 
-  test('a disk that is claimed during its detach is not deleted', async () => {
-    const { stage, cloud, group, api } = hub;
-    const disk = await group.addDisk('wanted');
+  const rescues = {
+    reclaimed: [(disk) => hub.stage.addVolume('rescue', disk), /changed since the plan.*volume rescue/],
+    orphaned: [({ name }) => hub.api.remove(`${volumes}/${name}`), /removed the volume.*disks\/orphaned is detached and kept/],
+  };
+  test.each(Object.keys(rescues))('a disk that is %s during its detach is not deleted', async (name) => {
+    const { stage, cloud, group } = hub;
+    const [rescue, words] = rescues[name];
+    const disk = await group.addDisk(name);
     await stage.attach(disk, worker);
-    await stage.failed('wanted', disk);
+    await stage.failed(disk.name, disk);
     const usual = cloud.settings.lateBy;
-    cloud.settings.lateBy = { polls: 1e9, milliseconds: 3000 };
-    const claimed = cloud.nextRequest({ method: 'PATCH' }).then(() => stage.addVolume('rescue', disk));
-    const [{ repairs }] = await Promise.all([hub.doctor('--fix', '--yes'), claimed]);
+    cloud.settings.lateBy = { polls: 1e9, milliseconds: 5000 };
+    const rescued = cloud.nextRequest({ method: 'PATCH' }).then(() => rescue(disk));
+    const [{ repairs }] = await Promise.all([hub.doctor('--fix', '--yes'), rescued]);
     cloud.settings.lateBy = usual;
-    expect(repairs).toMatchObject([{ error: expect.stringMatching(/changed since the plan.*volume rescue/) }]);
-    expect(stage.hasDisk('wanted')).toBe(true);
-    expect(await api.get(`${inDefault}/persistentvolumeclaims/rescue`)).toBeDefined();
+    expect(repairs).toMatchObject([{ error: expect.stringMatching(words) }]);
+    expect(stage.hasDisk(disk.name)).toBe(true);
   });
 
   test('with a wrong secret the volumes are still named, and a log bundle tells the same', async () => {

@@ -231,6 +231,17 @@ describe.each(['hub', 'public'])('data disks on %s', (kind) => {
     expect(await disks.describe(id, task)).toBeUndefined();
   });
 
+  test('a disk that is attached while a detach is throttled stays attached', async () => {
+    const { cloud, group, disks } = await open();
+    const [one, late] = [await group.addDisk('one'), await group.addDisk('late')];
+    const vm = await group.addVm('vm', { dataDisks: attach([one]) });
+    cloud.fail({ method: 'PATCH', status: 429 });
+    const body = { properties: { storageProfile: { dataDisks: attach([one, late]) } } };
+    const attached = cloud.nextRequest({ method: 'PATCH' }).then(() => cloud.arm('PATCH', vm.id, body));
+    await Promise.all([disks.detach(one.id.toLowerCase(), vm.id.toLowerCase(), task), attached]);
+    expect((await cloud.arm('GET', vm.id)).properties.storageProfile.dataDisks.map(({ name }) => name)).toEqual(['late']);
+  });
+
   test("a machine's own are reserved, and what is no managed disk is never asked for", async () => {
     const { cloud, group, disks } = await open();
     const vm = await group.addVm('vm', { dataDisks: [{ lun: 0, createOption: 'Empty', diskSizeGB: 8, name: 'born' }] });

@@ -3,7 +3,7 @@ import { someOf } from '../../base/wait.ts';
 import { fullNameOf, hasFinished, isTerminating, nameOf, textAt, uidOf } from '../../kube/objects.ts';
 import type { DataDisk, DataDisks } from '../../providers/data-disks.ts';
 import { attachmentsOf, type Storage, type Users } from './storage.ts';
-import { isToGo, phaseOf, policyOf } from './symptom.ts';
+import { isReclaimed, isToGo } from './symptom.ts';
 
 /** All that is known of one volume. `disk` is absent if the cloud no longer has it. */
 export interface Case {
@@ -49,9 +49,7 @@ export function remedyFor(subject: Case): Remedy | Refusal {
   const attachments = attachmentsOf(volume, cluster);
   const keeper = whyVolumeStays(subject);
   if (isToGo(volume) && !keeper) {
-    // Kubernetes reclaims only what was once claimed.
-    const isReclaimed = policyOf(volume) === 'Delete' && !['Pending', 'Available'].includes(phaseOf(volume));
-    const deletesDisk = isReclaimed && disk !== undefined;
+    const deletesDisk = isReclaimed(volume) && disk !== undefined;
     return { detachFrom: holders, deletesDisk, attachments: attachments.map(nameOf), removesVolume: true };
   }
   // The volume stays, so only what Kubernetes has itself asked for is finished.

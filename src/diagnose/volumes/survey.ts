@@ -83,12 +83,13 @@ export function stuckVolumesIn(file: Json | undefined): StuckVolume[] {
 export function actionFor({ name, disk, policy, outcome }: StuckVolume): string | undefined {
   if ('reason' in outcome) return undefined;
   const { detachFrom, deletesDisk, attachments, removesVolume } = outcome;
+  const whyKept = policy === 'Delete' ? 'Kubernetes would not delete it either' : `the reclaim policy is ${policy}`;
   const steps = [
     detachFrom.length > 0 && `detach disk ${disk?.name} from ${detachFrom.map((holder) => holder.name).join(' and ')}`,
     deletesDisk && `delete disk ${disk?.name} and its data (the reclaim policy is Delete)`,
     attachments.length > 0 && `remove VolumeAttachment ${attachments.join(' and ')}`,
     removesVolume ? `remove volume ${name}` : `keep volume ${name}`,
-    disk && !deletesDisk && `keep the disk${policy === 'Retain' ? ' (the reclaim policy is Retain)' : ''}`,
+    disk && !deletesDisk && `keep the disk${removesVolume ? ` (${whyKept})` : ''}`,
   ];
   return steps.filter(Boolean).join(', ');
 }

@@ -15,7 +15,7 @@ export interface Symptom {
   complaint: string;
 }
 
-export function phaseOf(volume: Json): string {
+function phaseOf(volume: Json): string {
   return textAt(volume, 'status', 'phase');
 }
 
@@ -23,10 +23,18 @@ export function policyOf(volume: Json): string {
   return textAt(volume, 'spec', 'persistentVolumeReclaimPolicy');
 }
 
+/** Whether Kubernetes itself would delete the disk. A CSI driver deletes only those of volumes that say it made them. */
+export function isReclaimed(volume: Json): boolean {
+  const driver = textAt(volume, 'spec', 'csi', 'driver');
+  const isMadeByHand = driver !== '' && textAt(volume, 'metadata', 'annotations', 'pv.kubernetes.io/provisioned-by') !== driver;
+  const wasClaimed = !['Pending', 'Available'].includes(phaseOf(volume));
+  return policyOf(volume) === 'Delete' && wasClaimed && !isMadeByHand;
+}
+
 /** Whether the user, or the reclaim policy, wants the volume gone. */
 export function isToGo(volume: Json): boolean {
   const phase = phaseOf(volume);
-  return isTerminating(volume) || phase === 'Failed' || (phase === 'Released' && policyOf(volume) === 'Delete');
+  return isTerminating(volume) || phase === 'Failed' || (phase === 'Released' && isReclaimed(volume));
 }
 
 /** Nothing for a volume that is well, or may yet go by itself. */

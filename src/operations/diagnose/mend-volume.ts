@@ -29,7 +29,8 @@ export async function mendVolume(planned: StuckVolume, means: Means): Promise<vo
     const [holder] = detachFrom;
     volume = subject.volume;
     const isMarked = textAt(volume, 'metadata', 'annotations', removalMark) !== '';
-    if (removesVolume && !isMarked && subject.cluster.volumes.includes(volume)) {
+    const isThere = subject.cluster.volumes.includes(volume);
+    if (removesVolume && !isMarked && isThere) {
       await patch(client, volumesPath, volume, { annotations: { [removalMark]: 'true' } }, task);
       continue;
     }
@@ -39,6 +40,10 @@ export async function mendVolume(planned: StuckVolume, means: Means): Promise<vo
         await removeObject(client, attachmentsPath, attachment, task);
       return removesVolume ? removeObject(client, volumesPath, volume, task) : undefined;
     }
+    if (!holder && !isThere) {
+      const message = `Another has removed the volume, perhaps to save its disk, so ${planned.diskId} is detached and kept.`;
+      throw new SlipwayError('volume-changed', message);
+    }
     const next = holder ? `detaching the disk from ${holder.name}` : 'deleting the disk';
     if (next === done) throw new SlipwayError('disk-not-released', `The cloud is as it was before ${done}.`);
     task.progress(next);
@@ -47,7 +52,7 @@ export async function mendVolume(planned: StuckVolume, means: Means): Promise<vo
   }
 }
 
-/** After a detach, Kubernetes may remove the volume and forget its disk. `last` then stands for the volume. */
+/** After a detach, Kubernetes may finish with the volume by itself. `last` then stands for it. */
 async function judgeAgain(
   planned: StuckVolume,
   last: Json | undefined,
