@@ -49,7 +49,9 @@ describe("aks-engine's commands", { timeout: 600_000 }, () => {
       apiVersion: 'vlabs',
       properties: {
         masterProfile: { dnsPrefix: 'shop', count: 1, vmSize: 'Standard_D2_v2' },
-        agentPoolProfiles: [{ name: 'till', count: 1, vmSize: 'Standard_D2_v2', availabilityProfile: 'AvailabilitySet' }],
+        agentPoolProfiles: [
+          { name: 'till', count: 1, vmSize: 'Standard_D2_v2', availabilityProfile: 'AvailabilitySet' },
+        ],
         linuxProfile: { adminUsername: 'azureuser' },
       },
     });
@@ -124,6 +126,11 @@ describe("aks-engine's commands", { timeout: 600_000 }, () => {
     expect(model().properties.agentPoolProfiles.map(({ count }) => count)).toEqual([1, 0]);
     await user.run(['delete', 'cluster', '--dir', out, '--yes']);
     expect(readdirSync(join(user.folder, out))).toEqual(['_logs']);
-    expect(cloud.resources().map(({ name }) => name).sort()).toEqual(['Shop-RG', 'by-hand']);
+    expect(
+      cloud
+        .resources()
+        .map(({ name }) => name)
+        .sort(),
+    ).toEqual(['Shop-RG', 'by-hand']);
   });
 });

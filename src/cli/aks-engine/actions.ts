@@ -14,7 +14,7 @@ import { upgradeText } from '../commands/upgrade.ts';
 import { confirm } from '../confirm.ts';
 import { showing } from '../operation.ts';
 import type { OutputFlags, ProgressFlags } from '../options.ts';
-import { findingsText, printable } from '../output.ts';
+import { findingsText, printable, shellWord } from '../output.ts';
 import { getVersions, type ListingFlags, showVersion } from './listings.ts';
 
 /** Each command has some of them. */
@@ -51,7 +51,11 @@ async function deploy(flags: Flags, words: string[]): Promise<void> {
   const operations = await import('../../operations/aks-engine/deploy.ts');
   const request = { ...flags, apiModel: modelIn(flags, words) };
   const { name, dir, server, kubeconfig } = await show(flags, (common) => operations.deploy(request, common));
-  say(`Cluster ${name} is ready at ${server}`, `Its kubeconfig is ${kubeconfig}`, `Try: slipway status --dir ${dir}`);
+  say(
+    `Cluster ${name} is ready at ${server}`,
+    `Its kubeconfig is ${kubeconfig}`,
+    `Try: slipway status --dir ${shellWord(dir)}`,
+  );
 }
 
 async function generate(flags: Flags, words: string[]): Promise<void> {
@@ -62,10 +66,11 @@ async function generate(flags: Flags, words: string[]): Promise<void> {
     });
   const operations = await import('../../operations/aks-engine/deploy.ts');
   const { dir, resourceGroup } = await show(flags, (common) => operations.generate({ ...flags, apiModel }, common));
+  const [template, parameters] = ['', '.parameters'].map((part) => shellWord(join(dir, `azuredeploy${part}.json`)));
   say(
     `The files are in ${dir}. The template makes machines with no Kubernetes on them, so there are two more steps:`,
-    `  az deployment group create --resource-group ${resourceGroup} --template-file ${join(dir, 'azuredeploy.json')} --parameters @${join(dir, 'azuredeploy.parameters.json')}`,
-    `  slipway create cluster --dir ${dir}`,
+    `  az deployment group create -g ${shellWord(resourceGroup)} --template-file ${template} --parameters @${parameters}`,
+    `  slipway create cluster --dir ${shellWord(dir)}`,
   );
 }
 

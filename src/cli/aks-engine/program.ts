@@ -112,7 +112,7 @@ export async function runAksEngine(root: Command, args: string[]): Promise<void>
   const secrets = rewritten.flatMap((arg) => /^--client-secret=(.+)$/s.exec(arg)?.[1] ?? []);
   rememberSecretsIn(secrets.map((secret) => ({ secret })));
   // Until now, anyone on the host could read the arguments.
-  if (secrets.length > 0) process.title = `${root.name()} ${command?.name()}`;
+  if (args.some((arg) => /secret|password|sas-url/i.test(arg))) process.title = `${root.name()} ${command?.name()}`;
   await root.parseAsync(rewritten, { from: 'user' });
 }
 

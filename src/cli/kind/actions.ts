@@ -19,7 +19,7 @@ import * as logs from '../../operations/kind/logs.ts';
 import type { LoadRequest } from '../../operations/load/load.ts';
 import { showing } from '../operation.ts';
 import { overridesIn } from '../options.ts';
-import { printable, problemLine } from '../output.ts';
+import { printable, problemLine, shellWord } from '../output.ts';
 import type { ProgressMode } from '../progress/renderer.ts';
 import { givenName } from './arguments.ts';
 import { versionLine } from './version.ts';
@@ -179,8 +179,4 @@ function failedTo(what: string): (error: unknown) => never {
 /** As Go prints a list of strings. */
 function quoted(names: string[]): string {
   return `[${names.map((name) => JSON.stringify(name)).join(' ')}]`;
-}
-
-function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`;
 }

@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import { listIfPresent, readIfPresent } from '../../base/files.ts';
+import { rememberSecretsIn } from '../../base/redactor.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import { authorizedKeyOf, makeRsaKey } from '../../base/ssh-key.ts';
 import { fieldAt } from '../../spec/assignments.ts';
@@ -79,6 +80,7 @@ async function prepare(flags: ModelFlags, options: WaitOptions, usualSubscriptio
   }
   const draft = new ModelDraft(written);
   draft.applySet(flags.set ?? []);
+  rememberSecretsIn(fieldAt(draft.model, 'properties', 'servicePrincipalProfile'));
   const dir = await chooseName(draft, flags);
   const folder = ClusterFolder.at({ dir }, settings);
   const earlier = await folder.record.read();
