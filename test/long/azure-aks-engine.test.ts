@@ -80,7 +80,8 @@ describe("aks-engine's commands", { timeout: 600_000 }, () => {
 
   it('addpool adds a scale set, which apimodel.json then has', async () => {
     const pool = { name: 'burst', count: 1, vmSize: 'Standard_D2_v2', customNodeLabels: { kind: 'burst' } };
-    write('pool.json', { ...pool, availabilityProfile: 'VirtualMachineScaleSets' });
+    const { count, ...rest } = { ...pool, availabilityProfile: 'VirtualMachineScaleSets' };
+    write('pool.json', { ...rest, Count: count });
     await aksEngine('addpool', ...onCluster, ...principal, '-p', 'pool.json');
     expect(await readyNodes('-l', 'kind=burst')).toHaveLength(1);
     expect(model().properties.agentPoolProfiles).toMatchObject([{ name: 'till' }, pool]);

@@ -102,7 +102,9 @@ export function standingOf(
   const pools = spec.pools.map((pool) => {
     const { size, set } = azureMachine(pool);
     const availabilityProfile = set === 'scaleSet' ? 'VirtualMachineScaleSets' : 'AvailabilitySet';
-    return { ...(profiles[pool.name] ?? { vmSize: size, availabilityProfile }), name: pool.name, count: pool.count };
+    const profile = Object.entries(profiles[pool.name] ?? { vmSize: size, availabilityProfile });
+    const rest = profile.filter(([key]) => !/^(name|count)$/i.test(key));
+    return { name: pool.name, count: pool.count, ...Object.fromEntries(rest) };
   });
   return { version: release.version, masters: spec.controlPlane.count, pools };
 }
