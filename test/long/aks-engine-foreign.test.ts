@@ -49,7 +49,7 @@ beforeAll(async () => {
   await lab.operator.sh(`mv /root/.ssh /root/ssh; ip route add unreachable ${agent.address}`);
 });
 afterAll(() =>
-  lab.operator.sh(`rm -rf /root/.ssh; mv /root/ssh /root/.ssh; ip route del unreachable ${agent.address}`),
+  untouched && lab.operator.sh(`rm -rf /root/.ssh; mv /root/ssh /root/.ssh; ip route del unreachable ${agent.address}`),
 );
 
 test('status takes the folder, or the model and a kubeconfig that lie anywhere', async () => {
