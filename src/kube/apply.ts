@@ -45,7 +45,10 @@ export class Applier {
       const malformed = error.reason.startsWith('failed to create typed patch object');
       const missing =
         error.status === 404 || (error.status === 403 && /not found|status unknown|not yet ready/.test(error.reason));
-      if (!malformed && (error.transient || missing)) return new Pending(`the API to take ${label} (${error.reason})`);
+      // A starting API server refuses every address until it has read its own range, in which this one always lies.
+      const early = label === 'Service kube-dns' && error.reason.includes('does not match the current range');
+      if (!malformed && (error.transient || missing || early))
+        return new Pending(`the API to take ${label} (${error.reason})`);
       // The server's words may quote a value.
       const reason =
         object.kind === 'Secret'

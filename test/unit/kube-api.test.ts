@@ -69,6 +69,7 @@ describe('Applier', () => {
     { kind: 'Namespace', name: 'namespaces/status', namespaced: false },
     { kind: 'Namespace', name: 'namespaces', namespaced: false },
     { kind: 'ConfigMap', name: 'configmaps', namespaced: true },
+    { kind: 'Service', name: 'services', namespaced: true },
   ];
   const object = (kind: string, name: string, namespace = '') => ({
     apiVersion: 'v1',
@@ -120,6 +121,14 @@ describe('Applier', () => {
     const { client, sent } = await refusing([status, { message }]);
     await new Applier(client).applyAll([object('ConfigMap', 'a')], quietTask());
     expect(sent('PATCH')).toHaveLength(2);
+  });
+
+  it("waits for the API to know its range of Services, but not for a user's address outside it", async () => {
+    const refusal: [number, Json] = [422, { message: 'the provided network does not match the current range' }];
+    const apply = async (name: string) =>
+      new Applier((await refusing(refusal)).client).applyAll([object('Service', name)], quietTask());
+    expect(await apply('kube-dns')).toHaveLength(1);
+    await expect(apply('web')).rejects.toMatchObject({ code: 'manifest-refused' });
   });
 
   it.each([
