@@ -48,8 +48,10 @@ beforeAll(async () => {
   writeFileSync(key, await lab.operator.sh('cat /root/.ssh/id_ed25519'), { mode: 0o600 });
   await lab.operator.sh(`mv /root/.ssh /root/ssh; ip route add unreachable ${agent.address}`);
 });
-afterAll(() =>
-  untouched && lab.operator.sh(`rm -rf /root/.ssh; mv /root/ssh /root/.ssh; ip route del unreachable ${agent.address}`),
+afterAll(
+  () =>
+    untouched &&
+    lab.operator.sh(`rm -rf /root/.ssh; mv /root/ssh /root/.ssh; ip route del unreachable ${agent.address}`),
 );
 
 test('status takes the folder, or the model and a kubeconfig that lie anywhere', async () => {
