@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { type ConnectionOptions, connect, createSecureContext, type TLSSocket } from 'node:tls';
+import { type ConnectionOptions, connect, createSecureContext, type SecureContext, type TLSSocket } from 'node:tls';
 import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
 import { isJsonObject, type Json } from '../base/json.ts';
 import type { Route } from './route.ts';
@@ -70,10 +70,7 @@ export class KubeClient {
   private readonly unpooled: Agent;
 
   constructor(private readonly connection: Connection) {
-    // Made once, as reading the keys costs more than a handshake.
-    const keys = {
-      secureContext: createSecureContext({ ca: connection.caPem, cert: connection.certPem, key: connection.keyPem }),
-    };
+    const keys = { secureContext: secureContextFor(connection) };
     this.agent = new Agent({ ...keys, keepAlive: true, maxSockets: 16 });
     this.unpooled = new Agent(keys);
     if (connection.route) for (const agent of [this.agent, this.unpooled]) sendAlong(connection.route, agent);
@@ -141,6 +138,16 @@ export class KubeClient {
     signal?.throwIfAborted();
     // Failing at each of a name's addresses gives an error with a code and no message.
     throw new ApiError(0, messageOf(error) || (errnoOf(error) ?? 'no answer'), what, errnoOf(error));
+  }
+}
+
+/** Made once for a client, as reading the keys costs more than a handshake. */
+function secureContextFor({ server, caPem, certPem, keyPem }: Connection): SecureContext {
+  try {
+    return createSecureContext({ ca: caPem, cert: certPem, key: keyPem });
+  } catch (cause) {
+    const message = `The certificate or key for ${server} cannot be used: ${messageOf(cause)}`;
+    throw new SlipwayError('invalid-credentials', message, { cause });
   }
 }
 
