@@ -51,7 +51,7 @@ async function settingsIn({ call }, { settings, state }) {
   const group = `${state.subscription}/resourceGroups/${config.resourceGroup}`;
   const routeTable = `${group}/providers/Microsoft.Network/routeTables/${config.routeTableName}`;
   return {
-    group,
+    sees: (vm) => isWithin(vm.id, group) && !(vm.instanceId && config.vmType === 'standard'),
     routes: flag('configure-cloud-routes') !== 'false' && { id: routeTable, range: flag('cluster-cidr') },
   };
 }
@@ -105,9 +105,9 @@ async function writeRoutes({ call }, cloud, { id, range }, nodes) {
 }
 
 async function control(client, cloud) {
-  const { group, routes } = await settingsIn(client, cloud);
+  const { sees, routes } = await settingsIn(client, cloud);
   const { items } = await client.call('GET', '/api/v1/nodes');
-  const vms = machinesOf(cloud.state).filter(({ id }) => isWithin(id, group));
+  const vms = machinesOf(cloud.state).filter(sees);
   const nodeNameOf = (vm) => (vm.instanceId ? vm.properties.osProfile.computerName : vm.name);
   const nodes = items.map((node) => ({ node, vm: vms.find((vm) => same(nodeNameOf(vm), node.metadata.name)) }));
   for (const { node, vm } of nodes) {
