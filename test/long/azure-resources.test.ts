@@ -108,3 +108,23 @@ test('a borrowed group and subnet are as they were, and a private cluster has no
   await resources.destroy(task);
   expect(sim.resources()).toEqual(before);
 });
+
+test.each([409, 403])('a borrowed identity keeps the role that it has, where Azure answers %i', async (status) => {
+  const azure = { identity: { managed: true, userAssigned: 'theirs' } };
+  const { sim, resources, layout, task, idOf } = await clusterOn({ kind: 'public' }, azure);
+  const { location, subscriptionId } = sim;
+  await sim.arm('PUT', '/resourceGroups/demo', { location });
+  const identity = await sim.arm('PUT', idOf('ManagedIdentity/userAssignedIdentities/theirs'), { location });
+  const roleDefinitionId = `/subscriptions/${subscriptionId}/providers/Microsoft.Authorization/roleDefinitions/b24988ac-6180-42a0-ab88-20f7382dd24c`;
+  await sim.arm('PUT', idOf('Authorization/roleAssignments/11111111-0000-4000-8000-000000000000'), {
+    properties: { roleDefinitionId, principalId: identity.properties.principalId },
+  });
+  const before = sim.resources();
+  if (status === 403) sim.fail({ method: 'PUT', path: 'roleAssignments', status, code: 'AuthorizationFailed' });
+  await resources.apply(layout, task);
+  expect(sim.writes().filter(({ path }) => path.includes('roleAssignments'))).toMatchObject([{ status }]);
+  expect(await resources.plan(layout, task)).toEqual([]);
+  await resources.destroy(task);
+  expect(sim.resources()).toEqual(before);
+  expect(armTemplate(layout).template.resources[0]).toSatisfy(({ name, tags }) => name === 'theirs' && !tags);
+});

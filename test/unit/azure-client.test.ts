@@ -64,6 +64,26 @@ describe('against the simulated cloud', () => {
     expect(sim.writes().map(({ status }) => status)).toContain(412);
   });
 
+  test.each([{ status: 429 }, { status: 503 }, { cut: true }, { status: 401, code: 'ExpiredAuthenticationToken' }])(
+    "an edit of a Hub's machine, which has no etag, is made from a fresh read after %j",
+    async (fault) => {
+      const { sim, arm, group, task } = await withGroup();
+      const held = async (name, lun) => ({
+        lun,
+        createOption: 'Attach',
+        managedDisk: { id: (await group.addDisk(name)).id },
+      });
+      const [stuck, other] = [await held('stuck', 0), await held('other', 1)];
+      const { id } = await group.addVm('vm', { dataDisks: [stuck] });
+      const withDisks = (dataDisks) => ({ properties: { storageProfile: { dataDisks } } });
+      sim.fail({ method: 'PATCH', ...fault });
+      sim.nextRequest({ method: 'PATCH' }).then(() => sim.arm('PATCH', id, withDisks([stuck, other])));
+      const detach = ({ properties }) => withDisks(properties.storageProfile.dataDisks.filter(({ lun }) => lun !== 0));
+      const { properties } = await arm.update(id, detach, task, 'PATCH');
+      expect(properties.storageProfile.dataDisks).toMatchObject([{ lun: 1 }]);
+    },
+  );
+
   test.each(['toBeDetached', 'deleteOption', 'detachOption', 'fromNextYear'])(
     '%s cannot be sent to a Hub',
     async (field) => {

@@ -168,3 +168,10 @@ test('a cloud that serves no profile is refused, until its versions are given', 
   const { profile } = await open(configOf({ cloud: { apiVersions: { 'Microsoft.Compute/disks': '2017-03-30' } } }));
   expect(profile.versions['Microsoft.Compute/disks']).toBe('2017-03-30');
 });
+
+test('an identity that may not ask for versions keeps the assumed profile', async () => {
+  const { sim, open, task } = await simulated();
+  sim.fail({ path: '/providers/Microsoft.Compute', status: 403, code: 'AuthorizationFailed' });
+  expect((await open()).profile.name).toBe('2020-09-01-hybrid');
+  expect(task.events).toMatchObject([{ code: 'not-checked' }]);
+});

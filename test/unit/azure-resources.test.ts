@@ -45,7 +45,7 @@ describe.each(clouds)('on %s', (kind, azure) => {
     await resources.destroy(task);
     expect(names()).toEqual([]);
     expect(refused(sim)).toEqual([]);
-    expect(task.events.filter(({ code }) => code !== 'not-checked')).toEqual([]);
+    expect(task.events).toEqual([]);
   });
 
   test('it ends rightly through 429s, 500s, cut lines and expired tokens', async () => {
@@ -88,7 +88,7 @@ describe.each(clouds)('on %s', (kind, azure) => {
   });
 });
 
-test('what Kubernetes added stays through a scale, and goes with the cluster, but for its volumes', async () => {
+test('what Kubernetes and the operator changed stays through a scale, and their disks through a delete', async () => {
   const { sim, resources, layout, task, names, idOf } = await clusterOn({ kind: 'public' });
   await resources.apply(layout, task);
   const edit = async (path, change) => {
@@ -120,6 +120,9 @@ test('what Kubernetes added stays through a scale, and goes with the cluster, bu
     group.securityRules = [{ name: 'a1-TCP-80', properties: { ...ssh.properties, priority: 500 } }, ssh];
     ssh.properties.sourceAddressPrefix = '192.0.2.0/24';
   });
+  await edit('Network/virtualNetworks/demo-vnet', ({ subnets }) => delete subnets[0].properties.routeTable);
+  const { tags } = await sim.arm('GET', idOf('Compute/disks/demo-worker1-osdisk'));
+  await make('Compute/disks/rescued', { tags, properties: { diskSizeGB: 1, creationData: { createOption: 'Empty' } } });
   await edit('Network/routeTables/demo-routes', ({ routes }) =>
     routes.push({ name: 'pods', properties: { addressPrefix: '10.244.0.0/24', nextHopType: 'None' } }),
   );
@@ -140,15 +143,15 @@ test('what Kubernetes added stays through a scale, and goes with the cluster, bu
   expect((await read('Network/networkSecurityGroups/demo-nsg')).securityRules).toMatchObject([
     { name: 'a1-TCP-80' },
     { name: 'slipway-ssh', properties: { sourceAddressPrefix: '192.0.2.0/24' } },
-    { name: 'slipway-api' },
   ]);
   expect(namesIn((await read('Network/routeTables/demo-routes')).routes)).toEqual(['pods']);
   const [{ properties: configuration }] = (await read('Network/networkInterfaces/demo-worker1-nic')).ipConfigurations;
   expect(configuration.loadBalancerBackendAddressPools).toHaveLength(2);
+  expect((await read('Network/virtualNetworks/demo-vnet')).subnets[0].properties.routeTable).toBeUndefined();
   expect((await read('Compute/virtualMachines/demo-worker1')).storageProfile.dataDisks).toHaveLength(1);
 
   await resources.destroy(task);
-  expect(names()).toEqual(['demo', 'pvc-1']);
+  expect(names()).toEqual(['demo', 'pvc-1', 'rescued']);
   expect(task.events).toMatchObject([{ code: 'resource-group-kept', message: expect.stringContaining('disks/pvc-1') }]);
 });
 

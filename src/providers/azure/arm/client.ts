@@ -2,11 +2,11 @@ import type { Task } from '../../../base/events.ts';
 import { isJsonObject, type JsonObject, parseIfJson } from '../../../base/json.ts';
 import { type ApiProfile, apiVersionOf } from '../cloud/profiles.ts';
 import { requireInProfile, withoutReadOnly, withoutRejected } from './bodies.ts';
-import { failureOf, Refusal, refusalIn } from './errors.ts';
+import { failureOf, Refusal, refusalIn, refusalOf } from './errors.ts';
 import { shortId, typeOf } from './ids.ts';
 import { bodyOf, pollPause, type Session } from './session.ts';
 import { isSettled, objectsAt, stateOf, textAt, unexpected } from './shapes.ts';
-import { pauseAfter, type Request } from './transport.ts';
+import { pauseAfter, type Request, Spoilt } from './transport.ts';
 
 /** These pass by themselves, though the last two can take minutes. */
 const busy = /^(AnotherOperationInProgress|NicReservedForAnotherVm|PrincipalNotFound)$/;
@@ -97,10 +97,12 @@ export class ArmClient {
       try {
         return await this.write(method, id, withoutReadOnly(typeOf(id), edited), task, current);
       } catch (error) {
-        const refusal = refusalIn(error);
-        const limit = refusal?.status === 412 ? mostTries.changed : triesFor(refusal);
-        if (tries >= limit) throw error;
-        await this.session.pause(pauseAfter(undefined, tries, 200), task.signal);
+        const spoilt = error instanceof Spoilt ? error : undefined;
+        const refusal = spoilt?.answer ? refusalOf(spoilt.answer) : refusalIn(error);
+        const isStale = spoilt || refusal?.status === 412;
+        const limit = refusal?.status === 429 ? mostTries.busy : isStale ? mostTries.changed : triesFor(refusal);
+        if (tries >= limit) throw refusal ? failureOf(`change ${shortId(id)}`, refusal) : (spoilt?.cause ?? error);
+        await this.session.pause(pauseAfter(spoilt?.answer, tries, 200), task.signal);
       }
     }
   }
@@ -139,9 +141,11 @@ export class ArmClient {
       url: this.urlOf(id),
       body: JSON.stringify(body),
       headers: etag ? { 'if-match': etag } : {},
+      // A Hub's machines have no etag, so only a fresh read keeps an old list of disks from being written.
+      perishable: Boolean(asRead && !etag),
     };
     const perform = (): ReturnType<Session['perform']> => this.session.perform(request, task);
-    // An edit is not sent twice, as what it was made from may have changed.
+    // It is for `update` to start an edit again.
     const { answer, wasLong } = await explained(
       `${asRead || method === 'PATCH' ? 'change' : 'make'} ${shortId(id)}`,
       () => (asRead ? perform() : this.persist(task, perform)),

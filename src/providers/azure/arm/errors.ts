@@ -1,4 +1,5 @@
 import { SlipwayError } from '../../../base/errors.ts';
+import type { Task } from '../../../base/events.ts';
 import { isJsonObject, type Json, parseIfJson } from '../../../base/json.ts';
 import { objectsAt, textAt } from './shapes.ts';
 
@@ -69,4 +70,16 @@ export function failureOf(what: string, refusal: Refusal): SlipwayError {
     hint,
     cause: refusal,
   });
+}
+
+/** An identity with rights on one group only may not read the subscription's lists, and a Hub lacks some. */
+export async function unlessWithheld<T>(reading: Promise<T>, what: string, task: Task): Promise<T | undefined> {
+  try {
+    return await reading;
+  } catch (error) {
+    const refusal = refusalIn(error);
+    if (refusal?.status !== 403 && refusal?.status !== 400) throw error;
+    task.emit({ type: 'warning', code: 'not-checked', message: `Could not check ${what} ahead: ${refusal.message}` });
+    return undefined;
+  }
 }

@@ -2,7 +2,7 @@ import type { Task } from '../../../base/events.ts';
 import { isJsonObject, type JsonObject, parseIfJson } from '../../../base/json.ts';
 import { Refusal, refusalOf } from './errors.ts';
 import { isSettled, stateOf, textAt, unexpected } from './shapes.ts';
-import { type Answer, type Pause, pauseAfter, type Request, type Transport } from './transport.ts';
+import { type Answer, type Pause, pauseAfter, type Request, Spoilt, type Transport } from './transport.ts';
 
 export interface Tokens {
   get(task: Task): Promise<string>;
@@ -45,6 +45,7 @@ export class Session {
       // A token can expire again while its request is throttled. One that is refused twice for another reason is wrong.
       if (answer.status !== 401 || tries >= (refusal.is(/^Expired/) ? 10 : 2)) throw refusal;
       this.tokens.refused(token);
+      if (request.perishable) throw new Spoilt(answer);
     }
   }
 

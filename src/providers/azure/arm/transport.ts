@@ -10,6 +10,18 @@ export interface Request {
   url: URL;
   headers?: Record<string, string>;
   body?: string | undefined;
+  /** Its body goes out of date, so where it would be sent again, `Spoilt` is thrown. */
+  perishable?: boolean;
+}
+
+/** A perishable request that is worth making anew. Without an answer, its cause says why there was none. */
+export class Spoilt extends Error {
+  constructor(
+    readonly answer: Answer | undefined,
+    cause?: SlipwayError,
+  ) {
+    super('the request is to be made anew', { cause });
+  }
 }
 
 export interface Answer {
@@ -69,6 +81,7 @@ export class Transport {
         task.debug(`${shown}: ${messageOf(error)}`);
         const limit = this.reached.has(origin) ? mostTries.failed : mostTries.neverReached;
         if (isDistrust(error) || ++failures >= limit) throw unreachable(origin, proxy, error);
+        if (sent.perishable) throw new Spoilt(undefined, unreachable(origin, proxy, error));
       }
       if (answer?.status === 429) {
         if (tries >= mostTries.throttled) return answer;
@@ -76,6 +89,7 @@ export class Transport {
       } else if (answer && (![408, 500, 502, 503, 504].includes(answer.status) || ++failures >= mostTries.failed)) {
         return answer;
       }
+      if (sent.perishable) throw new Spoilt(answer);
       await this.pause(pauseAfter(answer, tries), task.signal);
     }
   }

@@ -3,6 +3,7 @@ import type { Task } from '../../../base/events.ts';
 import type { Settings } from '../../../base/settings.ts';
 import type { AzureSettings } from '../../../spec/azure.ts';
 import { ArmClient } from '../arm/client.ts';
+import { unlessWithheld } from '../arm/errors.ts';
 import { Session } from '../arm/session.ts';
 import { type Pause, Transport } from '../arm/transport.ts';
 import { discoverEnvironment, discoverTenant } from './discovery.ts';
@@ -18,7 +19,7 @@ export interface Cloud {
   subscriptionId: string;
   /** `adfs` under ADFS. */
   tenantId: string;
-  /** One that the cloud says it serves. */
+  /** One that the cloud says it serves, if this identity may ask. */
   profile: ApiProfile;
   /** In PEM, the authorities beyond the public ones that its endpoints need, wherever this host had them from. */
   privateRoots: string[];
@@ -51,8 +52,9 @@ export async function connect(
         (await discoverTenant(environment, subscriptionId, assumed, transport, task));
   const tokens = tokensOf(signIn, environment, tenantId, transport);
   const session = new Session(new URL(environment.resourceManagerEndpoint), transport, tokens);
-  const reported = await reportedVersions(new ArmClient(session, assumed), subscriptionId, task);
-  const profile = servedProfile(assumed, azure.cloud, reported);
+  const asking = reportedVersions(new ArmClient(session, assumed), subscriptionId, task);
+  const reported = await unlessWithheld(asking, 'the API profile', task);
+  const profile = reported ? servedProfile(assumed, azure.cloud, reported) : assumed;
   if (profile !== assumed) {
     const message = `${azure.cloud.name} here does not serve the API profile ${assumed.name}, so ${profile.name} is used.`;
     task.emit({ type: 'warning', code: 'older-api-profile', message });

@@ -35,7 +35,7 @@ const fieldsOf: Partial<Record<Capability, readonly string[]>> = {
   managedIdentity: ['identity', 'type', 'userAssignedIdentities'],
   proximityGroups: ['proximityPlacementGroup'],
   spot: ['billingProfile', 'evictionPolicy', 'maxPrice', 'priority'],
-  standardBalancer: ['enableTcpReset', 'outboundRules', 'requestPath'],
+  standardBalancer: ['disableOutboundSnat', 'enableTcpReset', 'outboundRules', 'requestPath'],
   toBeDetached: ['toBeDetached'],
   ultraDisks: ['additionalCapabilities', 'ultraSSDEnabled'],
   zones: ['zones'],

@@ -63,7 +63,9 @@ function publicBalancer({ azure, api, groups }: Layout, isStandard: boolean): Re
     },
   }));
   const frontend = { publicIPAddress: linkTo('address', apiAddress) };
-  const properties = { ...toControlPlanes(name, frontend, api.port, [], isStandard), inboundNatRules };
+  // The way out that a Standard balancer's TCP rule gives by itself is only for TCP, and time and DNS need UDP.
+  const outboundRules = isStandard ? [outboundRule(azure, name, [apiFrontend], controlPlanePool)] : undefined;
+  const properties = { ...toControlPlanes(name, frontend, api.port, [], isStandard), inboundNatRules, outboundRules };
   return [publicAddress(apiAddress, { domainNameLabel: cluster }), { kind: 'balancer', name, body: { properties } }];
 }
 
@@ -98,6 +100,7 @@ function toControlPlanes(
         // A watch can be silent for long.
         idleTimeoutInMinutes: 30,
         enableTcpReset: isStandard || undefined,
+        disableOutboundSnat: isStandard && frontend.publicIPAddress ? true : undefined,
       },
     })),
   };
@@ -105,24 +108,28 @@ function toControlPlanes(
 
 function servicesBalancer({ azure }: Layout): Resource[] {
   const { servicesBalancer: name, outboundAddress } = resourceNames(azure);
-  const { outboundAddresses = 1, outboundIdleMinutes = 30 } = azure.loadBalancer;
+  const { outboundAddresses = 1 } = azure.loadBalancer;
   const addresses = Array.from({ length: outboundAddresses }, (_, index) => outboundAddress(index));
-  const rule = {
-    frontendIPConfigurations: addresses.map((one) => linkTo('balancer', name, ['frontendIPConfigurations', one])),
-    backendAddressPool: linkTo('balancer', name, ['backendAddressPools', outboundPool]),
-    protocol: 'All',
-    idleTimeoutInMinutes: outboundIdleMinutes,
-    enableTcpReset: true,
-  };
   const properties = {
     frontendIPConfigurations: addresses.map((one) => ({
       name: one,
       properties: { publicIPAddress: linkTo('address', one) },
     })),
     backendAddressPools: [{ name: outboundPool }],
-    outboundRules: [{ name: 'outbound', properties: rule }],
+    outboundRules: [outboundRule(azure, name, addresses, outboundPool)],
   };
   return [...addresses.map((one) => publicAddress(one)), { kind: 'balancer', name, body: { properties } }];
+}
+
+function outboundRule({ loadBalancer }: Layout['azure'], balancer: string, frontends: string[], pool: string): Fields {
+  const properties = {
+    frontendIPConfigurations: frontends.map((one) => linkTo('balancer', balancer, ['frontendIPConfigurations', one])),
+    backendAddressPool: linkTo('balancer', balancer, ['backendAddressPools', pool]),
+    protocol: 'All',
+    idleTimeoutInMinutes: loadBalancer.outboundIdleMinutes ?? 30,
+    enableTcpReset: true,
+  };
+  return { name: 'outbound', properties };
 }
 
 function publicAddress(name: string, dnsSettings?: Fields): Resource {

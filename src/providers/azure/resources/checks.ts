@@ -3,7 +3,7 @@ import type { Task } from '../../../base/events.ts';
 import { listAt, valueAt } from '../../../base/json.ts';
 import { someOf } from '../../../base/wait.ts';
 import { holds, tryParseSubnet } from '../../../spec/subnet.ts';
-import { quotaHint } from '../arm/errors.ts';
+import { quotaHint, unlessWithheld } from '../arm/errors.ts';
 import { same } from '../arm/ids.ts';
 import { textAt } from '../arm/shapes.ts';
 import { balancerSkuOf } from '../cloud/profiles.ts';
@@ -11,7 +11,7 @@ import type { GroupLayout, Layout } from './layout.ts';
 import { customImageOf } from './machine-parts.ts';
 import { nameOf, type Place } from './place.ts';
 import { changesFor, type Observed, observe } from './plan.ts';
-import { type Need, quotaOfKind, quotaShortfalls, unlessWithheld } from './quota.ts';
+import { type Need, quotaOfKind, quotaShortfalls } from './quota.ts';
 import { type Size, sizesIn } from './sizes.ts';
 import { wantedResources } from './wanted.ts';
 

@@ -1,6 +1,7 @@
 import type { Task } from '../../../base/events.ts';
 import type { JsonObject } from '../../../base/json.ts';
 import { finishAll } from '../../../base/wait.ts';
+import { refusalIn } from '../arm/errors.ts';
 import { stateOf, textAt } from '../arm/shapes.ts';
 import { SharedWork } from '../arm/shared-work.ts';
 import { osDiskName } from './names.ts';
@@ -80,12 +81,30 @@ export class Ensurer {
     if (!found) {
       task.progress(`making the ${kind.replace('-', ' ')} ${name}`);
       if (kind === 'machine') await this.clearOsDisk(name, task);
-      found = await place.arm.put(id, kind === 'role-assignment' ? body : { location, ...body }, task);
+      found = await (kind === 'role-assignment'
+        ? this.assign(id, body, task)
+        : place.arm.put(id, { location, ...body }, task));
     } else if (kind === 'machine') {
       await this.revive(id, found, task);
     }
     if (kind === 'machine') await claimOsDisk(place, found, task);
     return found;
+  }
+
+  /** An identity that the user brings may have its role already, and from someone with more rights than slipway has. */
+  private async assign(id: string, body: JsonObject, task: Task): Promise<JsonObject> {
+    const { place } = this;
+    try {
+      return await place.arm.put(id, body, task);
+    } catch (error) {
+      const refusal = refusalIn(error);
+      if (refusal?.is(/^RoleAssignmentExists$/)) return body;
+      const { identity } = place.names;
+      if (refusal?.status !== 403 || place.owns(await place.arm.get(place.id('identity', identity), task))) throw error;
+      const message = `slipway may not assign roles. The identity ${identity} must have Contributor on the resource group.`;
+      task.emit({ type: 'warning', code: 'role-not-assigned', message });
+      return body;
+    }
   }
 
   /** What cannot be mended in place, and holds nothing that could be lost. */

@@ -32,8 +32,8 @@ function machineResources(layout: Layout, group: GroupLayout, one: MachineLayout
   const zone = machine.zones[one.index % machine.zones.length];
   const zones = zone ? [zone] : undefined;
   const disks = [
-    ...(machine.etcdDisk ? [{ ...machine.etcdDisk, name: `${one.name}-etcddisk` }] : []),
-    ...machine.dataDisks.map((disk, index) => ({ ...disk, name: `${one.name}-datadisk${index}` })),
+    ...(machine.etcdDisk ? [{ ...machine.etcdDisk, name: named.etcdDiskName(one.name) }] : []),
+    ...machine.dataDisks.map((disk, index) => ({ ...disk, name: named.dataDiskName(one.name, index) })),
   ];
   const { diskEncryptionSetId } = machine;
   const diskResources = disks.map(({ name, sizeGB }): Resource => {

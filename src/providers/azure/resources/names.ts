@@ -55,8 +55,16 @@ export function resourceNames({ dnsPrefix, identity }: Pick<AzureSettings, 'dnsP
 
 export const interfaceName = (machine: string): string => `${machine}-nic`;
 export const osDiskName = (machine: string): string => `${machine}-osdisk`;
+export const etcdDiskName = (machine: string): string => `${machine}-etcddisk`;
+export const dataDiskName = (machine: string, index: number): string => `${machine}-datadisk${index}`;
 export const sshRuleName = (machine: string): string => `ssh-${machine}`;
 export const controlPlanePool = 'control-planes';
+
+/** Whether slipway gives that name to the machine or to a part of it. */
+export function isNameOfPart(machine: string, name: string): boolean {
+  const lower = name.toLowerCase();
+  return lower.replace(/-(nic|osdisk|etcddisk|datadisk\d+)$/, '') === machine || lower === machine;
+}
 
 /** On the API's public address, as aks-engine has them. */
 export function sshPortOf(controlPlaneIndex: number): number {

@@ -4,7 +4,7 @@ import { assumedProfile } from '../cloud/profiles.ts';
 import type { Layout } from './layout.ts';
 import { nameOf, type Place } from './place.ts';
 import { type Kind, keyOf, type Named, type Resource } from './resource.ts';
-import { revision } from './revise.ts';
+import { covers, revision } from './revise.ts';
 import { wantedResources } from './wanted.ts';
 
 export interface Change {
@@ -26,7 +26,13 @@ export async function observe(place: Place, wanted: readonly Resource[], task: T
     (await place.all(kind, task)).map((found) => [keyOf({ kind, name: nameOf(found) }), found] as const),
   );
   const existing = new Map((await Promise.all(lists)).flat());
-  return { group, read: (named) => existing.get(keyOf(named)) };
+  const read = (named: Named): JsonObject | undefined => existing.get(keyOf(named));
+  for (const role of wanted.filter((one) => one.kind === 'role-assignment' && !read(one))) {
+    // Under any name, it does the same.
+    const alike = [...existing.values()].find((one) => covers(one, place.bodyOf(role, read)));
+    if (alike) existing.set(keyOf(role), alike);
+  }
+  return { group, read };
 }
 
 /** What an apply would do. Fails if another's resource is in the way. */

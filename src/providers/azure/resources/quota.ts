@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Task } from '../../../base/events.ts';
-import { refusalIn } from '../arm/errors.ts';
+import { unlessWithheld } from '../arm/errors.ts';
 import { shaped } from '../arm/shapes.ts';
 import type { Place } from './place.ts';
 import type { Kind } from './resource.ts';
@@ -35,7 +35,9 @@ export async function quotaShortfalls(
   task: Task,
 ): Promise<string[]> {
   if (needs.length === 0) return [];
-  const lists = ['Microsoft.Compute', 'Microsoft.Network'].map(async (provider) => {
+  // On a Hub, slipway learns of a network quota only when it is refused.
+  const providers = ['Microsoft.Compute', ...(place.cloud.profile.isHub ? [] : ['Microsoft.Network'])];
+  const lists = providers.map(async (provider) => {
     const path = `${place.subscription}/providers/${provider}/locations/${location}/usages`;
     return shaped(
       usages,
@@ -50,16 +52,4 @@ export async function quotaShortfalls(
     const title = name.localizedValue && name.localizedValue !== name.value ? ` (${name.localizedValue})` : '';
     return `The quota ${name.value}${title} in ${location} is ${limit}. ${currentValue} are in use, and ${needed} more are needed.`;
   });
-}
-
-/** An identity with rights on one group only may not read the subscription's lists, and a Hub lacks some. */
-export async function unlessWithheld<T>(reading: Promise<T>, what: string, task: Task): Promise<T | undefined> {
-  try {
-    return await reading;
-  } catch (error) {
-    const refusal = refusalIn(error);
-    if (refusal?.status !== 403 && refusal?.status !== 400) throw error;
-    task.emit({ type: 'warning', code: 'not-checked', message: `Could not check ${what} ahead: ${refusal.message}` });
-    return undefined;
-  }
 }

@@ -5,7 +5,7 @@ import { refusalIn } from '../arm/errors.ts';
 import { same, shortId, typeOf } from '../arm/ids.ts';
 import { objectAt, objectsAt } from '../arm/shapes.ts';
 import { findInstances } from './inventory.ts';
-import { groupTag, machineTag, osDiskName, ownerTag, roleAssignmentName, sshRuleName } from './names.ts';
+import { groupTag, isNameOfPart, machineTag, osDiskName, ownerTag, roleAssignmentName, sshRuleName } from './names.ts';
 import { claimOsDisk } from './os-disks.ts';
 import { idIn, nameOf, type Place, tagOf } from './place.ts';
 import type { Change } from './plan.ts';
@@ -41,6 +41,9 @@ async function clustersOwn(place: Place, kind: Kind, isOwnGroup: boolean, task: 
   return (await place.all(kind, task)).filter((resource) => {
     if (Object.keys(objectAt(resource, 'tags')).some((tag) => tag.startsWith('kubernetes.io-created-for-')))
       return false;
+    // A copy that someone has made of a disk has its tags too.
+    const machine = tagOf(resource, machineTag);
+    if (machine && !isNameOfPart(machine, nameOf(resource))) return false;
     return tagOf(resource, ownerTag) ? place.owns(resource) : isOwnGroup && isControllers(resource);
   });
 }

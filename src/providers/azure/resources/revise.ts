@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, valueAt } from '../../../base/json.ts';
 import { same } from '../arm/ids.ts';
-import { objectAt, objectsAt, stateOf, textAt } from '../arm/shapes.ts';
+import { objectAt, stateOf, textAt } from '../arm/shapes.ts';
 import { userDataTag } from './names.ts';
 import type { Kind } from './resource.ts';
 
@@ -48,8 +48,7 @@ export function revision(kind: Kind, existing: JsonObject, wanted: JsonObject, r
   if (kind === 'scale-set') return scaleSetRevision(existing, wanted, resize, tags, isCurrent);
   if (wanted.identity && !existing.identity) return { tags, identity: wanted.identity };
   if (methodFor(kind) === 'PATCH') return hasTags ? undefined : { tags };
-  const properties =
-    kind === 'security-group' ? missingRules(existing, wanted) : keptAddress(objectAt(wanted, 'properties'));
+  const properties = toKeepUp(objectAt(wanted, 'properties'));
   if (isCurrent && covers(existing.properties, properties)) return undefined;
   return { ...existing, tags, properties: merged(existing.properties, properties) };
 }
@@ -59,20 +58,17 @@ function withTags(existing: JsonObject, wanted: JsonObject): JsonObject {
   return { ...existing, ...Object.fromEntries(Object.entries(wanted).map(([name, value]) => [spelled(name), value])) };
 }
 
-/** A rule that is there stays as it is, so one that the user has narrowed is not opened again. */
-function missingRules(existing: JsonObject, wanted: JsonObject): JsonObject {
-  const rulesOf = (group: JsonObject): JsonObject[] => objectsAt(group, 'properties', 'securityRules');
-  const isThere = (rule: JsonObject): boolean => covers(rulesOf(existing), [{ name: rule.name ?? '' }]);
-  return { securityRules: rulesOf(wanted).filter((rule) => !isThere(rule)) };
-}
+/**
+ * Written only when their resource is made. Certificates and etcd's members depend on the addresses, and the rest is the
+ * operator's to tighten: a port that they have closed must not open again.
+ */
+const setOnce = /^(privateIP(Address|AllocationMethod)|securityRules|networkSecurityGroup|routeTable)$/;
 
-/** An address is chosen when its holder is made, and certificates and etcd's members depend on it from then on. */
-function keptAddress(properties: JsonObject): JsonObject {
-  const isAddress = /^privateIP(Address|AllocationMethod)$/;
-  const without = (value: Json): Json =>
-    Array.isArray(value) ? value.map(without) : isJsonObject(value) ? keptAddress(value) : value;
+function toKeepUp(properties: JsonObject): JsonObject {
+  const inner = (value: Json): Json =>
+    Array.isArray(value) ? value.map(inner) : isJsonObject(value) ? toKeepUp(value) : value;
   return Object.fromEntries(
-    Object.entries(properties).flatMap(([key, value]) => (isAddress.test(key) ? [] : [[key, without(value)]])),
+    Object.entries(properties).flatMap(([key, value]) => (setOnce.test(key) ? [] : [[key, inner(value)]])),
   );
 }
 

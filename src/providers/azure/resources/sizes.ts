@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import type { Task } from '../../../base/events.ts';
+import { unlessWithheld } from '../arm/errors.ts';
 import { same } from '../arm/ids.ts';
 import { shaped } from '../arm/shapes.ts';
 import type { Place } from './place.ts';
-import { unlessWithheld } from './quota.ts';
 
 /** A size of machine that the subscription can have in a location. */
 export interface Size {

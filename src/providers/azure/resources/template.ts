@@ -56,13 +56,15 @@ export function armTemplate(layout: Layout): Template {
     const isRole = resource.kind === 'role-assignment';
     // A new identity takes a while to be known everywhere, and a deployment does not try again.
     const needs = [...needsOf(resource), ...(isRole ? wanted.filter(({ body }) => body.identity) : [])];
+    // A deployment cannot tell whether a named identity is the user's, so it must not mark it for deletion.
+    const mayBeUsers = resource.kind === 'identity' && layout.azure.identity.userAssigned;
     return {
       type: types[resource.kind],
       apiVersion: apiVersionOf(profile, types[resource.kind]),
       name: literal(resource.name),
       ...(!isRole && { location: "[parameters('location')]" }),
       ...(needs.length > 0 && { dependsOn: needs.map((need) => `[${idOf(need)}]`) }),
-      ...filled(resource.body, { blank, text: literal }),
+      ...filled(mayBeUsers ? {} : resource.body, { blank, text: literal }),
     };
   };
 
