@@ -299,6 +299,7 @@ test('a rehearsal keeps nodes and flags, and lists what it leaves out', async ()
 describe("Azure's settings in a slipway config", () => {
   test.each([
     [{ provider: { azure: { locaton: 'x' } } }, 'error unknown-field provider.azure.locaton'],
+    [{ name: 'c' }, 'error invalid-name name'],
     [{ controlPlane: { machine: { set: 'scaleSet' } } }, 'error invalid-value controlPlane.machine.set'],
     [{ pools: [{ machine: { spot: {} } }] }, 'error invalid-value pools[0].machine.spot'],
     [

@@ -1,6 +1,7 @@
 import { type JsonObject, listAt, valueAt } from '../../base/json.ts';
 import { ipv4NodeSubnet } from '../addresses.ts';
 import { type AzureMachine, azureMachine, azureSettings } from '../azure.ts';
+import * as azureRules from '../azure-rules.ts';
 import { errorAt, type Finding, type Path, quote, refusal, warningAt } from '../findings.ts';
 import { isOnAzure } from '../providers.ts';
 import { cidrOf, familyOf, overlap, parseSubnet, parseSubnets } from '../subnet.ts';
@@ -32,7 +33,7 @@ export function* checkAzure(subject: Subject): Generator<Finding> {
 }
 
 function* checkSettings({ spec, trusts }: Subject): Generator<Finding> {
-  const { cloud, identity, addressSpace } = azureSettings(spec);
+  const { cloud, identity, addressSpace, dnsPrefix } = azureSettings(spec);
   const at = (...path: string[]): Path => [...settingsPath, ...path];
   const ways = [at('cloud', 'portalUrl'), at('cloud', 'endpoints', 'resourceManagerEndpoint')];
   const isFound = cloud.portalUrl ?? cloud.endpoints.resourceManagerEndpoint;
@@ -40,6 +41,8 @@ function* checkSettings({ spec, trusts }: Subject): Generator<Finding> {
     const message = "A Hub is found by its portal's URL. Give it, as in https://portal.local.example.com/.";
     yield errorAt(at('cloud', 'portalUrl'), 'missing-field', message);
   }
+  const wrongPrefix = trusts(at('dnsPrefix')) && azureRules.dnsPrefix(dnsPrefix);
+  if (wrongPrefix) yield errorAt(['name'], 'invalid-name', `${wrongPrefix} Or give provider.azure.dnsPrefix.`);
   if (identity.clientSecret && identity.certificateFile) {
     const message = 'The service principal has a secret and a certificate. Keep one of the two.';
     yield errorAt(at('identity', 'certificateFile'), 'invalid-value', message);
