@@ -75,6 +75,20 @@ describe('the azure provider', () => {
     expect(sim.writes()).toEqual([]);
   });
 
+  test('carries on with an unfinished cluster under a new login, and under no other change', async () => {
+    const { folder: dir, env, configOf } = await onHub();
+    const stage = (azure, work) => stageTemplate({ config: configOf({}, azure), dir, env }, work);
+    await stage({}, ({ cluster }) => cluster.update({ state: 'creating' }));
+    const identity = { clientId: 'other', clientSecret: 'the second one' };
+    await stage({ identity }, async () => {});
+    expect(JSON.parse(readFileSync(`${dir}/cluster.json`, 'utf8')).spec.provider.azure.identity).toMatchObject(
+      identity,
+    );
+    await expect(stage({ identity, resourceGroup: 'other' }, async () => {})).rejects.toThrow(
+      'made from another config',
+    );
+  });
+
   test("stages a template with no call, whose user data has no key of the cluster's, and deletes what it made", async () => {
     const { sim, folder: dir, env, configOf } = await onHub();
     const config = configOf({ pools: [{ name: 'a', count: 1, machine: { set: 'scaleSet' } }] });

@@ -9,6 +9,7 @@ import { changesIn, planCourse } from '../../src/operations/apply/planner.ts';
 import { asAskedOf, refusalsOf } from '../../src/operations/apply/refusals.ts';
 import { asStored, withHostsNamed } from '../../src/operations/apply/specs.ts';
 import { AddressBook } from '../../src/providers/cloud/addresses.ts';
+import { machineOrigin } from '../../src/spec/providers.ts';
 import { holds, parseSubnet } from '../../src/spec/subnet.ts';
 import { fakeApi } from './api-helpers.ts';
 import { inputsFor } from './asset-helpers.ts';
@@ -20,7 +21,12 @@ const inCloud = (pools, azure = {}) =>
 const set = (name, count, more = {}) => ({ name, count, machine: { set: 'scaleSet' }, ...more });
 const instances = (...names) => names.map((name) => ({ name, running: !name.endsWith('-off') }));
 
-async function plan(before, after, pools, joined = pools.flatMap((pool) => pool.instances.map(({ name }) => name))) {
+async function plan(
+  before,
+  after,
+  pools,
+  { joined = pools.flatMap((pool) => pool.instances.map(({ name }) => name)), resizes = 'all' } = {},
+) {
   const [stored, wanted] = await Promise.all([inCloud(before), inCloud(after)]);
   const names = stored.topology.nodes.map(({ name }) => name);
   const observed = {
@@ -29,7 +35,7 @@ async function plan(before, after, pools, joined = pools.flatMap((pool) => pool.
     pools,
   };
   const spec = asStored(stored.spec);
-  const course = await planCourse({ ...stored, spec, owed: [] }, withHostsNamed(wanted.spec, spec), observed);
+  const course = await planCourse({ ...stored, spec, owed: [] }, withHostsNamed(wanted.spec, spec), observed, resizes);
   expect(course.stages.flatMap(({ owed }) => owed).filter(({ type }) => /pool|instance/.test(type))).toEqual([]);
   return changesIn(course).map(({ action, type, name }) => `${action} ${type} ${name}`);
 }
@@ -51,19 +57,27 @@ describe('a self-scaling pool', () => {
     expect(await plan([set('a', 1)], [set('a', 1)], [])).toEqual(['create pool a']);
   });
 
+  test('keeps what others have made of it while the command is about another', async () => {
+    const pools = [...three, { name: 'b', capacity: 0, instances: [] }];
+    const stored = [set('a', 1), set('b', 1)];
+    expect(await plan(stored, stored, pools, { resizes: [] })).toEqual([]);
+    expect(await plan(stored, stored, pools, { resizes: ['b'] })).toEqual(['update pool b']);
+    expect(await plan(stored, [set('a', 2), set('b', 1)], pools, { resizes: [] })).toEqual(['delete instance a2']);
+  });
+
   test('first loses the machines that serve nothing', async () => {
     const pools = [{ name: 'a', capacity: 3, instances: instances('a0-off', 'a1', 'a2') }];
-    const changes = await plan([set('a', 3)], [set('a', 1)], pools, ['a0-off', 'a2']);
+    const changes = await plan([set('a', 3)], [set('a', 1)], pools, { joined: ['a0-off', 'a2'] });
     expect(changes.sort()).toEqual(['delete instance a0-off', 'delete instance a1']);
   });
 
   test('comes before the pool that it replaces goes', async () => {
     expect(await plan([{ name: 'old', count: 1 }], [set('a', 1)], [])).toEqual([
-      ...['create pool a', 'delete machine c-old', 'delete pool old'],
+      ...['create pool a', 'delete machine c-old', 'delete pool old', 'update addons c'],
     ]);
     const one = [{ name: 'a', capacity: 1, instances: instances('a0') }];
     expect(await plan([set('a', 1)], [{ name: 'new', count: 1 }], one)).toEqual([
-      ...['create machine c-new', 'delete instance a0', 'delete pool a'],
+      ...['create machine c-new', 'update addons c', 'delete instance a0', 'delete pool a'],
     ]);
   });
 
@@ -133,4 +147,11 @@ test("the settings that a pool's machine fetches have neither the cloud's login 
   expect(JSON.stringify(nodeSettings({ ...inputs, spec: { ...inputs.spec, certificateAuthority } }))).not.toContain(
     'planted',
   );
+});
+
+test('machines that the user boots on Azure do not take themselves for a cloud cluster', async () => {
+  const inputs = await inCloud([]);
+  const spec = { ...inputs.spec, provider: { azure: { baseDomain: 'example.test' } } };
+  expect(machineOrigin(nodeSettings({ ...inputs, spec }).spec)).toBe('self-booting');
+  expect(machineOrigin(nodeSettings(inputs).spec)).toBe('cloud');
 });

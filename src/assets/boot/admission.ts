@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import { type JsonObject, parseIfJson } from '../../base/json.ts';
 import { type JoinToken, joinersGroup, joinTokenSecret, newJoinToken } from '../../kube/join-token.ts';
-import { providerNameOf } from '../../spec/providers.ts';
+import { machineOrigin, providerNameOf } from '../../spec/providers.ts';
 import type { NodeGroup } from '../../spec/spec.ts';
 import { namespace, roleFor } from '../addons/objects.ts';
 import type { Asset, AssetInputs, Assets } from '../graph.ts';
@@ -53,7 +53,8 @@ export function nodeSettings({ spec, versions }: AssetInputs): NodeSettings {
     versions,
     spec: {
       ...spec,
-      provider: providerNameOf(spec.provider),
+      // A platform's bare name would stand for machines that slipway makes.
+      provider: machineOrigin(spec) === 'self-booting' ? 'none' : providerNameOf(spec.provider),
       controlPlane: forNodes(spec.controlPlane),
       pools: spec.pools.map(forNodes),
       manifests: [],

@@ -4,7 +4,6 @@ import type { Task } from '../../base/events.ts';
 import { someOf } from '../../base/wait.ts';
 import { nodesOf } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
-import type { ClusterSpec } from '../../spec/spec.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
 import type { WorkloadReport } from '../checks/api.ts';
@@ -42,7 +41,7 @@ export async function scalePool(cluster: StoredCluster, options: ScaleOptions): 
 export async function applyRequest(request: Request, options: ApplyOptions & Approval): Promise<ApplyResult> {
   const { cluster, spec, folder, rehearses } = request;
   if (cluster?.record.state === 'created')
-    return withChange(cluster, 'apply', options, (change) => applyTo(change, spec, options));
+    return withChange(cluster, 'apply', options, (change) => applyTo(change, request, options));
   // With no config, a mistyped name would get a cluster.
   if (!cluster && options.config === undefined) await StoredCluster.open(options);
   const { changes } = await planCreation(request, options);
@@ -55,12 +54,12 @@ export async function applyRequest(request: Request, options: ApplyOptions & App
 /** Even with nothing to change it concludes, as an earlier run may have been killed just short of that. */
 async function applyTo(
   change: Change,
-  config: ClusterSpec,
+  { spec: config, resizes }: Request,
   options: DisruptionOptions & Approval,
 ): Promise<ApplyResult> {
   const { cluster } = change;
   const askedSpec = askedOf(cluster.record, config);
-  const run = (task: Task): ReturnType<typeof prepare> => prepare(change, askedSpec, options, task);
+  const run = (task: Task): ReturnType<typeof prepare> => prepare(change, { spec: askedSpec, resizes }, options, task);
   const { course, plan } = await runStep(change.context, {
     id: 'plan',
     title: 'Look at the cluster',
@@ -88,7 +87,7 @@ async function applyTo(
 
 async function prepare(
   change: Change,
-  asked: ClusterSpec,
+  { spec: asked, resizes }: Pick<Request, 'spec' | 'resizes'>,
   options: DisruptionOptions & Approval,
   task: Task,
 ): Promise<{ course: Course; plan: Plan }> {
@@ -101,7 +100,7 @@ async function prepare(
   await requireAddressFree(cluster, named, task);
   const hasNew = names.some((name) => observed.machines.get(name) !== 'running');
   const settled = hasNew ? await openProvider(record, named, folder, settings).settle?.(task) : undefined;
-  const course = await planCourse(await storedOf(cluster), settled ?? named, observed);
+  const course = await planCourse(await storedOf(cluster), settled ?? named, observed, resizes);
   const changes = changesIn(course);
   await requirePossible(new Work(change, options), changes, observed, task);
   const plan = await planOf(cluster, changes, observed.nodes !== undefined, task);

@@ -9,7 +9,7 @@ import { addControlPlane, addWorkers, markAsGoal } from './add-nodes.ts';
 import { destroys, isOfGone, isSameChange, type PlannedChange } from './change.ts';
 import { manifestLabel } from './differences.ts';
 import { deleteBalancer, ensureBalancer, repointKubelets, updateCertificate, updatePorts } from './endpoint.ts';
-import { deleteInstance, deletePool, growPool } from './pools.ts';
+import { deleteInstance, deletePool, updatePool } from './pools.ts';
 import { deleteNode, replaceNode } from './remove-nodes.ts';
 import { restartDrained, startNodes, updateControlPlane } from './restart-nodes.ts';
 import type { Work } from './work.ts';
@@ -99,7 +99,7 @@ function jobFor(work: Work, next: PlannedChange, rest: PlannedChange[], watching
         : alone(() => addControlPlane(work, name));
     }
     case 'pool':
-      return alone(() => (action === 'delete' ? deletePool(work, name) : growPool(work, name)));
+      return alone(() => (action === 'delete' ? deletePool(work, name) : updatePool(work, next)));
     case 'instance':
       return alone(() => deleteInstance(work, next));
     case 'node':

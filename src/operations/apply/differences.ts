@@ -11,6 +11,7 @@ import { runsCoreDns, runsKubeProxy } from '../../assets/manifests.ts';
 import type { PlacedNode } from '../../assets/topology.ts';
 import { listAt, valueAt } from '../../base/json.ts';
 import { textAt } from '../../kube/objects.ts';
+import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { hostAndPort } from '../../spec/subnet.ts';
 import { labelsOf } from '../create/register.ts';
@@ -63,6 +64,7 @@ function addonParts(inputs: AssetInputs): Parts {
     coredns: runsCoreDns(inputs) && coreDns(inputs),
     'slipway-agent': [api.ipv4, api.port],
     "the cloud's credentials": inputs.spec.provider,
+    "the cloud's pools": machineOrigin(inputs.spec) === 'cloud' && inputs.spec.pools.map(({ name }) => name),
     "the cloud's add-ons": cloudObjects(inputs),
   };
 }

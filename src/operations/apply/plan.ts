@@ -30,7 +30,7 @@ export async function planRequest(request: Request, options: PlanOptions): Promi
   const wanted = withHostsNamed(askedOf(cluster.record, request.spec), spec);
   const run = async (task: Task): Promise<Plan> => {
     const observed = await observeCluster(cluster, task);
-    const changes = changesIn(await planCourse(await storedOf(cluster), wanted, observed));
+    const changes = changesIn(await planCourse(await storedOf(cluster), wanted, observed, request.resizes));
     return planOf(cluster, changes, observed.nodes !== undefined, task);
   };
   return runStep(runContextOf(options), { id: 'plan', title: 'Look at the cluster', failure: 'infrastructure', run });

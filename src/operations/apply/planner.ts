@@ -8,7 +8,7 @@ import type { ClusterSpec } from '../../spec/spec.ts';
 import { changeOf, isOfGone, merged, type PlannedChange } from './change.ts';
 import { differences, nodeDifferences } from './differences.ts';
 import { taintId } from './node-object.ts';
-import { isOfPools, poolChanges } from './pool-changes.ts';
+import { isOfPools, poolChanges, type Resizes } from './pool-changes.ts';
 import { asStored, placed, withLeavers } from './specs.ts';
 
 /** A `lost` machine is gone, or its disk is. Nothing is known of a host that is `unreachable`. */
@@ -49,7 +49,12 @@ export function changesIn({ repairs, stages }: Course): PlannedChange[] {
 }
 
 /** `wanted` has no refusals, and its hosts have their names. */
-export async function planCourse(stored: Stored, wanted: ClusterSpec, observed: Observed): Promise<Course> {
+export async function planCourse(
+  stored: Stored,
+  wanted: ClusterSpec,
+  observed: Observed,
+  resizes: Resizes = [],
+): Promise<Course> {
   const ranges = observed.nodes ?? new Map<string, string[]>();
   const both = asStored(placed(withLeavers(wanted, stored.spec), stored.spec, ranges));
   const goal = asStored(placed(wanted, both, ranges));
@@ -80,7 +85,7 @@ export async function planCourse(stored: Stored, wanted: ClusterSpec, observed: 
   ]).filter((one) => (one.type === 'node' || !isMade(one.name)) && fitsBalancer(one, between.topology));
 
   const hasJoined = (name: string): boolean => observed.nodes?.has(name) ?? true;
-  const ofPools = observed.pools ? poolChanges(stored.spec, goal, { pools: observed.pools, hasJoined }) : [];
+  const ofPools = observed.pools ? poolChanges(stored.spec, goal, { pools: observed.pools, hasJoined }, resizes) : [];
   const first = [...others, ...updates, ...ofPools];
   const stage = (spec: ClusterSpec, changes: PlannedChange[], owed = changes): Stage => ({
     spec,

@@ -11,26 +11,40 @@ interface Seen {
   hasJoined(name: string): boolean;
 }
 
+/** The pools that are brought to their count even if that has not changed. Others keep what the cloud has made of them. */
+export type Resizes = 'all' | readonly string[];
+
+export function grows({ action, details }: PlannedChange): boolean {
+  return action === 'create' || details.some((detail) => detail.startsWith('from '));
+}
+
 export function isOfPools({ type }: PlannedChange): boolean {
   return type === 'pool' || type === 'instance';
 }
 
-export function poolChanges(stored: ClusterSpec, goal: ClusterSpec, seen: Seen): PlannedChange[] {
+export function poolChanges(stored: ClusterSpec, goal: ClusterSpec, seen: Seen, resizes: Resizes): PlannedChange[] {
   const wanted = selfScalingPools(goal);
+  const countIn = ({ pools }: ClusterSpec, name: string): number | undefined =>
+    pools.find((pool) => pool.name === name)?.count;
+  const isResized = (name: string): boolean =>
+    resizes === 'all' || resizes.includes(name) || countIn(stored, name) !== countIn(goal, name);
   const updates = wanted.flatMap((pool) => {
     const state = seen.pools.find(({ name }) => name === pool.name);
     if (!state) return changeOf('create', 'pool', pool.name, machines(pool.count));
     const before = stored.pools.find(({ name }) => name === pool.name);
     const isChanged = before && !isDeepStrictEqual(settingsOf(stored, before), settingsOf(goal, pool));
     const details = [
-      ...(state.capacity < pool.count ? [`from ${state.capacity} to ${machines(pool.count)}`] : []),
+      ...(isResized(pool.name) && state.capacity < pool.count
+        ? [`from ${state.capacity} to ${machines(pool.count)}`]
+        : []),
       ...(isChanged ? ['settings, for machines that are made from now on'] : []),
     ];
     return details.length > 0 ? changeOf('update', 'pool', pool.name, ...details) : [];
   });
-  const surplus = seen.pools.flatMap((state) =>
-    surplusOf(state, wanted.find(({ name }) => name === state.name)?.count ?? 0, seen),
-  );
+  const surplus = seen.pools.flatMap((state) => {
+    const count = countIn(goal, state.name);
+    return count === undefined || isResized(state.name) ? surplusOf(state, count ?? 0, seen) : [];
+  });
   const names = new Set([...stored.pools, ...seen.pools].map(({ name }) => name));
   const dropped = [...names].filter((name) => !goal.pools.some((pool) => pool.name === name));
   return [...updates, ...surplus, ...dropped.map((name) => changeOf('delete', 'pool', name))];

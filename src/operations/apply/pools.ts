@@ -1,16 +1,20 @@
 import { poolConfig } from '../../assets/boot/pools.ts';
 import type { PoolState } from '../../providers/cloud-machines.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
+import { applyCloudAddons } from '../change/addons.ts';
 import { drain } from '../change/drain.ts';
 import { addonsVersion } from '../change/versions.ts';
-import { publishPools, revokePoolCredentials, waitForInstances } from '../cloud/pools.ts';
+import { revokePoolCredentials } from '../cloud/pool-credential.ts';
+import { publishPools, waitForInstances } from '../cloud/pools.ts';
 import { cloudOf } from '../cloud/provision.ts';
 import { isOfGone, type PlannedChange } from './change.ts';
+import { grows } from './pool-changes.ts';
 import { forgetNode } from './remove-nodes.ts';
 import type { Work } from './work.ts';
 
-/** Makes a self-scaling pool, or raises it to its count. */
-export async function growPool(work: Work, name: string): Promise<void> {
+/** Makes a self-scaling pool, raises it to its count, or only publishes its settings. */
+export async function updatePool(work: Work, planned: PlannedChange): Promise<void> {
+  const { name } = planned;
   const { change, goal } = work;
   const { cluster } = change;
   const version = addonsVersion(cluster.record);
@@ -21,9 +25,12 @@ export async function growPool(work: Work, name: string): Promise<void> {
     const look = async (): Promise<PoolState | undefined> =>
       (await cloud.pools(task)).find((pool) => pool.name === name);
     await publishPools(change, task);
+    if (!grows(planned)) return;
     const before = await look();
     if (before && before.capacity >= count) return;
     await change.withAssets(version, async (assets) => {
+      // The cloud's controller finds only the kinds of machine that it has been told of.
+      if (!before) await applyCloudAddons(change, assets, task);
       await cloud.ensurePool(name, await poolConfig(name, assets), count, task);
       const old = before?.instances.map((one) => one.name) ?? [];
       const added = (await look())?.instances.map((one) => one.name).filter((one) => !old.includes(one)) ?? [];
@@ -44,13 +51,13 @@ export function deleteInstance(work: Work, planned: PlannedChange): Promise<void
 
 /** Its machines have gone by now. */
 export function deletePool(work: Work, name: string): Promise<void> {
-  const { cluster, client } = work.change;
+  const { cluster } = work.change;
   return work.step(
     `pool/${name}`,
     `Remove the pool ${name}`,
     async (task) => {
       await cloudOf(cluster).removePool(name, task);
-      if (selfScalingPools(work.goal).length === 0) await revokePoolCredentials(client, task);
+      if (selfScalingPools(work.goal).length === 0) await revokePoolCredentials(work.change, task);
     },
     'infrastructure',
   );

@@ -11,11 +11,13 @@ import type { ClusterRecord } from '../record.ts';
 import { findWanted, type StageOptions, type Wanted } from '../stages/config.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 import type { ScaleOptions } from './api.ts';
+import type { Resizes } from './pool-changes.ts';
 import { asAskedOf, refusalsOf } from './refusals.ts';
 
 export interface Request extends Wanted {
   /** What the folder holds, in whatever state. */
   cluster: StoredCluster | undefined;
+  resizes?: Resizes;
 }
 
 export function existing({ name, spec, release }: ClusterRecord): Existing {
@@ -34,7 +36,7 @@ export async function readRequest(options: StageOptions, emit: Emit): Promise<Re
     return record?.state === 'created' ? existing(record) : undefined;
   };
   const wanted = await findWanted({ ...options, findExisting }, settings, emit);
-  return { ...wanted, cluster: await StoredCluster.find(wanted.folder, settings) };
+  return { ...wanted, cluster: await StoredCluster.find(wanted.folder, settings), resizes: 'all' };
 }
 
 /** The config as the record will keep it. The record is asked again, as it may have changed since the config was read. */
@@ -87,5 +89,5 @@ export async function scaledRequest(
     findExisting: async (): Promise<Existing> => existing(record),
   };
   const { spec } = await loadSpec({ config: JSON.parse(JSON.stringify(changed)) }, options);
-  return { spec, folder, cluster };
+  return { spec, folder, cluster, resizes: [pool] };
 }

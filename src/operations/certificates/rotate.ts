@@ -6,7 +6,7 @@ import { renewInKubeconfig } from '../../kube/user-kubeconfig.ts';
 import type { WaitOptions } from '../api.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { requireFinished } from '../change/unfinished.ts';
-import { renewPoolCredential } from '../cloud/pools.ts';
+import { renewPoolCredential } from '../cloud/pool-credential.ts';
 import { startMachines } from '../power/start.ts';
 import { startRelay } from '../relay.ts';
 import { writeKubeconfig } from '../stages/early-kubeconfig.ts';

@@ -1,33 +1,35 @@
 // What a cluster must hold for a cloud to add machines to its pools unaided.
 import { approverName, poolTokenRole } from '../../assets/addons/approver.ts';
-import { poolAdmission, poolCredential, poolCredentialLabel, poolCredentialObject } from '../../assets/boot/pools.ts';
+import { poolAdmission } from '../../assets/boot/pools.ts';
 import type { AssetInputs, Assets } from '../../assets/graph.ts';
 import { manifestsToApply } from '../../assets/manifests.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { valueAt } from '../../base/json.ts';
-import { finishAll, Pending, someOf, within } from '../../base/wait.ts';
+import { Pending, someOf, within } from '../../base/wait.ts';
 import { Applier } from '../../kube/apply.ts';
-import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
-import { expiryIn, secretsPath } from '../../kube/join-token.ts';
+import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { nameOf } from '../../kube/objects.ts';
-import { list, waitOnApi } from '../../kube/waits.ts';
+import { waitOnApi } from '../../kube/waits.ts';
+import { stagePrograms } from '../../node/programs.ts';
 import type { Release } from '../../release/release.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
 import type { Change } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
 import { waitUntilServing } from '../create/serving.ts';
-import { logIn, type MachinePlace, newcomersOf, takeCensus } from '../machines.ts';
+import {
+  type ClusterMachine,
+  isInstance,
+  logIn,
+  type MachinePlace,
+  machinesOf,
+  newcomersOf,
+  takeCensus,
+} from '../machines.ts';
 import { runStep } from '../steps.ts';
 import { serveBundle } from './pool-bundle.ts';
-import { cloudOf, poolConfigs } from './provision.ts';
 
 type Reach = Pick<Change, 'cluster' | 'client'>;
 
-const credentialsPath = `${secretsPath}?labelSelector=${encodeURIComponent(poolCredentialLabel)}`;
-
-/** For a machine that was booting as the credential in its user data was replaced. */
-const graceMs = 3_600_000;
 const joinLimitMs = 20 * 60_000;
 
 /** Gives the SHA-256 of the bundle. */
@@ -66,6 +68,26 @@ export async function republishPools(change: Change): Promise<void> {
   await runStep(change.context, { id: 'pools', title, failure: 'install', run: (task) => publishPools(change, task) });
 }
 
+/**
+ * For add-ons that are about to get the version of `assets`: a pool's future machines get it, and so do those that have
+ * joined since the `staged` ones got its programs.
+ */
+export async function leadAddons(change: Change, assets: Assets, staged: string[], task: Task): Promise<void> {
+  const { cluster, client } = change;
+  const { spec, versions } = assets.inputs;
+  if (selfScalingPools(spec).length === 0) return;
+  const release = await change.release(versions.kubernetes);
+  const sha256 = await stockControlPlanes(change, assets.inputs, release, task);
+  await new Applier(client).applyAll(await poolAdmission(assets, sha256), task);
+  const isLate = (place: ClusterMachine): boolean =>
+    isInstance(spec, place) && place.hostKey !== undefined && !staged.includes(place.name);
+  for (const place of (await machinesOf(cluster, task)).filter(isLate)) {
+    await stagePrograms(await place.open(), release, task);
+    const message = `${place.name} has joined meanwhile, and its kubelet keeps its version. Run the command again to move it.`;
+    task.emit({ type: 'warning', code: 'node-joined-late', message });
+  }
+}
+
 /** Until these machines of pools have joined, and serve as any other node does. */
 export async function waitForInstances(
   { cluster, client }: Reach,
@@ -97,36 +119,4 @@ export async function waitForInstances(
       return (await unlessStatus([500, 502, 503], answer)) ?? new Pending(`${name} to get its serving certificate`);
     });
   }
-}
-
-/** Gives the pools' future machines a new credential, and the authorities that are trusted now. */
-export async function renewPoolCredential(change: Change): Promise<void> {
-  const { cluster, context } = change;
-  if (selfScalingPools(cluster.record.spec).length === 0) return;
-  const renew = async (assets: Assets, task: Task): Promise<void> => {
-    const { client } = change;
-    await assets.renew(poolCredential);
-    const current = await poolCredentialObject(assets);
-    await new Applier(client).applyAll([current], task);
-    const configs = [...(await poolConfigs(assets))];
-    await finishAll(configs.map(([name, config]) => cloudOf(cluster).ensurePool(name, config, undefined, task)));
-    const body = { stringData: { expiration: expiryIn(graceMs) } };
-    for (const secret of await waitOnApi(task, () => list(client, credentialsPath, task.signal))) {
-      if (nameOf(secret) === nameOf(current) || valueAt(secret, 'data', 'expiration')) continue;
-      const options = { body, contentType: mergePatch, signal: task.signal };
-      await waitOnApi(task, () =>
-        unlessStatus([404], client.text('PATCH', `${secretsPath}/${nameOf(secret)}`, options)),
-      );
-    }
-  };
-  await runStep(context, {
-    id: 'pools',
-    title: "Renew the pools' credential",
-    failure: 'infrastructure',
-    run: (task) => change.withAssets(cluster.record.release.version, (assets) => renew(assets, task)),
-  });
-}
-
-export async function revokePoolCredentials(client: KubeClient, task: Task): Promise<void> {
-  await waitOnApi(task, () => client.text('DELETE', credentialsPath, { signal: task.signal }));
 }

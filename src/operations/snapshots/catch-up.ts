@@ -10,7 +10,7 @@ import { publishTrust, restartAddons } from '../certificates/publish.ts';
 import { applyAddons } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
-import { republishPools } from '../cloud/pools.ts';
+import { restorePoolCredential } from '../cloud/pool-credential.ts';
 import type { ClusterRecord } from '../record.ts';
 import { stepRunner } from '../steps.ts';
 import { caDigestOf } from './save-etcd.ts';
@@ -57,7 +57,7 @@ export async function catchUp(change: Change, snapshot: Snapshot): Promise<void>
     await step('addons', 'Apply the present add-ons', (task) =>
       withAssets((assets) => applyAddons(change, assets, task)),
     );
-  await republishPools(change);
+  await restorePoolCredential(change);
 }
 
 function forgetNode({ client }: Change, name: string, task: Task): Promise<unknown> {

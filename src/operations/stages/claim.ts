@@ -7,6 +7,7 @@ import { chooseProvider } from '../../providers/providers.ts';
 import { nodeSubnetChoices } from '../../spec/addresses.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { storedSpec } from '../../spec/stored.ts';
+import { differsInLoginOnly } from '../apply/cloud-refusals.ts';
 import { ClusterFolder } from '../folder.ts';
 import { NameEntry, nameInUse } from '../names.ts';
 import type { ClusterIdentity, ClusterRecord } from '../record.ts';
@@ -23,7 +24,7 @@ export async function findResumable({ spec, folder }: Wanted, settings: Settings
     if (isByName && (await entry.orphan())) throw nameInUse(spec.name);
     return undefined;
   }
-  const { name, state, askedSpec } = cluster.record;
+  const { name, state, askedSpec } = withLoginOf(spec, cluster.record);
   const isSame = [cluster.record.spec, askedSpec].some((stored) => stored && isMadeFrom(spec, stored));
   if (state === 'staged') {
     if (isSame || !isByName || !(await folder.isLink())) return cluster;
@@ -36,6 +37,14 @@ export async function findResumable({ spec, folder }: Wanted, settings: Settings
   throw new SlipwayError('cluster-exists', `An unfinished cluster named ${name} exists, made from another config.`, {
     hint: `"slipway delete cluster --name ${name}" removes it; "slipway create cluster --name ${name}" carries on with it.`,
   });
+}
+
+/** A login that has failed or expired must not stand in the way of finishing a cloud's cluster. */
+function withLoginOf(wanted: ClusterSpec, record: ClusterRecord): ClusterRecord {
+  const { state, spec, askedSpec } = record;
+  if (state !== 'creating' || !askedSpec || !differsInLoginOnly(spec, wanted)) return record;
+  const { provider } = wanted;
+  return { ...record, spec: { ...spec, provider }, askedSpec: { ...askedSpec, provider } };
 }
 
 /** Whether `stored` is what a create makes of `spec`, once it has chosen a provider and a range. */
@@ -102,8 +111,9 @@ export async function claimFolder(
     if (!now) await folder.requireUnused();
     const ownsFolder =
       now?.ownsFolder ?? (madeFolder || folder.path === ClusterFolder.named(wanted.spec.name, settings).path);
-    const record = draft ? stagedRecord(wanted, draft, ownsFolder, now) : now;
+    const record = draft ? stagedRecord(wanted, draft, ownsFolder, now) : now && withLoginOf(wanted.spec, now);
     if (!record) throw folder.busy();
+    if (!draft && record !== now) await folder.record.write(record);
     const claim = { cluster: new StoredCluster(folder, record, settings), lock, madeFolder };
     await commit(claim);
     if (now && now.id !== record.id) await new NameEntry(now.name, settings).release(now.id);

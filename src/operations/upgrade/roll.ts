@@ -9,6 +9,7 @@ import { controlPlanesAmong, type Member } from '../change/members.ts';
 import { rollControlPlane } from '../change/roll-control-plane.ts';
 import { etcdOf, kubeletVersion } from '../change/versions.ts';
 import type { Guard } from '../checks/guard.ts';
+import { leadAddons } from '../cloud/pools.ts';
 import { runStep } from '../steps.ts';
 import type { MoveOptions, UpgradeOptions } from './api.ts';
 import { requireOthersReady, waitUntilReported } from './health.ts';
@@ -129,8 +130,11 @@ export class Roll {
   }
 
   private addons(stage: Stage): Promise<void> {
-    const work = (assets: Assets, task: Task): Promise<void> =>
-      applyAddons(this.change, assets, task, { publish: false });
+    const staged = this.members.map(({ node }) => node.name);
+    const work = async (assets: Assets, task: Task): Promise<void> => {
+      await leadAddons(this.change, assets, staged, task);
+      await applyAddons(this.change, assets, task, { publish: false });
+    };
     return this.mover.make([{ piece: stage, what: 'the add-ons', work }]);
   }
 

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { cloudImages } from '../../assets/cloud/addons.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { listIfPresent, removeTree } from '../../base/files.ts';
@@ -6,6 +7,7 @@ import { installExtraImages } from '../../node/install.ts';
 import { removeProgramsBut, stagePrograms, tryPrograms } from '../../node/programs.ts';
 import { programsIn } from '../../providers/provider.ts';
 import type { Release } from '../../release/release.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
 import { warnOfUnbundled } from '../bundle/cloud-images.ts';
 import type { Change } from '../change/change.ts';
 import type { Member } from '../change/members.ts';
@@ -35,7 +37,7 @@ export async function stageAll(change: Change, members: Member[], stages: readon
       async run(task): Promise<void> {
         for (const release of releases) {
           await stagePrograms(machine, release, task);
-          await installExtraImages(machine, release, task);
+          await installExtraImages(machine, withCloudImagesOnly(change.cluster.record.spec, release), task);
           if (toTry.includes(release)) await tryPrograms(machine, release.version, task);
         }
       },
@@ -43,6 +45,15 @@ export async function stageAll(change: Change, members: Member[], stages: readon
   }
   for (const release of tried) warnOfUnbundled(change.cluster.record.spec, release, change.context.emit);
   await steps.run(change.context);
+}
+
+/** The user may have loaded a newer image under the name of one of the others. */
+function withCloudImagesOnly(spec: ClusterSpec, release: Release): Release {
+  const needed = cloudImages(spec, release.version);
+  return {
+    ...release,
+    extraImages: release.extraImages?.filter(({ names }) => names.some((name) => needed.includes(name))),
+  };
 }
 
 /** Keeps what runs, what ran before the last upgrade, and what a node still names. A failure is only a warning. */
