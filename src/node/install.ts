@@ -9,6 +9,7 @@ import type { Machine } from '../providers/provider.ts';
 import type { Release } from '../release/release.ts';
 import { balancerFiles, nodeFiles } from './files.ts';
 import { ImageStore } from './image-store.ts';
+import { installReadiness } from './readiness.ts';
 import { runtimeFiles } from './runtime-files.ts';
 import { runScript } from './scripts.ts';
 import { installVirtualAddress } from './virtual-address.ts';
@@ -49,7 +50,9 @@ export async function installNode(
   ];
   const files = await nodeFiles(assets, node);
   await runScript(machine, { script: 'install.sh', args, files, purpose: `install ${machine.name}` }, task);
-  if (node.role === 'control-plane') await installVirtualAddress(machine, assets.inputs, node, task);
+  if (node.role !== 'control-plane') return;
+  await installVirtualAddress(machine, assets.inputs, node, task);
+  await installReadiness(machine, assets.inputs, task);
 }
 
 /** One that runs reads its config again, and keeps its connections. */

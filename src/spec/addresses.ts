@@ -5,6 +5,8 @@ import { cidrOf, type Family, overlap, parseSubnet, parseSubnets, pieceOf, type 
 export const nodeSubnetOffsets = { gateway: 1, balancer: 2, 'control-plane': 10, worker: 20 } as const;
 
 export const apiPort = 6443;
+/** Where a cloud's balancers ask a control plane, over plain HTTP, whether its API is ready. */
+export const apiReadiness = { port: 6080, path: '/cgi-bin/readyz' } as const;
 /** Where control planes serve the bundle to machines that boot by themselves. */
 export const bundlePort = 22623;
 

@@ -8,5 +8,6 @@ for _ in $(seq 30); do
   sleep 1
 done
 [ -s $given ] || exit 0
+mkdir -p /usr/local/share/ca-certificates
 sed -n '/-BEGIN CERTIFICATE-/,/-END CERTIFICATE-/p' $given >/usr/local/share/ca-certificates/azure-stack-hub.crt
 update-ca-certificates

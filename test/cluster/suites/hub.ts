@@ -17,7 +17,7 @@ export function lifeOnHub(cloud, user, { name, pool, flags, upgradeTo, more = []
   async function slipway(...args) {
     const { code, stdout, stderr } = await user.attempt(args);
     said.push(stdout, stderr);
-    expect(code, `${stderr.slice(-6000)}${stdout}`).toBe(0);
+    expect(code, `${stderr.replace(/^debug: .*\n/gm, '').slice(-6000)}${stdout}`).toBe(0);
     return stdout;
   }
   const aksEngine = (command, ...args) =>
@@ -62,6 +62,7 @@ export function lifeOnHub(cloud, user, { name, pool, flags, upgradeTo, more = []
     expect(routed.sort()).toEqual((await nodes()).map(({ spec }) => spec.podCIDR).sort());
     const worker = cloud.vm(`${name}-${pool}`);
     expect(await worker.sh('ls /sys/class/net')).not.toContain('slipway.vx');
+    expect(await worker.sh('cloud-init status; ls /etc/ssl/certs')).toMatch(/status: done.*azure-stack-hub\.pem/s);
     expect(await worker.sh('cat /etc/ssl/certs/ca-certificates.crt')).toContain(cloud.ca.split('\n')[2]);
   });
 

@@ -21,7 +21,7 @@ export const commonFields: Readonly<Record<string, readonly string[]>> = {
     enableIPForwarding frontendIPConfiguration frontendIPConfigurations frontendPort idleTimeoutInMinutes inboundNatRules
     intervalInSeconds ipConfigurations loadBalancerBackendAddressPools loadBalancerInboundNatRules loadBalancingRules
     networkSecurityGroup nextHopIpAddress nextHopType numberOfProbes port primary priority privateIPAddress
-    privateIPAllocationMethod probe probes protocol publicIPAddress publicIPAllocationMethod routeTable routes
+    privateIPAllocationMethod probe probes protocol publicIPAddress publicIPAllocationMethod requestPath routeTable routes
     securityRules sourceAddressPrefix sourcePortRange subnet subnets`),
 };
 
@@ -35,7 +35,7 @@ const fieldsOf: Partial<Record<Capability, readonly string[]>> = {
   managedIdentity: ['identity', 'type', 'userAssignedIdentities'],
   proximityGroups: ['proximityPlacementGroup'],
   spot: ['billingProfile', 'evictionPolicy', 'maxPrice', 'priority'],
-  standardBalancer: ['disableOutboundSnat', 'enableTcpReset', 'outboundRules', 'requestPath'],
+  standardBalancer: ['disableOutboundSnat', 'enableTcpReset', 'outboundRules'],
   toBeDetached: ['toBeDetached'],
   ultraDisks: ['additionalCapabilities', 'ultraSSDEnabled'],
   zones: ['zones'],

@@ -1,3 +1,4 @@
+import { apiReadiness } from '../../../spec/addresses.ts';
 import { type ApiProfile, balancerSkuOf } from '../cloud/profiles.ts';
 import { borrowsNetwork, type GroupLayout, type Layout } from './layout.ts';
 import { controlPlanePool, resourceNames, sshPortOf, sshRuleName } from './names.ts';
@@ -78,15 +79,14 @@ function toControlPlanes(
 ): Fields {
   const part = (type: string, name: string): Fields => linkTo('balancer', balancer, [type, name]);
   const ports = [apiPort, ...others];
-  // A Basic balancer cannot probe over TLS.
   const probeOf = (port: number): Fields =>
-    isStandard && port === apiPort ? { protocol: 'Https', requestPath: '/readyz' } : { protocol: 'Tcp' };
+    port === apiPort ? { protocol: 'Http', port: apiReadiness.port, requestPath: apiReadiness.path } : { protocol: 'Tcp', port };
   return {
     frontendIPConfigurations: [{ name: apiFrontend, properties: frontend }],
     backendAddressPools: [{ name: controlPlanePool }],
     probes: ports.map((port) => ({
       name: `port-${port}`,
-      properties: { ...probeOf(port), port, intervalInSeconds: 5, numberOfProbes: 2 },
+      properties: { ...probeOf(port), intervalInSeconds: 5, numberOfProbes: 2 },
     })),
     loadBalancingRules: ports.map((port) => ({
       name: `port-${port}`,
