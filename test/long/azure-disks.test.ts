@@ -188,7 +188,10 @@ describe('on a Hub with ADFS', () => {
 
   const rescues = {
     reclaimed: [(disk) => hub.stage.addVolume('rescue', disk), /changed since the plan.*volume rescue/],
-    orphaned: [({ name }) => hub.api.remove(`${volumes}/${name}`), /removed the volume.*disks\/orphaned is detached and kept/],
+    orphaned: [
+      ({ name }) => hub.api.remove(`${volumes}/${name}`),
+      /removed the volume.*disks\/orphaned is detached and kept/,
+    ],
   };
   test.each(Object.keys(rescues))('a disk that is %s during its detach is not deleted', async (name) => {
     const { stage, cloud, group } = hub;

@@ -12,7 +12,10 @@ it('is found and mended, though the add-ons cannot be pulled', { timeout: 900_00
   const cluster = await user.create({ name: 'stuck', provider: { azure }, pools: [] });
   const [vm] = cloud.resources('virtualMachines');
   const properties = { diskSizeGB: 8, creationData: { createOption: 'Empty' } };
-  const disk = await cloud.arm('PUT', vm.id.replace(/virtualMachines\/.*/, 'disks/data'), { location: cloud.location, properties });
+  const disk = await cloud.arm('PUT', vm.id.replace(/virtualMachines\/.*/, 'disks/data'), {
+    location: cloud.location,
+    properties,
+  });
   const dataDisks = [{ lun: 3, createOption: 'Attach', managedDisk: { id: disk.id } }];
   await cloud.arm('PATCH', vm.id, { properties: { storageProfile: { dataDisks } } });
   await cluster.apply({
@@ -26,10 +29,20 @@ it('is found and mended, though the add-ons cannot be pulled', { timeout: 900_00
     },
   });
   await cluster.kubectl(['wait', 'pv/data', '--for=jsonpath={.status.phase}=Released']);
-  await cluster.kubectl(['patch', 'pv/data', '--subresource=status', '--type=merge', '-p', '{"status":{"phase":"Failed"}}']);
+  await cluster.kubectl([
+    'patch',
+    'pv/data',
+    '--subresource=status',
+    '--type=merge',
+    '-p',
+    '{"status":{"phase":"Failed"}}',
+  ]);
 
-  const doctor = async (...flags) => JSON.parse((await user.attempt(['doctor', '--name', 'stuck', ...flags, '-o', 'json'])).stdout);
-  expect((await doctor()).findings).toContainEqual(expect.objectContaining({ code: 'volume-stuck', machines: [vm.name] }));
+  const doctor = async (...flags) =>
+    JSON.parse((await user.attempt(['doctor', '--name', 'stuck', ...flags, '-o', 'json'])).stdout);
+  expect((await doctor()).findings).toContainEqual(
+    expect.objectContaining({ code: 'volume-stuck', machines: [vm.name] }),
+  );
   const { repairs, findings } = await doctor('--fix', '--yes');
   expect(repairs).toMatchObject([{ code: 'volume-stuck', error: null }]);
   expect(findings.filter(({ cause }) => !/mcr\.microsoft\.com|cloud-controller|csi-azuredisk/.test(cause))).toEqual([]);

@@ -239,7 +239,9 @@ describe.each(['hub', 'public'])('data disks on %s', (kind) => {
     const body = { properties: { storageProfile: { dataDisks: attach([one, late]) } } };
     const attached = cloud.nextRequest({ method: 'PATCH' }).then(() => cloud.arm('PATCH', vm.id, body));
     await Promise.all([disks.detach(one.id.toLowerCase(), vm.id.toLowerCase(), task), attached]);
-    expect((await cloud.arm('GET', vm.id)).properties.storageProfile.dataDisks.map(({ name }) => name)).toEqual(['late']);
+    expect((await cloud.arm('GET', vm.id)).properties.storageProfile.dataDisks.map(({ name }) => name)).toEqual([
+      'late',
+    ]);
   });
 
   test("a machine's own are reserved, and what is no managed disk is never asked for", async () => {

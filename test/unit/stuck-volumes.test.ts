@@ -71,7 +71,12 @@ describe('a volume', () => {
       { attachments: [attachment(ago(60))] },
       undefined,
     ],
-    ['that was made by hand', volume({ annotations: {}, status: { lastPhaseTransitionTime: ago(9999) } }), {}, undefined],
+    [
+      'that was made by hand',
+      volume({ annotations: {}, status: { lastPhaseTransitionTime: ago(9999) } }),
+      {},
+      undefined,
+    ],
     ['that failed', volume({ phase: 'Failed' }), {}, 'is Failed'],
     ['released long ago', volume({ status: { lastPhaseTransitionTime: ago(121) } }), {}, 'is stuck deleting'],
     ['of a Kubernetes that does not say when', volume(), { failures: [failure(121)] }, 'is stuck deleting'],
@@ -91,7 +96,12 @@ describe('the remedy', () => {
   test.each([
     ['deletes', volume(), {}, whole],
     ['retains', volume({ phase: 'Failed', policy: 'Retain' }), {}, { ...whole, deletesDisk: false }],
-    ['keeps a disk that the driver did not make', volume({ phase: 'Failed', annotations: {} }), {}, { ...whole, deletesDisk: false }],
+    [
+      'keeps a disk that the driver did not make',
+      volume({ phase: 'Failed', annotations: {} }),
+      {},
+      { ...whole, deletesDisk: false },
+    ],
     ['never recycles', volume({ phase: 'Failed', policy: 'Recycle' }), {}, { ...whole, deletesDisk: false }],
     [
       'keeps a disk that was never claimed',

@@ -41,7 +41,12 @@ export type StuckVolume = z.infer<typeof stuckVolumeSchema>;
  * Follows each stuck volume of this cloud's kind to its disk. The cloud is not asked unless there is one,
  * and if it does not answer within `patienceMs` the volume is still named.
  */
-export async function surveyVolumes(client: KubeClient, disks: DataDisks, patienceMs: number, task: Task): Promise<StuckVolume[]> {
+export async function surveyVolumes(
+  client: KubeClient,
+  disks: DataDisks,
+  patienceMs: number,
+  task: Task,
+): Promise<StuckVolume[]> {
   const storage = await readStorage(client, task.signal);
   const stuck = storage.volumes.flatMap((volume) => {
     const diskId = disks.diskIn(valueAt(volume, 'spec'));

@@ -26,7 +26,8 @@ export function policyOf(volume: Json): string {
 /** Whether Kubernetes itself would delete the disk. A CSI driver deletes only those of volumes that say it made them. */
 export function isReclaimed(volume: Json): boolean {
   const driver = textAt(volume, 'spec', 'csi', 'driver');
-  const isMadeByHand = driver !== '' && textAt(volume, 'metadata', 'annotations', 'pv.kubernetes.io/provisioned-by') !== driver;
+  const isMadeByHand =
+    driver !== '' && textAt(volume, 'metadata', 'annotations', 'pv.kubernetes.io/provisioned-by') !== driver;
   const wasClaimed = !['Pending', 'Available'].includes(phaseOf(volume));
   return policyOf(volume) === 'Delete' && wasClaimed && !isMadeByHand;
 }

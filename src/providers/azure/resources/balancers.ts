@@ -80,7 +80,9 @@ function toControlPlanes(
   const part = (type: string, name: string): Fields => linkTo('balancer', balancer, [type, name]);
   const ports = [apiPort, ...others];
   const probeOf = (port: number): Fields =>
-    port === apiPort ? { protocol: 'Http', port: apiReadiness.port, requestPath: apiReadiness.path } : { protocol: 'Tcp', port };
+    port === apiPort
+      ? { protocol: 'Http', port: apiReadiness.port, requestPath: apiReadiness.path }
+      : { protocol: 'Tcp', port };
   return {
     frontendIPConfigurations: [{ name: apiFrontend, properties: frontend }],
     backendAddressPools: [{ name: controlPlanePool }],
