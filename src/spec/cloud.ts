@@ -1,5 +1,5 @@
 // The words that every cloud's settings share.
-import { valueAt } from '../base/json.ts';
+import { listAt, valueAt } from '../base/json.ts';
 import { type NodeSpec, nodesOf } from './nodes.ts';
 import { machineOrigin } from './providers.ts';
 import type { ClusterSpec, NodeGroup, Pool } from './spec.ts';
@@ -7,6 +7,10 @@ import type { ClusterSpec, NodeGroup, Pool } from './spec.ts';
 /** Whether the cloud itself makes and names the group's machines, which then join by themselves. */
 export function isSelfScaling({ machine }: Pick<NodeGroup, 'machine'>): boolean {
   return valueAt(machine, 'set') === 'scaleSet';
+}
+
+export function hasDataDisks({ machine }: Pick<NodeGroup, 'machine'>): boolean {
+  return valueAt(machine, 'etcdDisk') !== undefined || listAt(machine, 'dataDisks').length > 0;
 }
 
 export function selfScalingPools(spec: ClusterSpec): Pool[] {

@@ -25,7 +25,7 @@ describe('a private cluster in a borrowed network', { timeout: 900_000 }, () => 
     const properties = {
       orchestratorProfile: {
         orchestratorRelease: '1.34',
-        kubernetesConfig: { networkPlugin: 'kubenet', privateCluster: { enabled: true } },
+        kubernetesConfig: { networkPlugin: 'kubenet', serviceCidr: '10.96.0.0/16', dnsServiceIP: '10.96.0.10', privateCluster: { enabled: true } },
       },
       customCloudProfile: { portalURL: cloud.portalUrl },
       masterProfile: { ...group, dnsPrefix: 'inside', firstConsecutiveStaticIP: '10.0.0.100' },
@@ -65,9 +65,9 @@ describe('a private cluster in a borrowed network', { timeout: 900_000 }, () => 
     expect(await user.json(['start', '--dir', 'out'])).toMatchObject({ started: ['inside-single'] });
   });
 
-  it('lets new instances join after its CA has been replaced', async () => {
+  it('lets new instances join with the credential that a rotation has made', async () => {
     const before = cloud.customDataOf(scaleSet().id).toString();
-    await slipway('rotate-certs', '--ca', '--yes');
+    await slipway('rotate-certs');
     const [credential] = /[a-z0-9]{6}\.[a-z0-9]{16}/.exec(before);
     expect(cloud.customDataOf(scaleSet().id).toString()).not.toContain(credential);
     await slipway('scale', '--pool', 'set', '--count', '2');

@@ -1,6 +1,7 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { quietTask, type Task } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
+import { hasDataDisks } from '../../spec/cloud.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { creationInCloud } from '../cloud/plan.ts';
 import { runContextOf } from '../options.ts';
@@ -76,9 +77,10 @@ export async function planOf(
   const { nodes, controlPlanes } = topologyOf(spec);
   const shown = changes.map(asShown).map((change) => {
     if (!destroys(change)) return change;
-    const host = nodes.find(({ name }) => name === change.name)?.host;
+    const node = nodes.find(({ name }) => name === change.name);
+    const host = node?.host;
     const holdsRegistry = spec.registry && change.name === controlPlanes[0].name;
-    const more = [...(host ? [`on ${host.ssh}`] : []), ...(holdsRegistry ? ["with the registry's images"] : [])];
+    const more = [...(host ? [`on ${host.ssh}`] : []), ...(node && hasDataDisks(node.group) ? ['with its data disks'] : []), ...(holdsRegistry ? ["with the registry's images"] : [])];
     return { ...change, details: [...change.details, ...more] };
   });
   const doomed = changes.filter(destroys).map(({ name }) => name);

@@ -8,7 +8,7 @@ import type { FirstBoot, Guest, Platform } from '../cloud/platform.ts';
 import type { PoolState, Resource, ResourceChange, Template, Whereabouts } from '../cloud-machines.ts';
 import type { ClusterOnHost } from '../provider.ts';
 import { AzureAccess } from './access.ts';
-import { assignAddresses, type Subnets } from './addresses.ts';
+import { assignAddresses, requireApart, type Subnets } from './addresses.ts';
 import { assumedProfile } from './cloud/profiles.ts';
 import { layoutOf } from './layout.ts';
 import { ClusterResources } from './resources/cluster-resources.ts';
@@ -75,6 +75,7 @@ class AzurePlatform implements Platform {
     const subnets: Subnets = { ranges: new Map(), taken: machines.flatMap(({ address }) => address ?? []) };
     for (const id of new Set(groups.flatMap(({ machine }) => machine.subnetId ?? []))) {
       const { range, taken } = await resources.borrowedSubnet(id, task);
+      requireApart(spec, id, range);
       subnets.ranges.set(id, range);
       subnets.taken.push(...taken);
     }
