@@ -25,7 +25,12 @@ describe('a private cluster in a borrowed network', { timeout: 900_000 }, () => 
     const properties = {
       orchestratorProfile: {
         orchestratorRelease: '1.34',
-        kubernetesConfig: { networkPlugin: 'kubenet', serviceCidr: '10.96.0.0/16', dnsServiceIP: '10.96.0.10', privateCluster: { enabled: true } },
+        kubernetesConfig: {
+          networkPlugin: 'kubenet',
+          serviceCidr: '10.96.0.0/16',
+          dnsServiceIP: '10.96.0.10',
+          privateCluster: { enabled: true },
+        },
       },
       customCloudProfile: { portalURL: cloud.portalUrl },
       masterProfile: { ...group, dnsPrefix: 'inside', firstConsecutiveStaticIP: '10.0.0.100' },

@@ -55,7 +55,9 @@ describe('the azure provider', () => {
     const grown = await (await open({ ...(await withWorkers(2)), addresses })).settle(task);
     expect(grown.nodes).toEqual({ ...addresses.nodes, 'demo-a2': '10.0.0.250' });
     const overlapping = await specOf({ controlPlane: { machine }, networking: { serviceSubnet: '10.0.0.0/16' } });
-    await expect((await open(overlapping)).settle(task)).rejects.toThrow('10.0.0.0/24, which overlaps networking.serviceSubnet');
+    await expect((await open(overlapping)).settle(task)).rejects.toThrow(
+      '10.0.0.0/24, which overlaps networking.serviceSubnet',
+    );
     expect(sim.writes()).toEqual([]);
   });
 

@@ -80,7 +80,11 @@ export async function planOf(
     const node = nodes.find(({ name }) => name === change.name);
     const host = node?.host;
     const holdsRegistry = spec.registry && change.name === controlPlanes[0].name;
-    const more = [...(host ? [`on ${host.ssh}`] : []), ...(node && hasDataDisks(node.group) ? ['with its data disks'] : []), ...(holdsRegistry ? ["with the registry's images"] : [])];
+    const more = [
+      ...(host ? [`on ${host.ssh}`] : []),
+      ...(node && hasDataDisks(node.group) ? ['with its data disks'] : []),
+      ...(holdsRegistry ? ["with the registry's images"] : []),
+    ];
     return { ...change, details: [...change.details, ...more] };
   });
   const doomed = changes.filter(destroys).map(({ name }) => name);
