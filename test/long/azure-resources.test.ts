@@ -24,40 +24,34 @@ test.each(clouds)('on %s the template deploys what slipway would have made', asy
   expect(names().filter((name) => name !== 'd')).toEqual(['demo']);
 });
 
-test.each(['hub', 'public'])(
-  'on %s a control plane leaves the balancers, stops, is removed and comes back',
-  async (kind) => {
-    const groups = { 'control-plane': { count: 2, etcdDisk: { sizeGB: 16 } } };
-    const { sim, resources, layout, task, names, idOf } = await clusterOn({ kind }, {}, groups);
-    const [first, name] = namesIn(layout.groups[0].machines);
-    await Promise.all([first, name].map((one) => resources.ensureMachine(layout, one, task)));
-    expect(sim.writes().filter(({ path }) => path.endsWith('/demo-vnet'))).toHaveLength(1);
-    const whole = names();
-    const balancer = async (which) => (await sim.arm('GET', idOf(`Network/loadBalancers/${which}`))).properties;
-    const members = async (which) =>
-      (await balancer(which)).backendAddressPools[0].properties.backendIPConfigurations.length;
+test.each(['hub', 'public'])('on %s a control plane stops, is removed and comes back', async (kind) => {
+  const groups = { 'control-plane': { count: 2, etcdDisk: { sizeGB: 16 } } };
+  const { sim, resources, layout, task, names, idOf } = await clusterOn({ kind }, {}, groups);
+  const [first, name] = namesIn(layout.groups[0].machines);
+  await Promise.all([first, name].map((one) => resources.ensureMachine(layout, one, task)));
+  expect(sim.writes().filter(({ path }) => path.endsWith('/demo-vnet'))).toHaveLength(1);
+  const whole = names();
+  const balancer = async (which) => (await sim.arm('GET', idOf(`Network/loadBalancers/${which}`))).properties;
+  const members = async (which) =>
+    (await balancer(which)).backendAddressPools[0].properties.backendIPConfigurations.length;
 
-    await resources.setInBalancers(name, false, task);
-    expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([1, 1]);
-    await resources.setInBalancers(name, true, task);
-    expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([2, 2]);
+  expect([await members('demo-api'), await members('demo-api-internal')]).toEqual([2, 2]);
 
-    await resources.power(name, 'restart', task);
-    await resources.power(name, 'deallocate', task);
-    await resources.ensureMachine(layout, name, task);
-    expect((await resources.machines(task)).map(({ running }) => running)).toEqual([true, true]);
+  await resources.power(name, 'restart', task);
+  await resources.power(name, 'deallocate', task);
+  await resources.ensureMachine(layout, name, task);
+  expect((await resources.machines(task)).map(({ running }) => running)).toEqual([true, true]);
 
-    await resources.removeMachine(name, task);
-    expect(names()).toEqual(whole.filter((one) => !one.startsWith(name)));
-    expect(namesIn((await balancer('demo-api')).inboundNatRules)).toEqual([`ssh-${first}`]);
-    await expect(resources.power(name, 'start', task)).rejects.toMatchObject({ code: 'machine-missing' });
-    // This one leaves its disks and interface behind.
-    await sim.arm('DELETE', idOf(`Compute/virtualMachines/${first}`));
-    await resources.apply(layout, task);
-    expect(names()).toEqual(whole);
-    expect(refused(sim)).toEqual([]);
-  },
-);
+  await resources.removeMachine(name, task);
+  expect(names()).toEqual(whole.filter((one) => !one.startsWith(name)));
+  expect(namesIn((await balancer('demo-api')).inboundNatRules)).toEqual([`ssh-${first}`]);
+  await expect(resources.power(name, 'start', task)).rejects.toMatchObject({ code: 'machine-missing' });
+  // This one leaves its disks and interface behind.
+  await sim.arm('DELETE', idOf(`Compute/virtualMachines/${first}`));
+  await resources.apply(layout, task);
+  expect(names()).toEqual(whole);
+  expect(refused(sim)).toEqual([]);
+});
 
 test.each(['virtualMachines/', 'virtualMachineScaleSets/', 'disks/', 'loadBalancers/', 'publicIPAddresses/'])(
   'the next run mends one of the %s that failed',

@@ -184,9 +184,7 @@ test("another cluster's resources of the same names are neither changed nor dele
   const others = new ClusterResources(cloud, twin);
   await expect(others.check(twin, task)).rejects.toThrow("exists, and is another slipway cluster's");
   await expect(others.apply(twin, task)).rejects.toMatchObject({ code: 'not-ours' });
-  await expect(others.setInBalancers('demo-control-plane1', false, task)).rejects.toMatchObject({
-    code: 'machine-missing',
-  });
+  await expect(others.power('demo-control-plane1', 'restart', task)).rejects.toMatchObject({ code: 'machine-missing' });
   await others.removeMachine('demo-control-plane1', task);
   await others.destroy(task);
   expect(sim.writes()).toHaveLength(writes);

@@ -1,13 +1,10 @@
 import { SlipwayError } from '../../../base/errors.ts';
 import type { Task } from '../../../base/events.ts';
-import type { JsonObject } from '../../../base/json.ts';
 import { same } from '../arm/ids.ts';
-import { objectAt, objectsAt } from '../arm/shapes.ts';
 import { checkLayout, rangeOfSubnet } from './checks.ts';
 import { Ensurer } from './ensure.ts';
 import * as inventory from './inventory.ts';
 import type { Layout, Owner } from './layout.ts';
-import { controlPlanePool, interfaceName } from './names.ts';
 import { idIn, Place } from './place.ts';
 import { type Change, changesFor, observe } from './plan.ts';
 import * as removal from './removal.ts';
@@ -95,28 +92,6 @@ export class ClusterResources {
     const id = place.owns(single) ? idIn(single) : (await inventory.findInstances(place, task)).find(isIt)?.id;
     if (!id) throw noMachine(name);
     await place.arm.action(id, action, task);
-  }
-
-  /** Puts a control plane behind the API's balancers, or takes it out. Its SSH port stays. */
-  async setInBalancers(name: string, isMember: boolean, task: Task): Promise<void> {
-    const { place } = this;
-    const { internalBalancer, apiBalancer } = place.names;
-    const balancers = place.cluster.azure.private ? [internalBalancer] : [internalBalancer, apiBalancer];
-    const ours = balancers.map((one) => ({
-      id: `${place.id('balancer', one)}/backendAddressPools/${controlPlanePool}`,
-    }));
-    const edit = (found: JsonObject): JsonObject | undefined => {
-      if (!place.owns(found)) throw noMachine(name);
-      const configuration = objectAt(objectsAt(found, 'properties', 'ipConfigurations')[0], 'properties');
-      const before = objectsAt(configuration, 'loadBalancerBackendAddressPools');
-      const after = [
-        ...before.filter((pool) => !ours.some(({ id }) => same(id, idIn(pool)))),
-        ...(isMember ? ours : []),
-      ];
-      configuration.loadBalancerBackendAddressPools = after;
-      return after.length === before.length ? undefined : found;
-    };
-    if (!(await place.arm.update(place.id('interface', interfaceName(name)), edit, task))) throw noMachine(name);
   }
 
   removeMachine(name: string, task: Task): Promise<void> {
