@@ -8,6 +8,7 @@ import type { Source } from '../../../diagnose/collect/machine.ts';
 import type { Facts } from '../../../diagnose/facts.ts';
 import { sshMachine } from '../../../providers/providers.ts';
 import { fieldAt } from '../../../spec/assignments.ts';
+import type { SshSettings } from '../../../spec/providers.ts';
 import { type Logins, withKeys } from '../../diagnose/sources.ts';
 import { sshKeyOf } from '../layout.ts';
 import { propertyText } from '../model-file.ts';
@@ -62,14 +63,18 @@ export async function foreignSources(cluster: ForeignCluster, logins: Logins, ta
     });
 
   await mkdir(cluster.ownFolder, { recursive: true, mode: 0o700 });
-  const jump = `${user}@${logins.sshHost ?? new URL(cluster.connection.server).hostname}`;
+  const gate = logins.sshHost ?? new URL(cluster.connection.server).hostname;
+  // A private cluster's gate is often a master, and ssh refuses to jump through a host to itself.
+  const wayTo = (address: string): SshSettings => ({ user, jump: address === gate ? undefined : `${user}@${gate}` });
   const route = { learnsInto: join(cluster.ownFolder, 'known_hosts'), signal: task.signal };
   // A node words its own address, and that goes to ssh.
   const reachable = nodes.filter(({ isLinux, address }) => isLinux && isIP(address) === 4);
   return reachable.map(({ name, role, address }) => ({
     ...{ name, role, address },
     open: () =>
-      withKeys(keys, (key) => sshMachine(name, address, cluster.settings, { ...route, ssh: { ...key, user, jump } })),
+      withKeys(keys, (key) =>
+        sshMachine(name, address, cluster.settings, { ...route, ssh: { ...key, ...wayTo(address) } }),
+      ),
   }));
 }
 
