@@ -112,6 +112,17 @@ describe("aks-engine's commands", { timeout: 600_000 }, () => {
     expect((await aksEngine(...upgrade)).stderr).not.toContain('are not applied');
   });
 
+  it('a model that has lost a pool deletes nothing in a script', async () => {
+    const current = model();
+    const old = structuredClone(current);
+    old.properties.agentPoolProfiles.pop();
+    write(`${out}/apimodel.json`, old);
+    const { code, stderr } = await user.attempt(['aks-engine', 'upgrade', ...onCluster, '-k', '1.34', '--force']);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/confirmation-needed.*delete +machine/s)]);
+    write(`${out}/apimodel.json`, current);
+    expect(await readyNodes()).toHaveLength(3);
+  });
+
   it('rotate-certs replaces the CA, in the layout too', async () => {
     const [oldCa, oldKubeconfig] = [read('ca.crt'), JSON.parse(read(kubeconfig))];
     write('old.json', oldKubeconfig);

@@ -132,6 +132,13 @@ describe('generate', () => {
     ]);
   });
 
+  it('keeps the place of a folder whose template may have been deployed', async () => {
+    expect((await aksEngine('generate model.json')).code).toBe(0);
+    expect(jsonAt(out, 'cluster.json').spec.provider.azure.resourceGroup).toBe('Kube-RG');
+    const renamed = await aksEngine(`generate model.json -o ${out} --set masterProfile.dnsPrefix=other`);
+    expect(renamed.stderr).toContain('holds the cluster front');
+  });
+
   it.each([
     ['-g other', '--resource-group is other, but that of the cluster front is Kube-RG'],
     ['-g kube-rg', 'has not been fully created'],
@@ -161,6 +168,13 @@ describe('generate', () => {
     );
     expect(admin.verify(own.publicKey)).toBe(true);
     expect(readdirSync(at('signed')).filter((name) => /^a.*json$/.test(name))).toEqual(['azuredeploy.parameters.json']);
+  });
+
+  it('is carried on with by a deploy with --auto-suffix', async () => {
+    await aksEngine('generate model.json --set masterProfile.dnsPrefix=front-0000abcd,masterProfile.count=1');
+    const { stderr } = await aksEngine(`deploy model.json --auto-suffix --set masterProfile.count=1 -s x ${principal}`);
+    expect(stderr).toContain('[offline]');
+    expect(readdirSync(at('_output'))).toEqual(['front', 'front-0000abcd']);
   });
 
   it("leaves a folder of the user's alone", async () => {

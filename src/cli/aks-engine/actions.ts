@@ -77,7 +77,7 @@ async function generate(flags: Flags, words: string[]): Promise<void> {
 async function scale(flags: Flags): Promise<void> {
   const { scaled } = await import('../../operations/aks-engine/changes.ts');
   const request = await scaled(await clusterIn(flags), flags.nodePool, flags.newNodeCount);
-  printChanges(shown(flags), await applying(flags, request, checks.drainOptionsIn(flags)));
+  printChanges(shown(flags), await applying(flags, request, checks.drainOptionsIn(flags), { shrinks: true }));
 }
 
 async function addpool(flags: Flags): Promise<void> {
@@ -131,18 +131,28 @@ async function clusterIn(flags: Flags, { takesEdits = false } = {}): Promise<Non
   return show(flags, (common) => openExisting(flags, { ...common, takesEdits }));
 }
 
-async function applying(flags: Flags, request: Request, own: DisruptionOptions): Promise<ApplyResult> {
+/** With `shrinks`, the command line itself has asked for machines to be deleted. */
+async function applying(
+  flags: Flags,
+  request: Request,
+  own: DisruptionOptions,
+  { shrinks = false } = {},
+): Promise<ApplyResult> {
   const [{ planRequest }, { applyRequest }, { destroys }] = await Promise.all([
     import('../../operations/apply/plan.ts'),
     import('../../operations/apply/apply.ts'),
     import('../../operations/apply/change.ts'),
   ]);
   const approved = flags.yes ? undefined : await show(flags, (common) => planRequest(request, common));
-  if (approved?.changes.some(destroys)) await agree(flags, destructionText(approved));
+  const doomed = approved?.changes.filter(destroys) ?? [];
+  if (approved && doomed.length > 0) {
+    const isAskedFor = shrinks && doomed.every(({ action }) => action === 'delete');
+    await (isAskedFor ? agree(flags, destructionText(approved)) : confirm(destructionText(approved)));
+  }
   return checks.showingChecks(shown(flags), (common) => applyRequest(request, { ...common, ...own, approved }));
 }
 
-/** aks-engine never asks, so a script that was written for it is only told. */
+/** For what aks-engine would destroy too. It never asks, so a script that was written for it is only told. */
 async function agree({ yes }: Flags, plan: string): Promise<void> {
   if (yes) return;
   if (process.stdin.isTTY && process.stderr.isTTY) await confirm(plan);

@@ -148,7 +148,7 @@ function changing(root: Command, name: keyof typeof actions.byCommand, descripti
   const command = operation(root, name, description)
     .option('-m, --api-model <file>', "the apimodel.json in the cluster's output directory")
     .addOption(new Option('--deployment-dir <folder>').hideHelp().conflicts('apiModel'))
-    .option('-y, --yes', 'do not ask at a terminal before something is destroyed');
+    .option('-y, --yes', 'do not ask before something is destroyed');
   return flags.withSignIn(flags.withPlace(command, "must be the cluster's", "must be the cluster's"));
 }
 

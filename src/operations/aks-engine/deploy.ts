@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import { listIfPresent, readIfPresent } from '../../base/files.ts';
+import { tryLock } from '../../base/lock.ts';
 import { rememberSecretsIn } from '../../base/redactor.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import { authorizedKeyOf, makeRsaKey } from '../../base/ssh-key.ts';
@@ -97,6 +98,7 @@ async function prepare(flags: ModelFlags, options: WaitOptions, usualSubscriptio
   draft.setAzure({ signIn: authMethod === 'cli' || authMethod === 'device' ? authMethod : undefined });
   await draft.takeAuthority(flags);
   if (earlier && isOwnModel) draft.restore(earlier.spec);
+  else if (earlier) draft.keepPlace(earlier.spec);
   if (!draft.overrides.azure?.subscriptionId) draft.setAzure({ subscriptionId: usualSubscriptionId });
   const sshKey = await ensureSshKey(draft, dir);
   // A pipe cannot be read twice.
@@ -115,17 +117,27 @@ async function chooseName(draft: ModelDraft, { dnsPrefix, autoSuffix, outputDire
     const hint = 'Write it there, or add --set masterProfile.dnsPrefix=NAME. deploy takes --dns-prefix too.';
     throw new SlipwayError('missing-field', 'The API model has no masterProfile.dnsPrefix.', { kind: 'config', hint });
   }
-  if (autoSuffix) {
-    // A deploy that was cut short keeps its name.
-    const begun = outputDirectory ? await new ClusterFolder(outputDirectory).record.read() : undefined;
-    const suffix =
-      begun?.state !== 'created' &&
-      begun?.name.startsWith(`${name.toLowerCase()}-`) &&
-      begun.name.slice(name.length + 1);
-    name = `${name}-${suffix || Math.floor(Date.now() / 1000).toString(16)}`;
-  }
+  if (autoSuffix)
+    name += (await begunSuffix(name, outputDirectory)) ?? `-${Math.floor(Date.now() / 1000).toString(16)}`;
   if (name !== own) draft.setProperty(['masterProfile', 'dnsPrefix'], name);
   return outputDirectory || join('_output', name);
+}
+
+/** That of a deploy which was cut short. One that still runs is another cluster's. */
+async function begunSuffix(prefix: string, outputDirectory: string | undefined): Promise<string | undefined> {
+  const usual = (await listIfPresent('_output'))
+    .filter((name) => name.startsWith(`${prefix}-`))
+    .sort()
+    .reverse();
+  for (const dir of outputDirectory ? [outputDirectory] : usual.map((name) => join('_output', name))) {
+    const { name = '', state } = (await new ClusterFolder(dir).record.read()) ?? {};
+    const suffix = name.startsWith(prefix.toLowerCase()) ? name.slice(prefix.length) : '';
+    if (!/^-[\da-f]{8}$/.test(suffix) || (state !== 'staged' && state !== 'creating')) continue;
+    const lock = await tryLock(dir);
+    await lock?.release();
+    if (lock) return suffix;
+  }
+  return undefined;
 }
 
 async function requireWritable(
@@ -137,7 +149,8 @@ async function requireWritable(
     throw new SlipwayError('folder-in-use', `The output directory ${path} ${fault}.`, { kind: 'usage', hint });
   };
   if (earlier) {
-    if (force || (earlier.state !== 'created' && azureSettings(earlier.spec).dnsPrefix === dnsPrefix)) return;
+    const isSame = azureSettings(earlier.spec).dnsPrefix === dnsPrefix.toLowerCase();
+    if (isSame && (force || earlier.state !== 'created')) return;
     refuse(`holds the cluster ${earlier.name}`, `Choose another, or run "slipway delete cluster --dir ${path}".`);
   }
   const present = await listIfPresent(path);

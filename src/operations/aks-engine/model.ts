@@ -95,14 +95,20 @@ export class ModelDraft {
     }
   }
 
+  /** A template may have made machines where the folder's cluster was first placed, so only a flag moves it. */
+  keepPlace({ provider }: ClusterSpec): void {
+    const stored = typeof provider === 'string' ? {} : provider.azure;
+    this.setAzure({ subscriptionId: stored?.subscriptionId, resourceGroup: stored?.resourceGroup, ...this.azure });
+    if (stored?.location && !fieldAt(this.model, 'location'))
+      this.assign({ path: ['location'], value: stored.location });
+  }
+
   /** For the apimodel.json of a cluster with this spec: all that the file leaves out. */
   restore(spec: ClusterSpec): void {
-    const { subscriptionId, resourceGroup, location, signIn, cloud, identity } = azureSettings(spec);
+    const { signIn, cloud, identity } = azureSettings(spec);
     const { clientId, clientSecret, certificateFile, privateKeyFile } = identity;
-    this.azure = JSON.parse(
-      JSON.stringify({ subscriptionId, resourceGroup, signIn, cloud: { name: cloud.name }, ...this.azure }),
-    );
-    if (location && !fieldAt(this.model, 'location')) this.assign({ path: ['location'], value: location });
+    this.keepPlace(spec);
+    this.setAzure({ signIn, cloud: { name: cloud.name }, ...this.azure });
     if (clientId && clientSecret) this.offer({ clientId, clientSecret });
     else if (clientId && certificateFile && !this.azure.identity)
       this.offer({ clientId, certificateFile, ...(privateKeyFile && { privateKeyFile }) });
