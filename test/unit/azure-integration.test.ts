@@ -10,6 +10,7 @@ import { manifestsToApply } from '../../src/assets/manifests.ts';
 import { makeAuthority } from '../../src/assets/x509.ts';
 import { CertificateMaker } from '../../src/assets/x509-client.ts';
 import { quietTask } from '../../src/base/events.ts';
+import { differences } from '../../src/operations/apply/differences.ts';
 import { warnOfUnbundled } from '../../src/operations/bundle/cloud-images.ts';
 import { azureDataDisks } from '../../src/providers/azure/integration/data-disks.ts';
 import { ownerTag } from '../../src/providers/azure/resources/names.ts';
@@ -173,6 +174,14 @@ describe('the manifests', () => {
       expect.arrayContaining(['--v=4', '--note=$$(HOME)', '--configure-cloud-routes=false']),
     );
     expect(argsOf(cloudObjects(await onAzure()))).toContain('--configure-cloud-routes=true');
+  });
+
+  test('are applied again with a new pool, which azure.json may have to name', async () => {
+    const [before, after] = [
+      await onAzure(),
+      await onAzure({}, { pools: [{ name: 'a', machine: { set: 'scaleSet' } }] }),
+    ];
+    expect((await differences(before, after)).map(({ type }) => type)).toContain('addons');
   });
 
   test('are not in a rehearsal', async () => {
