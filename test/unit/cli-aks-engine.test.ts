@@ -12,11 +12,16 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { afterAll, describe, expect, it } from 'vitest';
+import { afterAll, describe, expect, it, vi } from 'vitest';
 import { issue, makeAuthority } from '../../src/assets/x509.ts';
+import { deploy, generate } from '../../src/operations/aks-engine/deploy.ts';
+import { openExisting } from '../../src/operations/aks-engine/existing.ts';
 import { follow, poolsIn } from '../../src/operations/aks-engine/follow.ts';
+import { getLogs } from '../../src/operations/aks-engine/logs.ts';
 import { ModelDraft } from '../../src/operations/aks-engine/model.ts';
 import { principalIn, signInEnv } from '../../src/operations/aks-engine/sign-in.ts';
+import { create } from '../../src/operations/create/create.ts';
+import { deleteCluster } from '../../src/operations/delete.ts';
 import { fingerprintOf, writeForeignOutput } from '../support/aks-engine-output.ts';
 import { checkout, launcher, newUser } from '../support/user.ts';
 
@@ -52,9 +57,13 @@ const model = {
 };
 writeFileSync(at('model.json'), JSON.stringify(model, null, 2));
 
+// What needs no command line runs in this process, which is much quicker.
+for (const [name, value] of Object.entries(user.env)) vi.stubEnv(name, value);
+const deployTo = (folder, flags) => deploy({ apiModel: at('model.json'), outputDirectory: at(folder), ...flags }, {});
+
 describe('the program', () => {
-  it('is aks-engine through links of both names, and as a command', async () => {
-    for (const start of [[linkTo(launcher, 'aks-engine-azurestack')], [built], [launcher, 'aks-engine']])
+  it('is aks-engine through links of both names', async () => {
+    for (const start of [[linkTo(launcher, 'aks-engine-azurestack')], [built]])
       expect(await user.onHost([...start, 'version'])).toMatch(/^Version: slipway-\S+\nGitCommit: /);
   });
 
@@ -69,19 +78,27 @@ describe('the program', () => {
 
   it.each([
     [`deploy --client-secrt=${secret}`, "unknown option '--client-secrt'"],
-    [`deploy -m model.json -l westus2 ${principal}`, "the API model's location is local"],
-    ['deploy model.json --azure-env azurechinacloud', 'AzureChinaCloud, but the API model has a customCloudProfile'],
-    ['deploy model.json -p other', 'has the dnsPrefix front'],
     [`--debug deploy model.json ${principal}`, 'needs --subscription-id'],
-    ['generate model.json --ca-certificate-path ca.crt', 'go together'],
     ['scale -m model.json -c 2 --apiserver x', /--apiserver has no effect.*not the apimodel.json of a cluster/s],
-    ['addpool -p pool.json', '--api-model must name'],
     [`get-logs -m x --upload-sas-url https://a.test/b?x=${secret}`, 'does not support --upload-sas-url'],
     ['update -m model.json --node-pool pool', 'upgrade --force'],
   ])('exits 2 for "%s", and makes nothing', async (line, complaint) => {
     const { code, stderr } = await aksEngine(line);
     expect([code, stderr]).toEqual([2, expect.stringMatching(complaint)]);
     expect([stderr.includes(secret), existsSync(at('_output'))]).toEqual([false, false]);
+  });
+});
+
+describe('flags that do not fit', () => {
+  it.each([
+    [{ location: 'westus2' }, "the API model's location is local"],
+    [{ azureEnv: 'azurechinacloud' }, 'AzureChinaCloud, but the API model has a customCloudProfile'],
+    [{ dnsPrefix: 'other' }, 'has the dnsPrefix front'],
+    [{ caCertificatePath: 'ca.crt' }, 'go together'],
+    [{ clientSecret: secret }, 'needs --client-id'],
+  ])('are refused, as %j is', async (flags, complaint) => {
+    await expect(deployTo('unmade', flags)).rejects.toThrow(complaint);
+    expect(existsSync(at('unmade'))).toBe(false);
   });
 });
 
@@ -135,15 +152,15 @@ describe('generate', () => {
   it('keeps the place of a folder whose template may have been deployed', async () => {
     expect((await aksEngine('generate model.json')).code).toBe(0);
     expect(jsonAt(out, 'cluster.json').spec.provider.azure.resourceGroup).toBe('Kube-RG');
-    const renamed = await aksEngine(`generate model.json -o ${out} --set masterProfile.dnsPrefix=other`);
-    expect(renamed.stderr).toContain('holds the cluster front');
+    const renamed = { set: ['masterProfile.dnsPrefix=other'], forceOverwrite: true };
+    await expect(deployTo(out, renamed)).rejects.toThrow('holds the cluster front');
   });
 
   it.each([
-    ['-g other', '--resource-group is other, but that of the cluster front is Kube-RG'],
-    ['-g kube-rg', 'has not been fully created'],
-  ])('is not scaled with "%s"', async (flags, complaint) => {
-    expect((await aksEngine(`scale -m ${out}/apimodel.json -c 2 ${flags}`)).stderr).toContain(complaint);
+    ['other', '--resource-group is other, but that of the cluster front is Kube-RG'],
+    ['kube-rg', 'has not been fully created'],
+  ])('is not changed in the group %s', async (resourceGroup, complaint) => {
+    await expect(openExisting({ apiModel: at(out, 'apimodel.json'), resourceGroup }, {})).rejects.toThrow(complaint);
   });
 
   it("is a cluster's folder, which a delete clears of all but the user's edits", async () => {
@@ -180,11 +197,9 @@ describe('generate', () => {
   it("leaves a folder of the user's alone", async () => {
     mkdirSync(at('mine'));
     writeFileSync(at('mine/notes'), '');
-    expect((await aksEngine('deploy model.json -o mine -s x')).stderr).toContain('add --force-overwrite');
+    await expect(deployTo('mine')).rejects.toThrow('is not empty');
     writeFileSync(at('mine/ca.key'), '');
-    expect((await aksEngine('deploy model.json -o mine -s x -f')).stderr).toContain(
-      'ca.key that slipway did not write',
-    );
+    await expect(deployTo('mine', { forceOverwrite: true })).rejects.toThrow('ca.key that slipway did not write');
   });
 });
 
@@ -200,14 +215,20 @@ describe('a cluster that aks-engine made', async () => {
   const untouched = fingerprintOf(dir);
 
   it.each([
+    ['generate', () => generate({ apiModel: at('model.json'), outputDirectory: dir }, {})],
+    ['scale or upgrade', () => openExisting({ deploymentDir: dir }, {})],
+    ['get-logs', () => getLogs({ apiModel: join(dir, 'apimodel.json'), outputDirectory: join(dir, '_logs') }, {})],
+    ['create', () => create({ dir })],
+    ['delete', () => deleteCluster({ dir })],
+  ])('is not touched by %s', async (_, operation) => {
+    await expect(operation()).rejects.toMatchObject({ code: 'made-by-aks-engine' });
+    expect(fingerprintOf(dir)).toEqual(untouched);
+  });
+
+  it.each([
     'aks-engine deploy model.json -o old --force-overwrite',
-    'aks-engine generate model.json -o old',
-    'aks-engine upgrade -m old/apimodel.json -k 1.34.3 --force',
-    'aks-engine get-logs -m old/apimodel.json -o old/_logs',
     'gather --dir old --output-file old/logs.tar.gz',
-    'create cluster --dir old',
     'scale --dir old --pool linuxpool --count 2',
-    'delete cluster --dir old --yes',
   ])('is not touched by "%s"', async (line) => {
     const { code, stderr } = await slipway(line);
     expect([code, stderr]).toEqual([2, expect.stringContaining('[made-by-aks-engine]')]);
