@@ -13,7 +13,10 @@ const withClusters = {
 export default defineConfig({
   test: {
     projects: [
-      { ...language, test: { name: 'unit', include: ['test/unit/*.test.ts'], testTimeout: 60_000 } },
+      {
+        ...language,
+        test: { name: 'unit', include: ['test/unit/*.test.ts'], testTimeout: 60_000, maxWorkers: '100%' },
+      },
       { ...language, test: { name: 'cluster', include: ['test/cluster/*.test.ts'], ...withClusters } },
       { ...language, test: { name: 'long', include: ['test/long/*.test.ts'], ...withClusters } },
     ],

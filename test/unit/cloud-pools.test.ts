@@ -17,7 +17,7 @@ import { inputsFor } from './asset-helpers.ts';
 vi.mock('../../src/base/resources.ts', () => ({ readResource: async () => '' }));
 
 const inCloud = (pools, azure = {}) =>
-  inputsFor({ name: 'c', provider: { azure: { location: 'here', ...azure } }, pools });
+  inputsFor({ name: 'c', provider: { azure: { location: 'here', dnsPrefix: 'pools', ...azure } }, pools });
 const set = (name, count, more = {}) => ({ name, count, machine: { set: 'scaleSet' }, ...more });
 const instances = (...names) => names.map((name) => ({ name, running: !name.endsWith('-off') }));
 
