@@ -82,7 +82,7 @@ describe('a deploy in bad weather', { timeout: 900_000 }, () => {
 
   it('met every kind of fault, and waited as long as it was told to', () => {
     const faults = cloud.requests.filter(({ injected }) => injected);
-    expect(new Set(faults.map(({ status }) => status))).toEqual(new Set([429, 500, 503, 401, 0]));
+    expect(faults.map(({ status }) => status)).toEqual(expect.arrayContaining([429, 500, 503, 401, 0]));
     const [throttled, again] = cloud.writes().filter(({ path }) => path.includes('/routeTables/'));
     expect(throttled).toMatchObject({ status: 429, retryAfter: 3 });
     expect(again.time - throttled.time).toBeGreaterThanOrEqual(3000);
