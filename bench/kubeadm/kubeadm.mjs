@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { kubectlOf, onNode, run } from '../serve.mjs';
 
 /** Keeps the programs and images of a running cluster's version, for `prepareKubeadm` to put on another's nodes. */
@@ -12,9 +13,23 @@ export async function keepRelease(env, cluster, folder) {
   return { version, programs: join(folder, version), archive };
 }
 
+/** A new kubelet restarts its API server, which may then cut or refuse a call. A person would try again. */
+function retrying(kubectl, tries = 20) {
+  return async (...args) => {
+    for (let left = tries - 1; left > 0; left--) {
+      try {
+        return await kubectl(...args);
+      } catch {
+        await sleep(250);
+      }
+    }
+    return kubectl(...args);
+  };
+}
+
 /** Does all that is not timed, and gives the procedure that is. `lap` is told of each part as it ends. */
 export async function prepareKubeadm(env, cluster, { version, programs, archive }) {
-  const kubectl = kubectlOf(env, cluster);
+  const kubectl = retrying(kubectlOf(env, cluster));
   const renewed = (text) => text.replaceAll(cluster.kubernetes, version);
   const nodes = JSON.parse(await kubectl('get', 'nodes', '-o=json')).items.map(({ metadata }) => ({
     name: metadata.name,
