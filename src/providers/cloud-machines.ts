@@ -18,7 +18,7 @@ export interface CloudMachines {
   /** Puts that right. Gives the addresses, which a balancer that is made anew may have changed. */
   mend(drift: readonly ResourceChange[], task: Task): Promise<CloudAddresses>;
   /** The least that this config needs, in the cloud's own format. It asks the cloud nothing. */
-  policy(): Promise<JsonObject>;
+  policy(): Promise<JsonObject | undefined>;
   /** Those that the user must make, where DNS is theirs. */
   dnsRecords(): Promise<DnsRecord[]>;
   /** All that a create makes, in the cloud's own language. It asks the cloud nothing. */
@@ -64,6 +64,15 @@ export interface ResourceChange extends Resource {
   differences?: string[];
   /** The one that it is, or is a part of. */
   machine?: string;
+}
+
+/** A disk that may hold data, and that making a machine would overwrite. */
+export interface Erasure {
+  machine: string;
+  /** As far as it is known before the machine boots: `/dev/sda`, or `the first disk of at least 100 GB`. */
+  disk: string;
+  /** What else tells the user which host this is, such as its MAC address and its BMC's. */
+  where?: string | undefined;
 }
 
 export interface DnsRecord {

@@ -14,7 +14,8 @@ export async function permissionsPolicy(options: PolicyOptions & StageOptions = 
   if (provider !== 'auto' && machineOrigin(spec) === 'cloud') {
     // A policy is wanted before the cluster has an id, so it cannot depend on one.
     const { cloud } = openProvider({ id: `${spec.name}-00000000`, name: spec.name, provider }, spec, folder, settings);
-    if (cloud) return { provider, policy: await cloud.policy() };
+    const policy = await cloud?.policy();
+    if (policy) return { provider, policy };
   }
   throw new SlipwayError(
     'not-in-cloud',

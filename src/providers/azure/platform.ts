@@ -51,7 +51,7 @@ class AzurePlatform implements Platform {
     };
   }
 
-  async sshAddress({ index }: NodeSpec): ReturnType<Platform['sshAddress']> {
+  async sshAddress({ index }: NodeSpec): ReturnType<Required<Platform>['sshAddress']> {
     return { address: this.spec.addresses?.public?.address, port: sshPortOf(index) };
   }
 

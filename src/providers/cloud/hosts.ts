@@ -96,9 +96,10 @@ export class CloudHosts {
   private async targetOf(node: NodeSpec): Promise<string | undefined> {
     const { addresses } = this.spec;
     const isPublished = addresses?.public !== undefined && node.role === 'control-plane';
-    const { address, port } = isPublished
-      ? await this.platform.sshAddress(node)
-      : { address: addresses?.nodes[node.name], port: undefined };
+    const { address, port } = (isPublished && (await this.platform.sshAddress?.(node))) || {
+      address: addresses?.nodes[node.name],
+      port: undefined,
+    };
     return address && `${this.platform.user}@${address}${port ? `:${port}` : ''}`;
   }
 

@@ -3,7 +3,15 @@ import type { JsonObject } from '../../base/json.ts';
 import type { Command } from '../../base/process.ts';
 import type { NodeSpec } from '../../spec/nodes.ts';
 import type { CloudAddresses } from '../../spec/spec.ts';
-import type { DnsRecord, PoolState, Resource, ResourceChange, Template, Whereabouts } from '../cloud-machines.ts';
+import type {
+  DnsRecord,
+  Erasure,
+  PoolState,
+  Resource,
+  ResourceChange,
+  Template,
+  Whereabouts,
+} from '../cloud-machines.ts';
 
 /** What machines are given as they are made. Those that exist keep what they had. */
 export interface FirstBoot {
@@ -36,26 +44,56 @@ export interface SelfScaling {
   list(task: Task): Promise<PoolState[]>;
 }
 
+/** What a platform can tell of a machine without logging in. */
+export interface Sighting {
+  /** IPv4, and after a comma any IPv6 one. Needed only for a machine to which `settle` gave none. */
+  address?: string | undefined;
+  /** How far its boot has come, or what holds it up, in sentences. Shown while it is awaited, and if it never comes. */
+  account?: string | undefined;
+}
+
+/** What a platform on the user's own hardware has besides. */
+export interface OwnHardware {
+  /** How long a machine may take from `ensureMachine` to its first login. By default ten minutes. */
+  readonly bootLimitMs?: number;
+  /** Set where a machine's disk outlives it. Its node is then cleared over SSH before `removeMachine` or `destroy`. */
+  readonly keepsDisks?: boolean;
+  /** Asked about once a second while a machine is awaited. It throws only if the machine is known never to come. */
+  sight?(name: string, task: Task): Promise<Sighting>;
+  /** The machine has taken a login, and no longer has the host key of its user data. Told at every meeting. */
+  met?(name: string, task: Task): Promise<void>;
+  /** What `ensureMachine` would erase for these machines or, with `anew`, would after `removeMachine`. Works offline. */
+  erasures?(names: readonly string[], options: { anew: boolean }, task: Task): Promise<Erasure[]>;
+  /**
+   * Ends servers and sessions. Called whenever no call is in progress and no machine is awaited, so also between the
+   * steps of one operation. A later call opens what it needs anew.
+   */
+  close?(): Promise<void>;
+}
+
 /** One cluster's resources in one cloud. All else that a cloud's provider does is the same for every cloud. */
-export interface Platform {
+export interface Platform extends OwnHardware {
   /** Who may log in, and use sudo. */
   readonly user: string;
   /** Without a task, the cloud is not asked. */
   guest(task?: Task): Promise<Guest>;
   /** Where a control plane's sshd is from outside, in a cluster that is published. Nothing while that is not made. */
-  sshAddress(node: NodeSpec): Promise<{ address: string | undefined; port: number }>;
+  sshAddress?(node: NodeSpec): Promise<{ address: string | undefined; port: number }>;
   /** The device of the node's disk for etcd, if it has one. */
   etcdDevice?(node: NodeSpec): string | undefined;
   whereabouts(): Whereabouts;
   /** Those that follow from the spec. */
   plannedAddresses(): CloudAddresses;
-  /** Fails with all that would keep the cloud from making the cluster, and gives every node an address. Changes nothing. */
+  /**
+   * Fails with all that would keep the cloud from making the cluster. Changes nothing. It gives every node an address,
+   * but for those that get theirs by DHCP, and keeps those that the spec has.
+   */
   settle(task: Task): Promise<CloudAddresses>;
   /** What `ensureShared` and `ensureMachine` would do. */
   plan(task: Task): Promise<ResourceChange[]>;
   template?(boot: FirstBoot): Promise<Template>;
-  /** The least that this config needs, in the cloud's own format. The cloud is not asked. */
-  policy(): JsonObject;
+  /** The least that this config needs, in the cloud's own format. The cloud is not asked. Absent where it has no such thing. */
+  policy?(): JsonObject;
   /** Those that the user must make, where DNS is theirs. */
   dnsRecords?(addresses: CloudAddresses): DnsRecord[];
   /** Makes what machines need to be there, such as the network, and gives the addresses with the public one. */

@@ -33,7 +33,7 @@ export function cloudProvider(cluster: ClusterOnHost, open: (spec: ClusterSpec) 
     plan: async (task) => (await (await platform()).plan(task)).filter(({ kind }) => kind !== 'machine'),
     drift: async (task) => (await site()).drift(task),
     mend: async (drift, task) => (await site()).mend(drift, task),
-    policy: async () => (await platform()).policy(),
+    policy: async () => (await platform()).policy?.(),
     dnsRecords: async () => (spec?.addresses && (await platform()).dnsRecords?.(spec.addresses)) ?? [],
     template: async (pools, task) => (await site()).template(pools, task),
     makeNetwork: async (task) => (await site()).makeNetwork(task),

@@ -1,7 +1,7 @@
 import type { Task } from '../../../base/events.ts';
 import type { JsonObject } from '../../../base/json.ts';
 import type { CloudAddresses, ClusterSpec } from '../../../spec/spec.ts';
-import type { FirstBoot, Platform } from '../platform.ts';
+import type { FirstBoot, Platform, Sighting } from '../platform.ts';
 import type { Call, Found, ResourceKind, Step, Wanted } from './kind.ts';
 import type { Patience } from './retry.ts';
 
@@ -9,12 +9,15 @@ import type { Patience } from './retry.ts';
 export interface MachineKind<Api, Body = unknown, State = unknown> extends ResourceKind<Api, Body, State> {
   isRunning(found: Found<State>): boolean;
   /** As the cloud controller has it, such as `aws:///us-east-1a/i-0abc`. The kubelet is told it. */
-  providerId(found: Found<State>): string;
+  providerId?(found: Found<State>): string;
   /** Resolves once the machine no longer takes logins as it was. Its actions are among those of `update`. */
   restart(found: Found<State>, call: Call<Api>): Promise<void>;
 }
 
-type AsItIs = Pick<Platform, 'user' | 'sshAddress' | 'etcdDevice' | 'whereabouts' | 'plannedAddresses' | 'dnsRecords'>;
+type AsItIs = Pick<
+  Platform,
+  'user' | 'sshAddress' | 'etcdDevice' | 'whereabouts' | 'plannedAddresses' | 'dnsRecords' | 'bootLimitMs'
+>;
 
 /**
  * One cluster in one cloud. Making one loads no SDK and asks nobody. `connect` and the kinds' `list` and `delete` go by
@@ -39,6 +42,11 @@ export interface CloudDescription<Api> extends AsItIs, Patience {
   appended?: Record<string, string>;
   /** After a machine has been made or found, and before anyone logs in. */
   afterMachine?(machine: string, step: Step<Api>): Promise<void>;
+  /** See `OwnHardware`, as for the next two. */
+  sight?(machine: string, call: Call<Api>): Promise<Sighting>;
+  met?(machine: string, call: Call<Api>): Promise<void>;
+  /** Signs out. The next call has `connect` called again. */
+  close?(api: Api): Promise<void>;
   /** After a machine has gone with its parts, for what of it is left in shared resources. */
   afterRemoval?(machine: string, call: Call<Api>): Promise<void>;
   /** What `connect`, `wanted`, `settle` and the like need besides the kinds' actions. */

@@ -42,11 +42,22 @@ export function graphPlatform<Api>(cluster: ClusterOnHost, spec: ClusterSpec, cl
     const isVolume = whose === 'controllers' && volumeKinds.some((one) => one.name === kind);
     return { kind, name, ...(isVolume && { volume: volumeIn(id) }) };
   };
+  const [sight, met] = [cloud.sight?.bind(cloud), cloud.met?.bind(cloud)];
 
   return {
     user: cloud.user,
     guest: async () => ({ authorities: '', commands: [], login: cloud.user, appended: cloud.appended }),
-    sshAddress: (node) => cloud.sshAddress(node),
+    ...(cloud.sshAddress && { sshAddress: cloud.sshAddress.bind(cloud) }),
+    ...(cloud.bootLimitMs && { bootLimitMs: cloud.bootLimitMs }),
+    ...(sight && { sight: (name, task) => ask(task, (call) => sight(name, call)) }),
+    ...(met && { met: (name, task) => ask(task, (call) => met(name, call)) }),
+    async close(): Promise<void> {
+      if (!cloud.close) return;
+      const open = connected;
+      connected = undefined;
+      const api = (await open?.catch(() => undefined))?.reader.cloud.api;
+      if (api) await cloud.close(api);
+    },
     etcdDevice: (node) => cloud.etcdDevice?.(node),
     whereabouts: () => cloud.whereabouts(),
     plannedAddresses: () => cloud.plannedAddresses(),
@@ -67,7 +78,7 @@ export function graphPlatform<Api>(cluster: ClusterOnHost, spec: ClusterSpec, cl
     async ensureMachine(name, boot, task): ReturnType<Platform['ensureMachine']> {
       const made = await apply(boot, (one) => one.machine === name, task);
       await ask(task, async (call) => cloud.afterMachine?.(name, { ...call, made }));
-      return { providerId: machineKind.providerId(made.get(machineKind, name)) };
+      return machineKind.providerId ? { providerId: machineKind.providerId(made.get(machineKind, name)) } : {};
     },
     machines: async (task) =>
       (await machines(task)).map((one) => ({ name: one.name, running: machineKind.isRunning(one) })),
