@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { copyFile, link, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { errnoOf } from './errors.ts';
+import { decodeText } from './text.ts';
 
 /** Turns "no such file" into `undefined`. */
 export async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined> {
@@ -17,8 +18,9 @@ export async function exists(path: string): Promise<boolean> {
   return (await unlessMissing(stat(path))) !== undefined;
 }
 
+/** An editor may have saved it, so a byte order mark is heeded and dropped. */
 export function readIfPresent(path: string): Promise<string | undefined> {
-  return unlessMissing(readFile(path, 'utf8'));
+  return unlessMissing(readFile(path).then(decodeText));
 }
 
 export async function listIfPresent(folder: string): Promise<string[]> {

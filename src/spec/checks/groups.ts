@@ -1,5 +1,5 @@
+import { mebibyte } from '../../base/limits.ts';
 import { errorAt, type Finding, type Path, warningAt } from '../findings.ts';
-import { mebibyte } from '../input/limits.ts';
 import { covers, installedPaths } from '../node-paths.ts';
 import { machineOrigin } from '../providers.ts';
 import { bytesIn } from '../quantity.ts';

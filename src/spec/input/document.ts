@@ -11,16 +11,9 @@ import {
   type YAMLMap,
 } from 'yaml';
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.ts';
+import { sizeInWords } from '../../base/limits.ts';
 import { errorAt, type Finding, type Path, type Position, quote, Unreadable } from '../findings.ts';
-import {
-  bytesPerValue,
-  maxAliasBytes,
-  maxDepth,
-  mebibyte,
-  reservedKey,
-  reservedKeyMessage,
-  tooDeep,
-} from './limits.ts';
+import { bytesPerValue, maxAliasBytes, maxDepth, reservedKey, reservedKeyMessage, tooDeep } from './limits.ts';
 import { asKubernetes, asWritten } from './scalars.ts';
 import { parseSyntax, type Syntax } from './syntax.ts';
 
@@ -166,7 +159,7 @@ class ValueReader {
     if (alias === undefined) return;
     this.aliasBytes += bytesPerValue + (isScalar(node) ? (node.source?.length ?? 0) : 0);
     if (this.aliasBytes <= maxAliasBytes) return;
-    const message = `Aliases add more than the limit of ${maxAliasBytes / mebibyte} MiB. Use fewer or smaller ones.`;
+    const message = `Aliases add more than the limit of ${sizeInWords(maxAliasBytes)}. Use fewer or smaller ones.`;
     throw this.refuse('too-large', message, alias);
   }
 

@@ -1,4 +1,4 @@
-export const mebibyte = 2 ** 20;
+import { mebibyte } from '../../base/limits.ts';
 
 export const maxConfigBytes = mebibyte;
 

@@ -1,7 +1,8 @@
 import type { Json, JsonObject } from '../../base/json.ts';
+import { sizeInWords } from '../../base/limits.ts';
 import { errorAt, type Finding, type Path, Unreadable } from '../findings.ts';
 import type { Input } from './document.ts';
-import { maxConfigBytes, maxDepth, mebibyte, reservedKey, reservedKeyMessage, tooDeep } from './limits.ts';
+import { maxConfigBytes, maxDepth, reservedKey, reservedKeyMessage, tooDeep } from './limits.ts';
 
 /** Copies a caller's object as plain data, under the limits that a file has. */
 export function inputFromObject(config: unknown): Input {
@@ -12,7 +13,7 @@ export function inputFromObject(config: unknown): Input {
     if (path.length > maxDepth) throw new Unreadable('too-deep', tooDeep);
     bytes += String(path.at(-1) ?? '').length + (typeof value === 'string' ? value.length : 1);
     if (bytes > maxConfigBytes) {
-      const message = `The config is larger than the limit of ${maxConfigBytes / mebibyte} MiB. Move large manifests into files of their own.`;
+      const message = `The config is larger than the limit of ${sizeInWords(maxConfigBytes)}. Move large manifests into files of their own.`;
       throw new Unreadable('too-large', message);
     }
     if (value === null || value === undefined) return value;
