@@ -1,7 +1,7 @@
 // The words that every cloud's settings share.
 import { listAt, valueAt } from '../base/json.ts';
 import { type NodeSpec, nodesOf } from './nodes.ts';
-import { cloudOf, machineOrigin } from './providers.ts';
+import { cloudOf, machineOrigin, premisesOf } from './providers.ts';
 import { dnsNames } from './publishing.ts';
 import type { ClusterSpec, NodeGroup, Pool } from './spec.ts';
 
@@ -24,9 +24,9 @@ export function namedNodes(spec: ClusterSpec): NodeSpec[] {
   return nodesOf({ ...spec, pools: spec.pools.filter((pool) => !selfScaling.includes(pool)) });
 }
 
-/** AWS's controller cannot find a machine by a node name of ours, and would delete its Node. */
+/** AWS's controller cannot find a machine by a node name of ours, and vSphere's may take another VM for it. */
 export function kubeletGivesProviderId(spec: ClusterSpec): boolean {
-  return cloudOf(spec) === 'aws';
+  return cloudOf(spec) === 'aws' || cloudOf(spec) === 'vsphere';
 }
 
 /** The ID is known only once the machine exists, so it is in no asset: the provider leaves the flag here. */
@@ -48,7 +48,7 @@ export type PodRouting = 'links' | 'network' | 'tunnel';
 
 export function podRouting(spec: ClusterSpec): PodRouting {
   const { provider, controlPlane, networking } = spec;
-  if (machineOrigin(spec) !== 'cloud' || networking.cni !== 'slipway') return 'links';
+  if (machineOrigin(spec) !== 'cloud' || premisesOf(spec) || networking.cni !== 'slipway') return 'links';
   if (cloudOf(spec) !== 'azure') return 'tunnel';
   const settings = typeof provider === 'string' ? undefined : Object.values(provider)[0];
   const wantsOverlay = settings !== undefined && 'podNetwork' in settings && settings.podNetwork === 'overlay';

@@ -173,6 +173,8 @@ export interface ResourcesConfig {
 /** No range may overlap another. In a dual-stack cluster, each is an IPv4 and an IPv6 range joined by a comma. */
 export interface NetworkingConfig {
   apiServer?: ApiServerConfig;
+  /** Spare addresses, at most one of each family, that slipway keeps on a node for your ingress controller. */
+  ingress?: { virtualAddresses?: string[] };
   /** Default: `ipv4`. */
   ipFamily?: 'ipv4' | 'ipv6' | 'dual';
   /** Default: a range that is free. */

@@ -1,4 +1,6 @@
+import { listAt, valueAt } from '../base/json.ts';
 import { deviceLabels, deviceTaints } from './devices.ts';
+import { premisesOf } from './providers.ts';
 import type { ClusterSpec, Host, NodeGroup, Taint } from './spec.ts';
 
 export type Role = 'control-plane' | 'worker';
@@ -41,17 +43,26 @@ export function hostIdentity({ ssh }: Pick<Host, 'ssh'>): string {
   return ssh.replace(/^.*@|:22$/g, '').toLowerCase();
 }
 
+/** On bare metal, a group's nodes have the names of its hosts, in order. Spares are among these. */
+export function metalNames({ provider }: Pick<ClusterSpec, 'provider'>, pool: string): string[] {
+  if (typeof provider === 'string' || premisesOf({ provider }) !== 'baremetal') return [];
+  const hosts = listAt(provider.baremetal, 'hosts').filter((host) => valueAt(host, 'pool') === pool);
+  return hosts.map((host) => String(valueAt(host, 'name')));
+}
+
 /** Control planes come first. */
-export function nodesOf(spec: Pick<ClusterSpec, 'name' | 'controlPlane' | 'pools'>): NodeSpec[] {
-  const expand = (role: Role, pool: string, group: NodeGroup, numbered?: boolean): NodeSpec[] =>
-    Array.from({ length: group.count }, (_, index) => ({
-      name: group.hosts?.[index]?.name ?? usualName(spec.name, pool, index, numbered),
+export function nodesOf(spec: Pick<ClusterSpec, 'name' | 'provider' | 'controlPlane' | 'pools'>): NodeSpec[] {
+  const expand = (role: Role, pool: string, group: NodeGroup, numbered?: boolean): NodeSpec[] => {
+    const named = metalNames(spec, pool);
+    return Array.from({ length: group.count }, (_, index) => ({
+      name: group.hosts?.[index]?.name ?? named[index] ?? usualName(spec.name, pool, index, numbered),
       role,
       pool,
       index,
       group: settingsOf(group, index),
       ...(group.hosts && { host: group.hosts[index] }),
     }));
+  };
   return [
     ...expand('control-plane', 'control-plane', spec.controlPlane),
     ...spec.pools.flatMap((pool) => expand('worker', pool.name, pool, pool.numbered)),

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../base/json.ts';
+import { type JsonObject, listAt } from '../base/json.ts';
 
 export const localProviders = ['embedded', 'docker', 'podman'] as const;
 
@@ -37,6 +37,9 @@ export const clouds = ['aws', 'azure', 'gcp'] as const;
 
 export type CloudName = (typeof clouds)[number];
 
+/** The platforms on the user's own hardware. They have no balancers, and their nodes are dialled directly. */
+export type PremisesName = 'vsphere' | 'baremetal';
+
 interface Sited {
   provider: ProviderChoice;
   networking?: { apiServer: { endpoint?: string | undefined; virtualAddress?: string | undefined } };
@@ -49,12 +52,31 @@ export function machineOrigin(spec: Sited): MachineOrigin {
   return platforms.some((platform) => platform === name) ? 'self-booting' : 'local';
 }
 
-/** The cloud on which slipway makes the machines. Who brings the API's endpoint brings the machines too. */
-export function cloudOf(spec: Sited): CloudName | undefined {
+/** The platform on which slipway makes the machines. On a cloud, who brings the API's endpoint brings them too. */
+export function cloudOf(spec: Sited): CloudName | PremisesName | undefined {
+  const premises = premisesOf(spec);
+  if (premises) return premises;
   if (isOnAzure(spec)) return 'azure';
   const name = providerNameOf(spec.provider);
   const { endpoint, virtualAddress } = spec.networking?.apiServer ?? {};
   return (name === 'aws' || name === 'gcp') && (endpoint ?? virtualAddress) === undefined ? name : undefined;
+}
+
+/**
+ * Where slipway makes the machines on the user's hardware: the config says where to clone to, or lists the hosts.
+ * An install-config whose machines the user boots leaves `publish` among the settings.
+ */
+export function premisesOf({ provider }: Pick<Sited, 'provider'>): PremisesName | undefined {
+  if (typeof provider === 'string') return undefined;
+  const lists = (name: PremisesName, key: string): boolean =>
+    listAt(provider[name], key).length > 0 && provider[name]?.publish === undefined;
+  if (lists('vsphere', 'failureDomains')) return 'vsphere';
+  return lists('baremetal', 'hosts') ? 'baremetal' : undefined;
+}
+
+/** Whether kubelets wait for a cloud controller to set their nodes up. Bare metal has none. */
+export function hasCloudController(spec: Sited): boolean {
+  return (cloudOf(spec) ?? 'baremetal') !== 'baremetal';
 }
 
 /** Whether slipway makes the machines on Azure. An install-config whose machines the user boots leaves these two keys. */

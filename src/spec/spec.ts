@@ -153,6 +153,8 @@ export interface ApiEndpoint {
 export interface Networking {
   /** Where the API is published on the host (port 0 takes any free one), and more names for its certificate. */
   apiServer: { address: string; port: number; extraNames: string[] } & ApiEndpoint;
+  /** Spare addresses, at most one of each family, that slipway keeps on a node for the ingress controller. */
+  ingress?: { virtualAddresses: string[] } | undefined;
   ipFamily: 'ipv4' | 'ipv6' | 'dual';
   /** An IPv4 range, as machines always have such an address; unless the family is `ipv4`, a comma and an IPv6 one. */
   nodeSubnet: string;

@@ -66,6 +66,7 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
       endpointAddress: optionalText,
       virtualAddress: optionalText,
     }),
+    ingress: z.object({ virtualAddresses: z.array(z.string()) }).optional(),
     ipFamily: z.enum(['ipv4', 'ipv6', 'dual']).default('ipv4'),
     nodeSubnet: z.string(),
     machineSubnets: z.array(z.string()).optional(),

@@ -16,7 +16,7 @@ const byCloud: Record<CloudName, (spec: ClusterSpec) => CloudAddons> = {
 /** Nothing for a rehearsal, whose provider is a local one. */
 function addonsOf(spec: ClusterSpec): CloudAddons | undefined {
   const cloud = cloudOf(spec);
-  return cloud && byCloud[cloud](spec);
+  return cloud && cloud !== 'baremetal' && cloud !== 'vsphere' ? byCloud[cloud](spec) : undefined;
 }
 
 export function cloudObjects(inputs: AssetInputs): JsonObject[] {

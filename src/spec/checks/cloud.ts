@@ -2,13 +2,19 @@
 import { ipv4NodeSubnet } from '../addresses.ts';
 import { errorAt, type Finding, type Path, refusal, warningAt } from '../findings.ts';
 import { hardwareOf } from '../hardware/hardware.ts';
-import { type CloudName, cloudOf } from '../providers.ts';
+import { type CloudName, cloudOf, type PremisesName } from '../providers.ts';
 import type { Publishing } from '../publishing.ts';
 import { cidrOf, parseSubnet } from '../subnet.ts';
 import { either } from '../suggest.ts';
 import { groupsOf, type PlacedGroup, type Subject } from './subject.ts';
 
-const titles: Record<CloudName, string> = { aws: 'AWS', azure: 'Azure', gcp: 'Google Cloud' };
+const titles: Record<CloudName | PremisesName, string> = {
+  vsphere: 'vSphere',
+  baremetal: 'bare metal',
+  aws: 'AWS',
+  azure: 'Azure',
+  gcp: 'Google Cloud',
+};
 
 const maxDnsName = 253;
 

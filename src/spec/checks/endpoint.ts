@@ -1,6 +1,6 @@
 import { splitEndpoint } from '../addresses.ts';
 import { errorAt, type Finding, type Path } from '../findings.ts';
-import { machineOrigin } from '../providers.ts';
+import { machineOrigin, premisesOf } from '../providers.ts';
 import { familyOf } from '../subnet.ts';
 import type { Subject } from './subject.ts';
 
@@ -16,7 +16,7 @@ export function* checkEndpoint({ spec, trusts }: Subject): Generator<Finding> {
   if (origin === 'local' || !trusts([...path, 'endpoint']) || !trusts([...path, 'virtualAddress'])) return;
   const { endpoint, endpointAddress, virtualAddress } = spec.networking.apiServer;
   const wrong = (field: string, message: string): Finding => errorAt([...path, field], 'invalid-endpoint', message);
-  if (origin === 'cloud') {
+  if (origin === 'cloud' && !premisesOf(spec)) {
     for (const [field, value] of Object.entries({ endpoint, endpointAddress, virtualAddress })) {
       if (value)
         yield wrong(
@@ -28,7 +28,7 @@ export function* checkEndpoint({ spec, trusts }: Subject): Generator<Finding> {
   }
   if (endpoint === undefined && virtualAddress === undefined) {
     if (origin === 'self-booting' || spec.controlPlane.count > 1) {
-      const who = origin === 'given' ? 'Several control planes' : 'Machines that boot by themselves';
+      const who = origin !== 'self-booting' ? 'Several control planes' : 'Machines that boot by themselves';
       yield errorAt(path, 'missing-endpoint', `${who} need one address for the API. ${bothWays}`);
     } else if (endpointAddress !== undefined) {
       yield wrong('endpointAddress', 'This is the address of an endpoint, and none is named. Add endpoint.');

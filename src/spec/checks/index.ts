@@ -32,7 +32,7 @@ function checkInlineManifests({ spec }: Subject): Finding[] {
 /** A cloud's checks are evaluated only for a config that is for it. */
 function checkInCloud(subject: Subject): Finding[] {
   const cloud = cloudOf(subject.spec);
-  if (!cloud) return [];
+  if (!cloud || cloud === 'vsphere' || cloud === 'baremetal') return [];
   const own = cloud === 'aws' ? checkAws : cloud === 'gcp' ? checkGcp : checkAzure;
   return [...checkCloud(subject), ...own(subject)];
 }

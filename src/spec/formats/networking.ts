@@ -50,6 +50,12 @@ const apiServer = z.strictObject({
 
 export const networking = z.strictObject({
   apiServer: apiServer.prefault({}).describe('How the Kubernetes API is reached from the host.'),
+  ingress: z
+    .strictObject({
+      virtualAddresses: z.array(machineAddress).prefault([]).describe('Spare addresses, at most one of each family.'),
+    })
+    .optional()
+    .describe('What slipway keeps on a node for your ingress controller, on machines that are not local.'),
   ipFamily: z.enum(['ipv4', 'ipv6', 'dual']).default('ipv4').describe('The address families of pods and Services.'),
   nodeSubnet: ranges.describe("The nodes' ranges, joined by a comma. By default, ones that overlap no other."),
   machineSubnets: z.array(range).optional().describe('Nodes on machines that are not local take addresses in these.'),

@@ -1,16 +1,25 @@
 import type * as z from 'zod';
-import { isJsonObject, type Json, type JsonObject, valueAt } from '../../base/json.ts';
+import { type Json, valueAt } from '../../base/json.ts';
+import { asJson } from '../as-json.ts';
 import { type Path, startsWith } from '../findings.ts';
 import { hardwareOf } from '../hardware/hardware.ts';
-import { type CloudName, cloudOf } from '../providers.ts';
+import { assignPools, type Member } from '../premises.ts';
+import { isUrl } from '../premises-rules.ts';
+import { type CloudName, cloudOf, type PremisesName } from '../providers.ts';
 import type { ClusterSpec, NodeGroup } from '../spec.ts';
 import { awsSchemas } from './aws.ts';
 import { azureMachineSchema, azureSchema } from './azure.ts';
+import { bareMetalSchemas } from './baremetal.ts';
 import { conform, type Salvage } from './conform.ts';
 import { gcpSchemas } from './gcp.ts';
+import { vsphereSchemas } from './vsphere.ts';
 
 interface Settings {
-  addons: { cloudController: { flags: Record<string, string> } };
+  caFile?: string | undefined;
+  passwordFile?: string | undefined;
+  osImage?: { url: string } | undefined;
+  hosts?: (Member & { bmc?: Pick<Settings, 'caFile' | 'passwordFile'> | undefined })[];
+  addons?: { cloudController: { flags: Record<string, string> } };
   identity?: { certificateFile?: string | undefined; privateKeyFile?: string | undefined };
 }
 
@@ -21,10 +30,12 @@ interface Terms {
   armType?: string;
 }
 
-const terms: Record<CloudName, () => Terms> = {
+const terms: Record<CloudName | PremisesName, () => Terms> = {
   aws: () => ({ ...awsSchemas(), armType: 'm6g.large' }),
   azure: () => ({ settings: azureSchema, machine: azureMachineSchema }),
   gcp: () => ({ ...gcpSchemas(), armType: 't2a-standard-2' }),
+  vsphere: () => vsphereSchemas(),
+  baremetal: () => bareMetalSchemas(),
 };
 
 /** Checks and defaults the settings that a config has in a cloud's terms, which the general schema lets through. */
@@ -56,11 +67,17 @@ export function withCloudSettings(
 
   const written = typeof spec.provider === 'string' ? undefined : spec.provider[cloud];
   const settings = check(schemas.settings, written, ['provider', cloud]);
-  const { identity = {}, addons } = settings;
+  const { identity = {}, addons, hosts = [], osImage } = settings;
   for (const key of ['certificateFile', 'privateKeyFile'] as const) identity[key] &&= absolute(identity[key]);
-  addons.cloudController.flags = Object.fromEntries(
-    Object.entries(addons.cloudController.flags).map(([flag, value]) => [flag.replace(/^-+/, ''), value]),
-  );
+  for (const login of [settings, ...hosts.flatMap(({ bmc }) => bmc ?? [])]) {
+    for (const key of ['caFile', 'passwordFile'] as const) login[key] &&= absolute(login[key]);
+  }
+  if (osImage && !isUrl(osImage.url)) osImage.url = absolute(osImage.url);
+  assignPools(hosts, spec);
+  if (addons)
+    addons.cloudController.flags = Object.fromEntries(
+      Object.entries(addons.cloudController.flags).map(([flag, value]) => [flag.replace(/^-+/, ''), value]),
+    );
   const value = {
     ...spec,
     ...(architecture && { architecture }),
@@ -87,10 +104,4 @@ export function withCloudSettings(
 function impliedArchitecture({ provider, controlPlane, pools }: ClusterSpec): 'amd64' | 'arm64' {
   const named = [controlPlane, ...pools].map(({ machine }) => hardwareOf(provider, machine)?.architecture);
   return named.find(Boolean) ?? 'amd64';
-}
-
-/** Leaves out the fields that are `undefined`. */
-function asJson(value: object): JsonObject {
-  const json: unknown = JSON.parse(JSON.stringify(value));
-  return isJsonObject(json) ? json : {};
 }
