@@ -20,6 +20,7 @@ const sorted = async (list) => [...(await list)].sort();
  * - `shrinkPages(isOn)`, and `laterPages()`, how many pages after a first one have been asked for.
  * - `enforce(policy, without)` puts only the generated policy in force, less the action `without`. It holds for the whole
  *   suite. `refusals()` lists the calls that were refused for it, and each of `essentialActions` is taken away in turn.
+ *   `actionsOf(policy)` lists the actions of a policy in a format of its own.
  *
  * A cloud's machines stay records: its commands go as far as the provider's, and log in nowhere. For real machines the
  * adapter has `commands`, and in place of `nextWrite` a list of `killPoints`, each a pattern for standard error.
@@ -160,7 +161,10 @@ export function providerContract(title, adapter) {
       test('has allowed all of that, with no wildcard action', async () => {
         expect(await adapter.refusals()).toEqual([]);
         const actions =
-          policy.Actions ?? policy.includedPermissions ?? policy.Statement.flatMap(({ Action }) => Action);
+          adapter.actionsOf?.(policy) ??
+          policy.Actions ??
+          policy.includedPermissions ??
+          policy.Statement.flatMap(({ Action }) => Action);
         expect(actions.filter((action) => action.includes('*'))).toEqual([]);
       });
 
