@@ -44,3 +44,24 @@ if [ "${1:-}" = moto ] && [ ! -x .tools/moto/bin/moto_server ]; then
   MAMBA_REGISTER_ENVS=false micromamba create --yes --quiet --prefix "$PWD/.tools/moto" \
     --override-channels --channel conda-forge moto=5.1.22 flask flask-cors python=3.12
 fi
+
+# A simulated BMC and the clients of BMCs, for long tests. Each runs through a script that names its libraries.
+if [ "${1:-}" = bmc ] && [ ! -d .tools/bmc/bin ]; then
+  bmc=$PWD/.tools/bmc
+  rm -rf "$bmc"
+  mkdir -p "$bmc/debs/lists/partial" "$bmc/scripts"
+  bmc_apt() { (cd "$bmc/debs" && apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" -o APT::Sandbox::User=root "$@"); }
+  bmc_apt update
+  bmc_apt install --download-only --reinstall --no-install-recommends --yes -o Debug::NoLocking=1 \
+    openipmi ipmitool redfishtool python3-sushy
+  for deb in "$bmc"/debs/archives/*.deb; do dpkg-deb --extract "$deb" "$bmc"; done
+  # shellcheck disable=SC2016
+  for program in ipmi_sim:'"$usr/bin/ipmi_sim"' ipmitool:'"$usr/bin/ipmitool"' python:/usr/bin/python3 \
+    redfishtool:'/usr/bin/python3 "$usr/bin/redfishtool"'; do
+    printf '#!/bin/sh\nusr=${0%%/*}/../usr\nLD_LIBRARY_PATH=$usr/lib/%s-linux-gnu PYTHONPATH=$usr/lib/python3/dist-packages exec %s "$@"\n' \
+      "$(uname -m)" "${program#*:}" >"$bmc/scripts/${program%%:*}"
+  done
+  chmod +x "$bmc"/scripts/*
+  rm -r "$bmc/debs"
+  mv "$bmc/scripts" "$bmc/bin"
+fi
