@@ -83,7 +83,8 @@ const troubles: [RegExp, Trouble | undefined][] = [
   [/^InvalidChangeBatch:.* already exists/, 'late'],
   [/^[\w.]*(Duplicate|Already)|^IdempotentParameterMismatch|^InvalidSubnet\.Conflict|^InvalidIPAddress\.InUse/, 'late'],
   [/^InvalidParameterValue:.*(Invalid IAM Instance Profile|has no associated IAM Roles)/, 'late'],
-  [/^Invalid(Subnet|SecurityGroup|VPCId|Target)\w*:/, 'late'],
+  [/^InvalidTarget:/, 'missing'],
+  [/^Invalid(Subnet|SecurityGroup|VPCId)\w*:/, 'late'],
   [/^LimitExceeded:.*InstanceSessionsPerInstanceProfile|^ValidationError:.*(not found|does not exist)/, 'late'],
   // An address is not its holder's for a while after its NAT gateway has gone.
   [/^AuthFailure:.*permission to access the specified resource/, 'late'],
