@@ -7,7 +7,7 @@ import { build, transform } from 'esbuild';
 
 const main = 'cli/main.ts';
 /** Of these, the command line gets only what it imports. */
-const otherPrograms = /^(agent\/|boot\/|assets\/x509|cli\/launch)/;
+const otherPrograms = /^(agent\/|boot\/|assets\/x509|cli\/(launch|executable))/;
 
 /** `options` are esbuild's for an ES bundle. Gives the pack, and esbuild's account of it. */
 export async function packProgram(options) {

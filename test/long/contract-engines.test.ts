@@ -28,7 +28,7 @@ describe.each(['docker', 'podman'])('%s', (provider) => {
     drifts: {
       async 'a container is removed'() {
         await engine('kill', `${name}-worker`);
-        await engine('rm', '--force', `${name}-worker`);
+        await engine('rm', '--force', '--volumes', `${name}-worker`);
         return `${name}-worker`;
       },
     },
