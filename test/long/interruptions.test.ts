@@ -1,0 +1,17 @@
+// `npm run test:interruptions`. KILLS is the least number of kills, and SEED decides their moments.
+import { expect, test } from 'vitest';
+import { interruptedLives } from '../support/interruptions/lives.ts';
+
+const { KILLS = 20, SEED = 1, PACE = 1 } = process.env;
+const lives = interruptedLives({ seed: Number(SEED), mostKillsInARow: 3, pace: Number(PACE) });
+const episodes = [['apply'], ['upgrade'], ['save', 'restore'], ['renew'], ['replaceAuthorities']];
+
+test(`${KILLS} kills lose nothing, with seed ${SEED}`, { timeout: Number(KILLS) * 120_000 }, async () => {
+  while (lives.killer.total() < Number(KILLS)) {
+    await lives.abandoned();
+    await lives.abandoned();
+    await lives.whole(episodes);
+  }
+  console.log(lives.killer.kills);
+  expect(Object.keys(lives.killer.kills)).toEqual(expect.arrayContaining(['create', 'apply', 'upgrade']));
+});

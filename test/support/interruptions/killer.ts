@@ -1,0 +1,68 @@
+// Runs slipway's commands, and kills them at seeded moments.
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** mulberry32 */
+export function seeded(seed) {
+  let state = seed;
+  return () => {
+    state = (state + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(state ^ (state >>> 15), state | 1);
+    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
+    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+  };
+}
+
+export function killerFor(user, random) {
+  const kills = {};
+  const story = [];
+  const tell = (line) => {
+    story.push(line);
+    if (process.env.KILLS) console.log(line);
+  };
+
+  /** Gives nothing if the command was killed, and else how it ended. */
+  async function runFor({ name, args }, milliseconds) {
+    // Out of memory, slipway dies alone and its programs run on. A closed terminal takes them all.
+    const withGroup = random() < 0.5;
+    const { child, result, ended } = user.start([...args, '--progress=plain'], { detached: true });
+    const began = Date.now();
+    const exited = new Promise((resolve) => child.once('exit', (_, signal) => resolve(signal)));
+    if ((await Promise.race([exited, sleep(milliseconds, 'due', { ref: false })])) === 'due' && child.exitCode === null)
+      process.kill(withGroup ? -child.pid : child.pid, 'SIGKILL');
+    const seconds = ((await exited, Date.now() - began) / 1000).toFixed(1);
+    if (!(await exited)) {
+      tell(`${name}: exit ${child.exitCode} after ${seconds} s`);
+      return ended;
+    }
+    kills[name] = (kills[name] ?? 0) + 1;
+    const lastWords = result.stderr.trim().split('\n').at(-1).slice(0, 110);
+    tell(`${name}: killed${withGroup ? ' with its group' : ''} after ${seconds} s, at "${lastWords}"`);
+  }
+
+  function requireDone({ name, isDone }, end) {
+    if (end?.code === 0 || (end && isDone?.(end))) return;
+    const how = end ? `exited ${end.code}:\n${end.stderr.split('\n').slice(-40).join('\n')}` : 'hung';
+    throw new Error(`${story.slice(-12).join('\n')}\n\n${name} ${how}`);
+  }
+
+  /** Starts it up to `times` times, and kills it within the `seconds` that it takes. Gives whether it got to its end. */
+  async function interrupt(command, times, afterKill) {
+    for (let left = times; left > 0; left--) {
+      const end = await runFor(command, (random() * command.seconds * 1000) / Math.sqrt(times));
+      if (end) return !requireDone(command, end);
+      await afterKill?.();
+    }
+    return false;
+  }
+
+  const finish = async (command) => requireDone(command, await runFor(command, 600_000));
+  return {
+    kills,
+    total: () => Object.values(kills).reduce((sum, count) => sum + count, 0),
+    interrupt,
+    finish,
+    async interruptAndFinish(command, times, afterKill) {
+      if (!(await interrupt(command, times, afterKill))) await finish(command);
+    },
+  };
+}
