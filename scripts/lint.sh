@@ -1,5 +1,5 @@
 #!/bin/sh
-# Style, types, the direction of imports, and shell scripts.
+# Style, types, the public API, the direction of imports, and shell scripts.
 set -eu
 cd "$(dirname "$0")/.."
 scripts/refresh.sh
@@ -7,6 +7,6 @@ scripts/tools.sh
 PATH=$PWD/node_modules/.bin:$PWD/.tools/bin:$PATH
 
 biome ci --error-on-warnings .
-tsc --noEmit
+scripts/api-report.sh
 depcruise src
 find src scripts test bench -name '*.sh' -exec shellcheck --external-sources slipway .ci/run {} +

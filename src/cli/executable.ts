@@ -3,7 +3,7 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { getRawAsset } from 'node:sea';
+import { getAsset } from 'node:sea';
 import { setFlagsFromString } from 'node:v8';
 import { settingsFrom } from '../base/settings.ts';
 
@@ -28,7 +28,7 @@ function runAsNode(flags: string[], [script = '', ...rest]: string[]): void {
 
 function runSlipway(folder: string): void {
   try {
-    for (const name of carried.files) unpack(join(folder, name), Buffer.from(getRawAsset(name)));
+    for (const name of carried.files) unpack(join(folder, name), Buffer.from(getAsset(name)));
   } catch (error) {
     const cause = error instanceof Error ? error.message : String(error);
     process.stderr.write(`slipway cannot keep its own files in ${folder}: ${cause}\n`);
