@@ -72,7 +72,9 @@ export async function startLab({ shares = [] } = {}) {
     router,
     /**
      * Boots a machine that the operator knows nothing of, for a network of the caller's making. Beside the options of
-     * `add`: `address`, `link` (`{ bridge, subnet, gateway }`), and `files` for its disk, in base64 by path.
+     * `add`: `address`, `link` (`{ bridge, subnet, gateway }`), and `files` for its disk, in base64 by path. One that
+     * finds its own address has `links` (commands for `ip`, in place of those that give it one), a `mac`, and a `port`,
+     * the name of its link in the router.
      */
     async addStranger(name, options) {
       const machine = await boot(name, { host: 0, authorizedKey: '', ...options });

@@ -7,7 +7,7 @@ import { checkout } from '../user.ts';
 import { platformAddress } from './addresses.ts';
 
 /** Sockets in the router's network, which is the only one that reaches the VMs. */
-export function openSockets(router) {
+export function openSockets(router, { localAddress } = { localAddress: platformAddress }) {
   const [program, ...args] = [...router.inNetwork, process.execPath, join(checkout, 'test/support/cloud/outpost.mjs')];
   // The router's commands start with no variables, and Node.js finds its parent by one.
   args.splice(-2, 0, 'NODE_CHANNEL_FD=3');
@@ -25,7 +25,7 @@ export function openSockets(router) {
     new Promise((resolve, reject) => {
       const id = ++lastId;
       waiting.set(id, (error, handle) => (handle ? resolve(handle) : reject(new Error(`${host}:${port}: ${error}`))));
-      outpost.send({ id, method, host, port, localAddress: platformAddress }, (error) => error && reject(error));
+      outpost.send({ id, method, host, port, localAddress }, (error) => error && reject(error));
     });
 
   return {

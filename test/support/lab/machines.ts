@@ -46,7 +46,7 @@ export async function openMachines(folder, checkout, settings, task) {
     const { links, 'etc/resolv.conf': resolver } = networkFiles(machine, linkOf(machine));
     const files = {
       'config.json': JSON.stringify(config),
-      links,
+      links: machine.links ?? links,
       'files/upper/etc/hostname': `${hostname}\n`,
       'files/upper/etc/hosts': `127.0.0.1 localhost\n::1 localhost\n127.0.1.1 ${hostname}\n${machine.hosts}`,
       'files/upper/etc/resolv.conf': resolver,
@@ -81,7 +81,8 @@ export async function openMachines(folder, checkout, settings, task) {
       await writeBundle(machine);
       const disk = join(await sandbox.pathOf(folder), 'provider/disks', name);
       const octets = address.split('.').map((octet) => Number(octet).toString(16).padStart(2, '0'));
-      const link = [linkOf(machine).bridge, `veth${octets.join('')}`, ['02', '53', ...octets].join(':')];
+      const { port = `veth${octets.join('')}`, mac = ['02', '53', ...octets].join(':') } = machine;
+      const link = [linkOf(machine).bridge, port, mac];
       const args = [name, image, disk, String(rootId), String(shiftedIds), ...link];
       for (const mount of machine.mounts) args.push(await sandbox.pathOf(mount.hostPath), mount.readOnly ? 'ro' : 'rw');
       await runScript(join(scripts, 'boot.sh'), ...args);
