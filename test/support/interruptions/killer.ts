@@ -29,8 +29,9 @@ export function killerFor(user, random) {
     const exited = new Promise((resolve) => child.once('exit', (_, signal) => resolve(signal)));
     if ((await Promise.race([exited, sleep(milliseconds, 'due', { ref: false })])) === 'due' && child.exitCode === null)
       process.kill(withGroup ? -child.pid : child.pid, 'SIGKILL');
-    const seconds = ((await exited, Date.now() - began) / 1000).toFixed(1);
-    if (!(await exited)) {
+    const signal = await exited;
+    const seconds = ((Date.now() - began) / 1000).toFixed(1);
+    if (!signal) {
       tell(`${name}: exit ${child.exitCode} after ${seconds} s`);
       return ended;
     }
