@@ -1,5 +1,5 @@
 #!/bin/sh
-# Puts the programs that only the tests and linters need into .tools/. With the argument `bicep` or `moto`, that too.
+# Puts the programs that only the tests and linters need into .tools/. An argument, such as `moto`, adds a larger one.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -64,4 +64,29 @@ if [ "${1:-}" = bmc ] && [ ! -d .tools/bmc/bin ]; then
   chmod +x "$bmc"/scripts/*
   rm -r "$bmc/debs"
   mv "$bmc/scripts" "$bmc/bin"
+fi
+
+# The simulated vCenter, for long tests: govmomi's, with a main of our own. Go is unpacked, not installed.
+if [ "${1:-}" = vcsim ] && [ ! -d .tools/vcsim/usr ]; then
+  rm -rf .tools/vcsim
+  mkdir -p .tools/vcsim/debs/lists/partial
+  (
+    cd .tools/vcsim/debs
+    set -- -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" -o APT::Sandbox::User=root
+    apt-get "$@" update
+    apt-get "$@" download golang-1.19-go golang-1.19-src golang-github-vmware-govmomi-dev golang-github-google-uuid-dev
+    for package in *.deb; do dpkg-deb -x "$package" .; done
+    mv usr ..
+  )
+  rm -rf .tools/vcsim/debs
+fi
+if [ "${1:-}" = vcsim ]; then
+  go=$PWD/.tools/vcsim
+  if [ ! -x "$go/vcsim" ] || [ -n "$(find test/support/vsphere/vcsim -newer "$go/vcsim")" ]; then
+    rm -f "$go/vcsim"
+    # Without optimisation, govmomi's generated types compile in a fraction of the time.
+    GOROOT=$go/usr/lib/go-1.19 GOPATH=$go/usr/share/gocode GOCACHE=$go/cache GO111MODULE=off GOPROXY=off CGO_ENABLED=0 \
+      "$go/usr/lib/go-1.19/bin/go" build -trimpath -gcflags='github.com/...=-N -l' -ldflags=-w -o "$go/vcsim" \
+      test/support/vsphere/vcsim/*.go
+  fi
 fi

@@ -16,7 +16,7 @@ export async function startSite({ shares = [] } = {}) {
   const lab = await startLab({ shares });
   const inRouter = (command) => run([...lab.router.inside, ...command]);
   await inRouter(['ip', 'route', 'add', '255.255.255.255', 'dev', link.bridge]);
-  const sockets = openSockets(lab.router);
+  const sockets = openSockets(lab.router, {});
   const [dhcpSocket, resolver] = await Promise.all([
     sockets.open('bind', '0.0.0.0', 67),
     sockets.open('bind', platformAddress, 53),
