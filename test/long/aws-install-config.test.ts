@@ -13,9 +13,9 @@ let cluster;
 let before;
 
 const worker = async () => {
-  const { metadata, spec, status } = await cluster.get('node', 'demo-worker');
+  const { spec, status } = await cluster.get('node', 'demo-worker');
   const isReady = status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
-  return { uid: metadata.uid, providerId: spec.providerID, isReady };
+  return { providerId: spec.providerID, isReady };
 };
 const runningWorker = () =>
   cloud.resources('instance').find(({ tags, state }) => tags.Name === 'demo-worker' && state === 'running');

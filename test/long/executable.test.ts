@@ -39,7 +39,10 @@ test('the program that it leaves running serves a LoadBalancer Service on the ho
 
 test('it mends its own files, says when it cannot keep them, and answers to the name kind', async () => {
   await site.sh('truncate -s 100 /root/.cache/slipway/program/*/dist/cli.pack; ln -s /carried/slipway /root/kind');
-  expect(await site.run(['/root/kind', 'get', 'clusters'])).toBe('slipway\n');
+  expect(await site.attempt(['/root/kind', 'get', 'clusters'])).toMatchObject({
+    code: 0,
+    stderr: 'No kind clusters found.\n',
+  });
   expect(await site.attempt(['/carried/slipway', 'status'], { env: { SLIPWAY_CACHE: '/carried' } })).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/cannot keep its own files.*read-only.*\nSet SLIPWAY_CACHE/),

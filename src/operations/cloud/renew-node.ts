@@ -12,9 +12,10 @@ import type { Change } from '../change/change.ts';
 /**
  * Where a machine's ID is not its name, a new machine cannot take over the old one's Node, whose provider ID is fixed.
  * This makes that Node anew, with its labels, taints and pod ranges. A kubelet registers only as it starts.
+ * Gives whether there was anything to do.
  */
-export async function renewNode({ cluster, client }: Change, machine: Machine, task: Task): Promise<void> {
-  if (!kubeletGivesProviderId(cluster.record.spec)) return;
+export async function renewNode({ cluster, client }: Change, machine: Machine, task: Task): Promise<boolean> {
+  if (!kubeletGivesProviderId(cluster.record.spec)) return false;
   const [{ name, env }, { signal }, nodes] = [machine, task, '/api/v1/nodes'];
   const setting = await run(machine.wrap(['cat', providerIdFile.path]), { task, env, purpose: `look at ${name}` });
   const providerId = setting.trim().replace(/^.*--provider-id=/, '');
@@ -22,7 +23,7 @@ export async function renewNode({ cluster, client }: Change, machine: Machine, t
     task,
     async () => (await unlessStatus([404], client.json('GET', `${nodes}/${name}`, { signal }))) ?? null,
   );
-  if (textAt(old, 'spec', 'providerID') === providerId) return;
+  if (textAt(old, 'spec', 'providerID') === providerId) return false;
   if (old) {
     const body = renewed(old, providerId);
     await waitOnApi(task, () => unlessStatus([404], client.text('DELETE', `${nodes}/${name}`, { signal })));
@@ -30,6 +31,7 @@ export async function renewNode({ cluster, client }: Change, machine: Machine, t
   }
   // It fails where there is no kubelet yet.
   await attempt(machine.wrap(['systemctl', 'try-restart', 'kubelet']), { task, env });
+  return true;
 }
 
 function renewed(old: Json, providerID: string): JsonObject {

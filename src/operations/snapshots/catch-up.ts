@@ -4,7 +4,8 @@ import { type PlacedNode, topologyOf } from '../../assets/topology.ts';
 import type { Task } from '../../base/events.ts';
 import { finishAll } from '../../base/wait.ts';
 import { unlessStatus } from '../../kube/client.ts';
-import { waitOnApi } from '../../kube/waits.ts';
+import { waitForCloudController } from '../../kube/cloud-nodes.ts';
+import { waitForNodes, waitOnApi } from '../../kube/waits.ts';
 import { kubeletGivesProviderId } from '../../spec/cloud.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { formerMarks, markNode } from '../apply/node-object.ts';
@@ -28,11 +29,13 @@ export async function catchUp(change: Change, snapshot: Snapshot): Promise<void>
   const withAssets = (work: (assets: Assets) => Promise<void>): Promise<void> =>
     change.withAssets(addonsVersion(cluster.record), work);
 
+  const renewed: string[] = [];
   if (kubeletGivesProviderId(cluster.record.spec)) {
     await step('machines', 'Give the nodes their present machines', async (task) => {
       const { runningMachines } = await cluster.provider.observe(task);
-      const renew = async (name: string): Promise<void> =>
-        renewNode(change, await cluster.provider.machine(name, task.signal), task);
+      const renew = async (name: string): Promise<void> => {
+        if (await renewNode(change, await cluster.provider.machine(name, task.signal), task)) renewed.push(name);
+      };
       await finishAll(runningMachines.map(renew));
     });
   }
@@ -68,6 +71,13 @@ export async function catchUp(change: Change, snapshot: Snapshot): Promise<void>
     await step('addons', 'Apply the present add-ons', (task) =>
       withAssets((assets) => applyAddons(change, assets, task)),
     );
+  // Without the user's own CNI, which may be yet to come, no node is Ready.
+  if (renewed.length > 0 && cluster.record.spec.networking.cni !== 'none') {
+    await step('ready', `Wait for ${renewed.join(', ')}`, async (task) => {
+      await waitForNodes(change.client, renewed, task);
+      await waitForCloudController(change.client, renewed, { routes: false }, task);
+    });
+  }
   await restorePoolCredential(change);
 }
 
