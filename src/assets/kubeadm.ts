@@ -4,9 +4,10 @@ import { imageRepository } from '../release/layout.ts';
 import { familiesOf, reachedAt } from '../spec/addresses.ts';
 import { publishedNames } from '../spec/cloud.ts';
 import { applyKubeadmPatches } from '../spec/kubeadm-patches.ts';
-import { machineOrigin } from '../spec/providers.ts';
+import { hasCloudController } from '../spec/providers.ts';
 import type { KubeadmPatch, Taint } from '../spec/spec.ts';
 import { hostAndPort } from '../spec/subnet.ts';
+import { hasCloudBalancer } from './cloud-balancer.ts';
 import { type Asset, type AssetInputs, textAsset } from './graph.ts';
 import { forKubeadmOf } from './kubeadm-versions.ts';
 import { apiPort, hasWorkers, type PlacedNode } from './topology.ts';
@@ -49,7 +50,7 @@ const controllerRate: Flags = { 'kube-api-qps': '200', 'kube-api-burst': '400' }
  */
 function gracefulEnd({ spec }: AssetInputs): Flags {
   const { endpoint, virtualAddress } = spec.networking.apiServer;
-  const hasSlowBalancer = machineOrigin(spec) === 'cloud' || (endpoint !== undefined && virtualAddress === undefined);
+  const hasSlowBalancer = hasCloudBalancer(spec) || (endpoint !== undefined && virtualAddress === undefined);
   return {
     'shutdown-watch-termination-grace-period': '1s',
     ...(spec.controlPlane.count > 1 && { 'shutdown-delay-duration': hasSlowBalancer ? '20s' : '3s' }),
@@ -58,7 +59,7 @@ function gracefulEnd({ spec }: AssetInputs): Flags {
 
 /** A cloud's controller gives each node its id and addresses, and only then does the node take pods. */
 function cloudFlags({ spec }: AssetInputs): Flags {
-  return machineOrigin(spec) === 'cloud' ? { 'cloud-provider': 'external' } : {};
+  return hasCloudController(spec) ? { 'cloud-provider': 'external' } : {};
 }
 
 /** As the cluster publishes it, or, with `founder`, as one of the control planes that it begins with needs it. */

@@ -4,7 +4,7 @@ import { exists } from '../base/files.ts';
 import type { JsonObject } from '../base/json.ts';
 import { toYaml } from '../base/yaml.ts';
 import { parseManifests, readManifests } from '../spec/manifests.ts';
-import { machineOrigin } from '../spec/providers.ts';
+import { hasCloudController } from '../spec/providers.ts';
 import { withoutSecrets } from '../spec/redact.ts';
 import { addedManifests } from './added-manifests.ts';
 import { agent } from './addons/agent.ts';
@@ -101,7 +101,7 @@ export async function manifestsToApply(assets: Assets, emit?: Emit): Promise<Man
     all(identity, rootCa),
     all(proxyManifest, dnsManifest),
     all(agentManifest),
-    objectsIf(machineOrigin(assets.inputs.spec) === 'cloud', cloudManifest, assets),
+    objectsIf(hasCloudController(assets.inputs.spec), cloudManifest, assets),
     objectsIf(pluginsOf(assets.inputs.spec).length > 0, devicesManifest, assets),
     readManifests(assets.inputs.spec.manifests),
   ]);

@@ -1,7 +1,8 @@
-// On AWS and Google Cloud the API's address may not be known until its balancer is made. If the manifests held it, they
-// would change then, and an edit made before would stop a create that has made everything.
+// On AWS and Google Cloud the API's address may not be known until its balancer is made, nor a lone control plane's
+// until it has booted. If the manifests held it, they would change then, and an edit made before would stop a create
+// that has made everything.
 import { isJsonObject, type JsonObject } from '../base/json.ts';
-import { cloudOf } from '../spec/providers.ts';
+import { cloudOf, premisesOf } from '../spec/providers.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import type { AssetInputs } from './graph.ts';
 import { topologyOf } from './topology.ts';
@@ -10,6 +11,8 @@ const forNodes = 'internal-api.slipway.invalid';
 const forUsers = 'public-api.slipway.invalid';
 
 function hasPlaceholders(spec: ClusterSpec): boolean {
+  const { endpoint, virtualAddress } = spec.networking.apiServer;
+  if (premisesOf(spec)) return endpoint === undefined && virtualAddress === undefined;
   return ['aws', 'gcp'].includes(cloudOf(spec) ?? '');
 }
 

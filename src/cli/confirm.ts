@@ -1,5 +1,7 @@
 import { createInterface } from 'node:readline/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { SlipwayError } from '../base/errors.ts';
+import type { ErasedDisk, EraseOptions } from '../operations/api.ts';
 import { printable } from './output.ts';
 
 /** Shows what is about to be destroyed, and fails unless the user agrees. */
@@ -15,4 +17,16 @@ export async function confirm(plan: string, ifDeclined = 'Nothing was changed.')
   });
   terminal.close();
   if (!/^y(es)?$/i.test(answer.trim())) throw new SlipwayError('declined', ifDeclined, { kind: 'interrupted' });
+}
+
+/** For an operation's `confirmErase`. What the user has `agreed` to already is not asked again. */
+export function erasing(
+  flags: { yes?: boolean },
+  agreed: ErasedDisk[] = [],
+): NonNullable<EraseOptions['confirmErase']> {
+  return async (disks) => {
+    const isAgreed = disks.every((one) => agreed.some((other) => isDeepStrictEqual(one, other)));
+    if (!flags.yes && !isAgreed) await confirm((await import('../operations/cloud/erase.ts')).erasureText(disks));
+    return true;
+  };
 }

@@ -1,7 +1,7 @@
+import { hasCloudBalancer } from '../assets/cloud-balancer.ts';
 import type { AssetInputs } from '../assets/graph.ts';
 import { apiPort, type PlacedNode } from '../assets/topology.ts';
 import type { ArchiveEntry } from '../base/archive.ts';
-import { machineOrigin } from '../spec/providers.ts';
 import { familyOf } from '../spec/subnet.ts';
 import { readable } from './entries.ts';
 
@@ -11,7 +11,7 @@ import { readable } from './entries.ts';
  * a proxy, and drops none.
  */
 export function localApiRules({ spec, topology: { api } }: AssetInputs, node: PlacedNode): ArchiveEntry | undefined {
-  if (machineOrigin(spec) !== 'cloud' || node.role !== 'control-plane' || !familyOf(api.ipv4)) return undefined;
+  if (!hasCloudBalancer(spec) || node.role !== 'control-plane' || !familyOf(api.ipv4)) return undefined;
   const table = 'table ip slipway-api';
   const chain = (hook: string): string => `  chain ${hook} {
     type nat hook ${hook} priority -110

@@ -1,9 +1,9 @@
+import { hasCloudBalancer } from '../assets/cloud-balancer.ts';
 import type { AssetInputs } from '../assets/graph.ts';
 import type { Task } from '../base/events.ts';
 import type { Machine } from '../providers/provider.ts';
 import { systemFolder } from '../release/layout.ts';
 import { apiReadiness } from '../spec/addresses.ts';
-import { machineOrigin } from '../spec/providers.ts';
 import { runScript, scriptEntry, scriptsFolder } from './scripts.ts';
 import { serviceUnit } from './units.ts';
 
@@ -14,7 +14,7 @@ const service = 'slipway-readiness';
  * none can sign in, and an open port says nothing of an API server that is starting or about to stop.
  */
 export async function installReadiness(machine: Machine, { spec }: AssetInputs, task: Task): Promise<void> {
-  if (machineOrigin(spec) !== 'cloud') return;
+  if (!hasCloudBalancer(spec)) return;
   const home = `${scriptsFolder}/readiness`;
   const server = [`${systemFolder}/usr/bin/busybox`, 'httpd', '-f', '-u', '65534:65534'];
   const files = [

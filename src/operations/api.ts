@@ -26,7 +26,21 @@ export interface ClusterSelector extends EnvironmentOptions {
   dir?: string | undefined;
 }
 
-export interface CreateOptions extends WaitOptions, ClusterSelector {
+/** A disk of a bare-metal host, which installing the host overwrites. */
+export interface ErasedDisk {
+  machine: string;
+  /** As far as it is known before the host boots. */
+  disk: string;
+  /** What else tells which host it is. */
+  where: string | null;
+}
+
+export interface EraseOptions {
+  /** Asked before anything is touched, if any disk would be erased. Without it, that fails with `confirmation-needed`. */
+  confirmErase?: ((disks: ErasedDisk[]) => boolean | Promise<boolean>) | undefined;
+}
+
+export interface CreateOptions extends WaitOptions, ClusterSelector, EraseOptions {
   /** A config, or the path of one (`-` is standard input). The options below win over it. */
   config?: ClusterConfig | string | undefined;
   provider?: string | undefined;
@@ -48,7 +62,7 @@ export interface PolicyOptions extends ProgressOptions, ClusterSelector {
 
 export interface PermissionsPolicy {
   provider: string;
-  /** An IAM policy on AWS, and a custom role on Google Cloud and Azure. */
+  /** An IAM policy on AWS, a custom role on Google Cloud and Azure, and roles with their places on vSphere. */
   policy: Record<string, unknown>;
 }
 

@@ -1,6 +1,6 @@
 import { messageOf, SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
-import { someOf } from '../base/wait.ts';
+import { finishAll, someOf } from '../base/wait.ts';
 import { uninstall } from '../node/own-system.ts';
 import { runInline } from '../providers/inline.ts';
 import { nodesOf } from '../spec/nodes.ts';
@@ -11,6 +11,18 @@ export async function clearHost({ provider, record }: StoredCluster, name: strin
   const machine = await provider.machine(name, task.signal);
   const call = { script: 'owned.sh', args: [record.id], purpose: `look at ${name}` };
   if (await runInline(machine, call, task)) await uninstall(machine, task);
+}
+
+/** Where a disk outlives its machine, takes the nodes and their keys off it. What does not answer is left, with a warning. */
+export async function clearDisks(cluster: StoredCluster, task: Task, only?: string): Promise<void> {
+  const names = (await cluster.provider.cloud?.hardware?.toClear()) ?? [];
+  const clear = (name: string): Promise<void> =>
+    clearHost(cluster, name, task).catch((error: unknown) => {
+      task.signal.throwIfAborted();
+      const message = `${name} could not be cleared, so its disk may still hold the node and its keys: ${messageOf(error)}`;
+      task.emit({ type: 'warning', code: 'hosts-left', message });
+    });
+  await finishAll(names.filter((name) => name === (only ?? name)).map(clear));
 }
 
 /** Takes the nodes off all of the user's hosts that the cluster owns. With `force`, those that fail are given up. */

@@ -23,6 +23,7 @@ const optionNames = new Set<string>([
     'simulateDevices',
     'kubeconfig',
     'keepOnFailure',
+    'confirmErase',
   ],
   ...['env', 'onEvent', 'signal', 'timeoutMs'],
 ]);

@@ -7,8 +7,8 @@ import { finishAll } from '../base/wait.ts';
 import { removeFromKubeconfig } from '../kube/user-kubeconfig.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import type { DeleteOptions } from './api.ts';
-import { clearHosts } from './clear-hosts.ts';
-import { cloudTimeoutMs } from './cloud/provision.ts';
+import { clearDisks, clearHosts } from './clear-hosts.ts';
+import { cloudTimeoutMs } from './cloud/hardware.ts';
 import { Remains } from './cloud/remains.ts';
 import { fateOfVolumes, heedFate } from './cloud/volumes.ts';
 import { ClusterFolder, defaultClusterName } from './folder.ts';
@@ -86,6 +86,7 @@ export function destroy(
     // On a full disk this fails, and deleting is how to get room.
     await cluster.update({ state: 'deleting' }).catch(() => {});
     if (machineOrigin(spec) === 'given' && state !== 'staged') await clearHosts(cluster, force, task);
+    await clearDisks(cluster, task);
     if (fate !== false)
       await finishAll([stopRelay(cluster.folder), cluster.provider.destroy(task, fate?.keeps)]).catch(giveUpCloud);
     if (isGivenUp) await keepMetadata(cluster, task);

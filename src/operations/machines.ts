@@ -16,7 +16,7 @@ import type { Machine } from '../providers/provider.ts';
 import { sshMachine } from '../providers/providers.ts';
 import { selfScalingPools } from '../spec/cloud.ts';
 import { poolLabel } from '../spec/nodes.ts';
-import { machineOrigin, type SshSettings } from '../spec/providers.ts';
+import { machineOrigin, premisesOf, type SshSettings } from '../spec/providers.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
@@ -108,8 +108,10 @@ export async function logIn(
 export function plannedMachines(spec: ClusterSpec): MachinePlace[] {
   if (machineOrigin(spec) === 'self-booting') return [];
   const { nodes, balancer } = topologyOf(spec);
+  // Until DHCP has given one, the topology's is made up.
+  const isUnplaced = (name: string): boolean => premisesOf(spec) !== undefined && !spec.addresses?.nodes[name];
   return [...nodes, ...(balancer ? [{ ...balancer, role: 'balancer', pool: '' } as const] : [])].map(
-    ({ name, role, pool, address }) => ({ name, role, pool, address }),
+    ({ name, role, pool, address }) => ({ name, role, pool, address: isUnplaced(name) ? '' : address }),
   );
 }
 

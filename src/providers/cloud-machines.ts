@@ -1,3 +1,4 @@
+import type { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { CloudAddresses, ClusterSpec } from '../spec/spec.ts';
@@ -27,6 +28,8 @@ export interface CloudMachines {
   makeNetwork(task: Task): Promise<ClusterSpec>;
   /** For that spec, makes every machine that is missing, and learns what they are like. */
   makeMachines(pools: PoolConfigs, task: Task): Promise<void>;
+  /** Present on the user's own hardware. */
+  readonly hardware?: Hardware;
   /** The self-scaling pools that the cloud has, whether or not the spec still does. */
   pools(task: Task): Promise<PoolState[]>;
   /** Makes the pool, or gives its future machines this config. Without a `capacity`, one that exists keeps its own. */
@@ -37,6 +40,25 @@ export interface CloudMachines {
   owned(task: Task): Promise<Resource[]>;
   /** Of those, the disks of persistent volumes. */
   volumes(task: Task): Promise<Resource[]>;
+}
+
+/** What differs where the machines are made on the user's own hardware. */
+export interface Hardware {
+  bootLimitMs(): Promise<number | undefined>;
+  /** What making these machines would erase: as things stand or, with `anew`, once they have been removed. */
+  erasures(names: readonly string[], options: { anew: boolean }, task: Task): Promise<Erasure[]>;
+  /** In place of `makeMachines`: makes or starts these, and waits until each takes logins or has failed. */
+  boot(names: readonly string[], limitMs: number, task: Task): Promise<Booted>;
+  /** With the addresses that machines have had by DHCP. */
+  withAddresses(spec: ClusterSpec): Promise<ClusterSpec>;
+  /** The machines that may have a node on a disk that outlives them. */
+  toClear(): Promise<string[]>;
+}
+
+export interface Booted {
+  up: string[];
+  /** Names each of the others, and why. */
+  failure: SlipwayError | undefined;
 }
 
 export interface Whereabouts {

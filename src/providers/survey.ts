@@ -1,5 +1,7 @@
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
+import { run } from '../base/process.ts';
+import { readResource } from '../base/resources.ts';
 import { sectionsOf } from '../base/sections.ts';
 import { installFolder } from '../release/layout.ts';
 import type { Architecture } from '../release/target.ts';
@@ -151,6 +153,16 @@ function readAddresses(rows: (section: string) => string[][]): HostAddress[] {
   return [...ipv4, ...ipv6].sort((a, b) => rank(b) - rank(a)).map(({ address, link }) => ({ address, link }));
 }
 
+export function isOnLinkOf({ addresses }: HostFacts, address: string): boolean {
+  return addresses.some(({ link }) => link && isWithin(address, link));
+}
+
+/** Asks a machine that is on the address's link. */
+export async function isAddressInUse(neighbour: Machine, address: string, task: Task): Promise<boolean> {
+  const probe = neighbour.wrap(['bash', '-c', await readResource('address-in-use.sh'), 'bash', address]);
+  return (await run(probe, { task, env: neighbour.env, purpose: `look for ${address}` })) !== '';
+}
+
 export function isWithin(address: string, ranges: string): boolean {
   return parseSubnets(ranges).some((range) => holds(range, address));
 }
@@ -174,13 +186,14 @@ export function traitsOf(hosts: readonly HostFacts[]): MachineTraits {
   };
 }
 
-/** The address that a host's node takes, as `Host.address` spells it. It is never the virtual one. */
+/** The address that a host's node takes, as `Host.address` spells it. It is never a virtual one. */
 export function addressOf(host: HostFacts, networking: Networking): string {
   const { apiServer, machineSubnets = [], podSubnet, serviceSubnet, ipFamily } = networking;
+  const virtual = [apiServer.virtualAddress, ...(networking.ingress?.virtualAddresses ?? [])];
   const pick = (family: Family): string => {
     const all = host.addresses
       .map(({ address }) => address)
-      .filter((address) => familyOf(address) === family && address !== apiServer.virtualAddress);
+      .filter((address) => familyOf(address) === family && !virtual.includes(address));
     const ranges = machineSubnets.filter((range) => parseSubnet(range).family === family).join(',');
     const fitting = all.filter((address) => !ranges || isWithin(address, ranges));
     // A node that runs has addresses in the cluster's own ranges too.

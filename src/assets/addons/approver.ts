@@ -4,7 +4,7 @@ import { readResource } from '../../base/resources.ts';
 import { poolTokenId, tokenSecretName } from '../../kube/join-token.ts';
 import { kubeletGivesProviderId, selfScalingPools } from '../../spec/cloud.ts';
 import { groupNamed } from '../../spec/nodes.ts';
-import { machineOrigin } from '../../spec/providers.ts';
+import { hasCloudController } from '../../spec/providers.ts';
 import { compareVersions } from '../../spec/versions.ts';
 import type { AssetInputs } from '../graph.ts';
 import { certificateNamesIn, clusterConfiguration, controlPlaneTaint } from '../kubeadm.ts';
@@ -33,7 +33,7 @@ function settingsOf(inputs: AssetInputs): ApproverSettings {
       ['control-plane', ...pools.map(({ name }) => name)].map((pool) => [pool, groupNamed(inputs.spec, pool).labels]),
     ),
     // An ID that the kubelet itself gives vouches for nothing.
-    ...(machineOrigin(inputs.spec) === 'cloud' && !kubeletGivesProviderId(inputs.spec) && { inCloud: true }),
+    ...(hasCloudController(inputs.spec) && !kubeletGivesProviderId(inputs.spec) && { inCloud: true }),
     ...(selfScalingPools(inputs.spec).length > 0 && { keepsPoolToken: true }),
   };
 }

@@ -4,7 +4,7 @@ import type { Request } from '../../operations/apply/request.ts';
 import type { StoredCluster } from '../../operations/stored-cluster.ts';
 import type { LoadOptions } from '../../spec/load.ts';
 import * as checks from '../check-options.ts';
-import { confirm } from '../confirm.ts';
+import { confirm, erasing } from '../confirm.ts';
 import { commandGroup } from '../groups.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
@@ -41,13 +41,16 @@ export function addApplyCommands(program: Command): void {
 }
 
 function withYes(command: Command): Command {
-  return command.option('-y, --yes', 'do not ask before a machine of your own is cleared');
+  return command.option('-y, --yes', 'do not ask before a machine of your own is cleared, or a disk erased');
 }
 
 function asChange(command: Command): Command {
   return options.withOutput(
     options.withProgress(
-      options.withTimeout(checks.withChecks(checks.withDrain(command)), '10m for each step; 30m in a cloud'),
+      options.withTimeout(
+        checks.withChecks(checks.withDrain(command)),
+        '10m for each step; 30m in a cloud; 60m on vSphere and bare metal',
+      ),
     ),
   );
 }
@@ -97,6 +100,7 @@ async function approval(
   const plan = await draw(cluster);
   if (plan.changes.some((await import('../../operations/apply/change.ts')).destroys))
     await confirm(destructionText(plan));
+  else if (plan.erases) await confirm(planText(plan));
   return plan;
 }
 
@@ -111,7 +115,11 @@ async function applyAsking(
   const { applyRequest } = await import('../../operations/apply/apply.ts');
   const approved = await approval(flags, request.cluster, () => planFor(flags, request));
   const own = { ...checks.drainOptionsIn(flags), name: flags.name, dir: flags.dir, config: flags.file, approved };
-  printChanges(flags, await checks.showingChecks(flags, (common) => applyRequest(request, { ...common, ...own })));
+  const confirmErase = erasing(flags, approved?.erases);
+  printChanges(
+    flags,
+    await checks.showingChecks(flags, (common) => applyRequest(request, { ...common, ...own, confirmErase })),
+  );
 }
 
 function rollOptionsIn(nodes: string[], flags: RollFlags): RollOptions {
@@ -126,7 +134,9 @@ async function replaceNodes(nodes: string[], flags: RollFlags): Promise<void> {
   );
   printChanges(
     flags,
-    await checks.showingChecks(flags, (common) => operations.replaceNodes(cluster, { ...common, ...own, approved })),
+    await checks.showingChecks(flags, (common) =>
+      operations.replaceNodes(cluster, { ...common, ...own, approved, confirmErase: erasing(flags, approved?.erases) }),
+    ),
   );
 }
 
@@ -147,13 +157,21 @@ export function printChanges(flags: Flags, result: ApplyResult): void {
   );
 }
 
-function planText({ changes, volumes }: Plan): string {
+function planText({ changes, volumes, erases }: Plan): string {
   if (changes.length === 0) return '';
   const rows = changes.map(({ action, type, name, details }) => [action, type, name, details.join(', ')]);
   const lost = volumes.map(({ name, node, claim }) => [name, node, claim ?? '']);
   const tables = [
     table(['ACTION', 'TYPE', 'NAME', 'DETAIL'], rows),
     ...(lost.length > 0 ? [table(['LOST VOLUME', 'NODE', 'CLAIM'], lost)] : []),
+    ...(erases
+      ? [
+          table(
+            ['ERASED DISK', 'MACHINE', 'WHERE'],
+            erases.map(({ disk, machine, where }) => [disk, machine, where ?? '']),
+          ),
+        ]
+      : []),
   ];
   return printable(tables.join('\n\n'));
 }

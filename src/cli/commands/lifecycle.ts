@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { hostAndPort } from '../../spec/subnet.ts';
+import { erasing } from '../confirm.ts';
 import { commandGroup } from '../groups.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
@@ -14,6 +15,7 @@ type CreateFlags = Flags &
     keepBootstrap?: boolean;
     gatherBootstrap?: boolean;
     trace?: string;
+    yes?: boolean;
   };
 
 export function addLifecycleCommands(program: Command): void {
@@ -22,15 +24,17 @@ export function addLifecycleCommands(program: Command): void {
     .description('Create a cluster, or carry on with one that is unfinished or has stopped');
   options
     .withConfig(create)
+    .option('-y, --yes', "do not ask before a bare-metal host's disk is erased")
     .option('--kubeconfig <file>', "add the context to this file, not to kubectl's own")
     .option('--no-kubeconfig', 'add the context to no file')
     .option('--trace <file>', "write a timeline of the steps and the nodes' own events, in Chrome's trace format")
     .option('--keep-bootstrap', 'leave the bootstrap machine running, where there is one')
     .option('--gather-bootstrap', "gather the machines' logs before the bootstrap machine goes")
     .option('--skip-password-print', 'does nothing, as no credential is ever printed');
-  asOperation(create, "5m; 30m over SSH; 45m in a cloud; for machines that boot by themselves, each wait's own").action(
-    createCluster,
-  );
+  asOperation(
+    create,
+    "5m; 30m over SSH; 45m in a cloud; 60m on vSphere and bare metal; for machines that boot by themselves, each wait's own",
+  ).action(createCluster);
 
   for (const verb of ['delete', 'destroy'] as const) {
     const group = commandGroup(program, verb);
@@ -61,7 +65,7 @@ async function createCluster(flags: CreateFlags): Promise<void> {
   const request = { ...(await stageOptionsIn(flags)), kubeconfig: flags.kubeconfig, keepBootstrap, gatherBootstrap };
   const { cluster } = await showing(flags, async (common) => {
     await (await import('../../operations/stages/config.ts')).refuseBesideInstallConfig(request);
-    const all = { ...common, ...request, keepOnFailure: true };
+    const all = { ...common, ...request, keepOnFailure: true, confirmErase: erasing(flags) };
     if (flags.trace === undefined) return operations.create(all);
     return (await import('../../operations/trace/trace.ts')).createWithTrace(all, flags.trace);
   });

@@ -1,3 +1,4 @@
+import { hasCloudBalancer } from '../../assets/cloud-balancer.ts';
 import { apiPort, topologyOf } from '../../assets/topology.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
@@ -13,7 +14,7 @@ export function clusterFacts(spec: ClusterSpec, state: string): Facts['cluster']
   const origin = machineOrigin(spec);
   const named = apiServer.virtualAddress
     ? 'virtual-address'
-    : apiServer.endpoint || origin === 'cloud'
+    : apiServer.endpoint || hasCloudBalancer(spec)
       ? 'user'
       : 'node';
   const servedBy = origin === 'local' ? (balancer ? 'haproxy' : 'node') : named;

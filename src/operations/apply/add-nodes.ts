@@ -5,34 +5,40 @@ import { renderControlPlane, switchControlPlane, waitForControlPlane } from '../
 import type { Machine } from '../../providers/provider.ts';
 import { uncordonLeftovers } from '../change/drain.ts';
 import { versionsInUse } from '../change/versions.ts';
+import { bootAll, bootMachines } from '../cloud/hardware.ts';
 import { renewNode } from '../cloud/renew-node.ts';
 import { requireDevices } from '../devices/wait.ts';
 import { prepareNode, startNode } from './bring-up.ts';
-import type { PlannedChange } from './change.ts';
+import { changeOf, type PlannedChange } from './change.ts';
 import { addMember, promoteMember } from './membership.ts';
 import { formerMarks, markNode } from './node-object.ts';
 import { waitForKubelet, waitForService } from './ready.ts';
 import { remakeVolumes } from './volumes.ts';
 import type { Work } from './work.ts';
 
-/** All at once. A node that is half made is finished. */
+/** All at once. A node that is half made is finished, and so are the others if one's machine does not come up. */
 export async function addWorkers(work: Work, names: string[]): Promise<void> {
   const { change } = work;
   await obtainPrograms(work);
-  await work.stepsFor(names, { id: 'add', title: (name) => `Add ${name}` }, async (node, assets, task) => {
+  const { up, failure } = await bootMachines(change.cluster, names, change.context);
+  await work.stepsFor(up, { id: 'add', title: (name) => `Add ${name}` }, async (node, assets, task) => {
     const machine = await prepareNode(change, assets, node, task);
     await remakeVolumes(change.client, machine, task);
     await renewNode(change, machine, task);
     await startNode(change, assets, node, machine, task);
     await admit(work, assets.inputs, node, machine, task);
   });
+  if (!failure) return;
+  await work.account({ done: up.map((name) => changeOf('create', 'machine', name)) });
+  throw failure;
 }
 
 /** Nothing here needs the API until etcd has the new member, as that may be the one that its quorum lacks. */
 export async function addControlPlane(work: Work, name: string): Promise<void> {
   const { change } = work;
-  const node = work.node(name);
   await obtainPrograms(work);
+  await bootAll(change.cluster, [name], change.context);
+  const node = work.node(name);
   await work.step(`add/${name}`, `Add ${name}`, async (task) => {
     const machine = await work.withKubeletAssets(name, (assets) => prepareNode(change, assets, node, task));
     // During an upgrade, its static pods may be of a later version than its kubelet.

@@ -1,6 +1,6 @@
 // Part of the library's contract. Nothing here may name an internal type.
 import type { ClusterConfig } from '../../spec/config.ts';
-import type { ClusterSelector, WaitOptions } from '../api.ts';
+import type { ClusterSelector, ErasedDisk, EraseOptions, WaitOptions } from '../api.ts';
 import type { CheckOptions, DrainOptions, WorkloadReport } from '../checks/api.ts';
 
 export interface PlanOptions extends WaitOptions, ClusterSelector {
@@ -15,7 +15,7 @@ export interface PlanOptions extends WaitOptions, ClusterSelector {
 }
 
 /** For whatever takes nodes out of service. `force` also gives up leaving hosts that cannot be reached. */
-export interface DisruptionOptions extends WaitOptions, CheckOptions, DrainOptions {}
+export interface DisruptionOptions extends WaitOptions, CheckOptions, DrainOptions, EraseOptions {}
 
 export interface ApplyOptions extends PlanOptions, DisruptionOptions {}
 
@@ -69,6 +69,8 @@ export interface Plan {
   /** In the order in which they are made. */
   changes: ClusterChange[];
   volumes: DoomedVolume[];
+  /** Present if any disk of the user's is erased. */
+  erases?: ErasedDisk[] | undefined;
 }
 
 export interface ApplyResult extends Plan {

@@ -7,7 +7,9 @@ import { machineOrigin } from '../../spec/providers.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
 import type { WorkloadReport } from '../checks/api.ts';
-import { mendDrift } from '../cloud/drift.ts';
+import { mendDrift, useAccessOf } from '../cloud/drift.ts';
+import { requireConsent } from '../cloud/erase.ts';
+import { withAddresses } from '../cloud/hardware.ts';
 import { create } from '../create/create.ts';
 import { runContextOf } from '../options.ts';
 import { runStep } from '../steps.ts';
@@ -45,11 +47,11 @@ export async function applyRequest(request: Request, options: ApplyOptions & App
     return withChange(cluster, 'apply', options, (change) => applyTo(change, request, options));
   // With no config, a mistyped name would get a cluster.
   if (!cluster && options.config === undefined) await StoredCluster.open(options);
-  const { changes } = await planCreation(request, options);
-  const { env, onEvent, signal, timeoutMs } = options;
+  const plan = await planCreation(request, options);
+  const { env, onEvent, signal, timeoutMs, confirmErase } = options;
   const dir = options.dir && !rehearses ? folder.path : undefined;
-  await create({ env, onEvent, signal, timeoutMs, spec, dir, rehearses, keepOnFailure: true });
-  return { changes, volumes: [] };
+  await create({ env, onEvent, signal, timeoutMs, confirmErase, spec, dir, rehearses, keepOnFailure: true });
+  return plan;
 }
 
 /** Even with nothing to change it concludes, as an earlier run may have been killed just short of that. */
@@ -60,6 +62,7 @@ async function applyTo(
 ): Promise<ApplyResult> {
   const { cluster } = change;
   const askedSpec = askedOf(cluster.record, config);
+  useAccessOf(cluster, askedSpec);
   // First, as a rule or a balancer that is gone may be what keeps the API from answering.
   const mended = await mendDrift(change, askedSpec);
   const run = (task: Task): ReturnType<typeof prepare> => prepare(change, { spec: askedSpec, resizes }, options, task);
@@ -69,11 +72,13 @@ async function applyTo(
     failure: 'infrastructure',
     run,
   });
+  await requireConsent(plan.erases ?? [], options, change.context.emit);
   const work = new Work(change, options, course.goal);
   let leftOver = cluster.record.owed ?? [];
   let checks: WorkloadReport | undefined;
   await repair(new Work(change, options), course.repairs);
-  for (const { spec, owed, changes } of course.stages) {
+  for (const { spec: planned, owed, changes } of course.stages) {
+    const spec = await withAddresses(cluster, planned);
     await cluster.update({ spec, askedSpec, owed: owed.length > 0 ? owed : undefined });
     // An edit of the user's that clashes with the new spec shows before any node is touched.
     await change.withAssets(addonsVersion(cluster.record), (assets) => manifestsToApply(assets));
@@ -106,7 +111,7 @@ async function prepare(
   const course = await planCourse(await storedOf(cluster), settled ?? named, observed, resizes);
   const changes = changesIn(course);
   await requirePossible(new Work(change, options), changes, observed, task);
-  const plan = await planOf(cluster, changes, observed.nodes !== undefined, task);
+  const plan = await planOf(cluster, changes, { observed, wanted: course.goal }, task);
   requireApproved(plan, options);
   return { course, plan };
 }

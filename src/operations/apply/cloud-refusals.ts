@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { errorAt, type Finding } from '../../spec/findings.ts';
-import { machineOrigin } from '../../spec/providers.ts';
+import { nodesOf } from '../../spec/nodes.ts';
+import { machineOrigin, premisesOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
+import { listedHostOf, listedHosts } from './listed-hosts.ts';
 
 /** Wherever a cloud's settings have one of these, it says how to reach the cloud or who may reach the cluster. */
 const accessFields = [
@@ -9,10 +11,42 @@ const accessFields = [
   ...['serviceEndpoints', 'allowedRanges'],
 ];
 
-export function differsInAccessOnly(stored: ClusterSpec, wanted: ClusterSpec): boolean {
-  const rest = ({ provider }: ClusterSpec): unknown =>
-    JSON.parse(JSON.stringify(provider, (key, value) => (accessFields.includes(key) ? undefined : value)));
-  return machineOrigin(stored) === 'cloud' && isDeepStrictEqual(rest(stored), rest(wanted));
+/** The same on the user's hardware, where a mistake in how a host is told to install must be mendable too. */
+const hardwareAccessFields = [
+  ...['user', 'password', 'passwordFile', 'passwordVariable', 'caFile', 'thumbprint', 'template'],
+  ...['bmc', 'bootMACAddress', 'bootMode', 'rootDeviceHints', 'osImage', 'bootServer'],
+];
+
+function without(fields: string[], settings: unknown): unknown {
+  return JSON.parse(JSON.stringify(settings ?? null, (key, value) => (fields.includes(key) ? undefined : value)));
+}
+
+export function withoutHosts({ provider }: ClusterSpec): unknown {
+  return without(['hosts'], provider);
+}
+
+export function differsInAccessOnly(stored: ClusterSpec, wanted: ClusterSpec, besides: string[] = []): boolean {
+  const fields = premisesOf(stored) ? [...hardwareAccessFields, ...besides] : accessFields;
+  return (
+    machineOrigin(stored) === 'cloud' &&
+    isDeepStrictEqual(without(fields, stored.provider), without(fields, wanted.provider))
+  );
+}
+
+/** Hosts may come and go, but one that is a node keeps its place and its addresses. */
+export function refusalsOfHosts(stored: ClusterSpec, wanted: ClusterSpec): Finding[] {
+  const platform = premisesOf(wanted);
+  if (!platform) return [];
+  const present = nodesOf(stored);
+  return nodesOf(wanted).flatMap((node) => {
+    const old = present.find(({ name, pool }) => name === node.name && pool === node.pool);
+    const [before, now] = [old && listedHostOf(stored, old), listedHostOf(wanted, node)];
+    const fixed = (host: unknown): unknown => without([...hardwareAccessFields, 'role'], host);
+    if (!old || isDeepStrictEqual(fixed(before), fixed(now))) return [];
+    const at = ['provider', platform, 'hosts', ...(now ? [listedHosts(wanted).indexOf(now)] : [])];
+    const message = `The network and the place of ${node.name} cannot change. Remove that node with one apply, and add it with the next.`;
+    return errorAt(at, 'fixed-field', message);
+  });
 }
 
 /** slipway changes no machine that a cloud has made. */

@@ -5,6 +5,7 @@ import { coreDns } from '../../assets/addons/coredns.ts';
 import { pluginName, pluginsOf } from '../../assets/addons/device-plugins.ts';
 import { kubeProxy } from '../../assets/addons/kube-proxy.ts';
 import { cloudObjects } from '../../assets/cloud/addons.ts';
+import { hasCloudBalancer } from '../../assets/cloud-balancer.ts';
 import { containerdConfig, mirrorFiles } from '../../assets/containerd.ts';
 import { type Asset, type AssetInputs, Assets } from '../../assets/graph.ts';
 import { clusterConfiguration, nodeConfiguration } from '../../assets/kubeadm.ts';
@@ -13,11 +14,12 @@ import { runsCoreDns, runsKubeProxy } from '../../assets/manifests.ts';
 import type { PlacedNode } from '../../assets/topology.ts';
 import { listAt, valueAt } from '../../base/json.ts';
 import { textAt } from '../../kube/objects.ts';
-import { machineOrigin } from '../../spec/providers.ts';
+import { hasCloudController } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { hostAndPort } from '../../spec/subnet.ts';
 import { labelsOf } from '../create/register.ts';
 import { changeOf, type PlannedChange } from './change.ts';
+import { withoutHosts } from './cloud-refusals.ts';
 import { formerMarks, taintsOf } from './node-object.ts';
 
 /** By the words in which a plan names them. */
@@ -65,8 +67,8 @@ function addonParts(inputs: AssetInputs): Parts {
     'kube-proxy': runsKubeProxy(inputs) && kubeProxy(inputs),
     coredns: runsCoreDns(inputs) && coreDns(inputs),
     'slipway-agent': [api.ipv4, api.port],
-    "the cloud's credentials": inputs.spec.provider,
-    "the cloud's pools": machineOrigin(inputs.spec) === 'cloud' && inputs.spec.pools.map(({ name }) => name),
+    "the cloud's credentials": hasCloudController(inputs.spec) && withoutHosts(inputs.spec),
+    "the cloud's pools": hasCloudBalancer(inputs.spec) && inputs.spec.pools.map(({ name }) => name),
     "the cloud's add-ons": cloudObjects(inputs),
   };
 }

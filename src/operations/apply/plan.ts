@@ -3,17 +3,19 @@ import { quietTask, type Task } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import { hasDataDisks } from '../../spec/cloud.ts';
 import { type Device, deviceResource, devicesOf } from '../../spec/devices.ts';
-import { machineOrigin } from '../../spec/providers.ts';
-import { driftOf } from '../cloud/drift.ts';
+import { machineOrigin, premisesOf } from '../../spec/providers.ts';
+import type { ClusterSpec } from '../../spec/spec.ts';
+import { driftOf, useAccessOf } from '../cloud/drift.ts';
+import { disksToErase } from '../cloud/erase.ts';
 import { creationInCloud } from '../cloud/plan.ts';
 import { runContextOf } from '../options.ts';
 import { findResumable } from '../stages/claim.ts';
 import { runStep } from '../steps.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
+import { openProvider, type StoredCluster } from '../stored-cluster.ts';
 import type { ClusterChange, Plan, PlanOptions } from './api.ts';
 import { changeOf, destroys, type PlannedChange } from './change.ts';
 import { observeCluster, storedOf } from './observe.ts';
-import { changesIn, planCourse } from './planner.ts';
+import { changesIn, type Observed, planCourse } from './planner.ts';
 import { askedOf, type Request, readRequest } from './request.ts';
 import { withHostsNamed } from './specs.ts';
 import { volumesOn } from './volumes.ts';
@@ -31,10 +33,11 @@ export async function planRequest(request: Request, options: PlanOptions): Promi
   if (cluster?.record.state !== 'created') return planCreation(request, options);
   const { spec } = cluster.record;
   const wanted = withHostsNamed(askedOf(cluster.record, request.spec), spec);
+  useAccessOf(cluster, wanted);
   const run = async (task: Task): Promise<Plan> => {
     const [observed, drift] = await Promise.all([observeCluster(cluster, task), driftOf(cluster, wanted, task)]);
     const changes = changesIn(await planCourse(await storedOf(cluster), wanted, observed, request.resizes));
-    const plan = await planOf(cluster, changes, observed.nodes !== undefined, task);
+    const plan = await planOf(cluster, changes, { observed, wanted }, task);
     return { ...plan, changes: [...drift, ...plan.changes] };
   };
   return runStep(runContextOf(options), { id: 'plan', title: 'Look at the cluster', failure: 'infrastructure', run });
@@ -44,9 +47,9 @@ export async function planRequest(request: Request, options: PlanOptions): Promi
 export async function planCreation(request: Request, options: PlanOptions): Promise<Plan> {
   const { spec, cluster } = request;
   if (machineOrigin(spec) === 'cloud') {
-    const run = (task: Task): Promise<ClusterChange[]> => creationInCloud(request, settingsFrom(options.env), task);
-    const step = { id: 'plan', title: 'Look at the cloud', failure: 'infrastructure', run } as const;
-    return { changes: await runStep(runContextOf(options), step), volumes: [] };
+    const run = (task: Task): Promise<Plan> => creationInCloud(request, settingsFrom(options.env), task);
+    const title = premisesOf(spec) ? 'Look at the platform' : 'Look at the cloud';
+    return runStep(runContextOf(options), { id: 'plan', title, failure: 'infrastructure', run });
   }
   const begun =
     cluster?.record.state === 'staged' ? undefined : cluster && (await findResumable(request, cluster.settings));
@@ -75,8 +78,26 @@ function asShown({ former: _, type, ...change }: PlannedChange): ClusterChange {
   };
 }
 
-/** The changes as users see them, with the volumes that they cost. */
+/** The changes as users see them, with the volumes and disks that they cost. */
 export async function planOf(
+  cluster: StoredCluster,
+  changes: PlannedChange[],
+  { observed, wanted }: { observed: Observed; wanted?: ClusterSpec },
+  task: Task,
+): Promise<Plan> {
+  const { record, folder, settings } = cluster;
+  const named = (action: PlannedChange['action']): string[] =>
+    changes.flatMap((one) => (one.type === 'machine' && one.action === action ? one.name : []));
+  // Only the new config has the new hosts.
+  const provider = wanted && premisesOf(wanted) ? openProvider(record, wanted, folder, settings) : cluster.provider;
+  const erases = await disksToErase(provider, { made: named('create'), replaced: named('replace') }, task);
+  return {
+    ...(await withVolumes(cluster, changes, observed.nodes !== undefined, task)),
+    ...(erases.length > 0 && { erases }),
+  };
+}
+
+async function withVolumes(
   cluster: StoredCluster,
   changes: PlannedChange[],
   apiAnswers: boolean,

@@ -6,11 +6,11 @@ import { errorAt, type Finding, formatPath, type Path } from '../../spec/finding
 import { withKeptSettings } from '../../spec/kept.ts';
 import { hostIdentity, type NodeSpec, nodesOf } from '../../spec/nodes.ts';
 import { nodeRangeSize } from '../../spec/pod-ranges.ts';
-import { machineOrigin } from '../../spec/providers.ts';
+import { machineOrigin, premisesOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { addressBits, parseSubnets } from '../../spec/subnet.ts';
 import { minorOf } from '../../spec/versions.ts';
-import { differsInAccessOnly, refusalsOfMachines } from './cloud-refusals.ts';
+import { differsInAccessOnly, refusalsOfHosts, refusalsOfMachines } from './cloud-refusals.ts';
 import { refusalsOfDevices } from './device-refusals.ts';
 import { asStored, placed, withHostsNamed, withLeavers } from './specs.ts';
 
@@ -39,7 +39,7 @@ export function refusalsOf(stored: ClusterSpec, wanted: ClusterSpec, version: st
   const fixed = differingFields(stored, wanted).flatMap((path): Finding[] => {
     const [field = '', , inner] = path.map(String);
     if (['manifests', 'placement', 'addresses'].includes(field)) return [];
-    if (field === 'provider' && differsInAccessOnly(stored, wanted)) return [];
+    if (field === 'provider' && differsInAccessOnly(stored, wanted, ['hosts'])) return [];
     if (field === 'kubernetes') {
       const message = `The cluster runs Kubernetes ${version}, and apply changes no version. Run "slipway upgrade --to ${wanted.kubernetes}" first.`;
       return [errorAt(path, 'needs-upgrade', message)];
@@ -54,6 +54,7 @@ export function refusalsOf(stored: ClusterSpec, wanted: ClusterSpec, version: st
   const named = withHostsNamed(wanted, stored);
   const ofNodes = [
     ...nodesOf(named).flatMap((node) => refusalsOfNode(node, stored, wanted)),
+    ...refusalsOfHosts(stored, wanted),
     ...strandsApi(stored, named),
   ];
   // Another size brings other devices, which is no second fault.
@@ -72,7 +73,8 @@ function cannotChange(path: Path, what = formatPath(path)): Finding {
 
 /** Hosts with a lone control plane need no endpoint, so they may be given one when they are to have several. */
 function gainsEndpoint(stored: ClusterSpec): boolean {
-  return machineOrigin(stored) === 'given' && endpointFields.every((field) => !stored.networking.apiServer[field]);
+  const isOwn = machineOrigin(stored) === 'given' || premisesOf(stored) !== undefined;
+  return isOwn && endpointFields.every((field) => !stored.networking.apiServer[field]);
 }
 
 /** Only `networking` is looked into, as its fields are what users know by name. */
@@ -135,8 +137,9 @@ function refusalsOfNode(node: NodeSpec, stored: ClusterSpec, wanted: ClusterSpec
 /** With no endpoint, the API is at the first control plane's own address. */
 function strandsApi(stored: ClusterSpec, wanted: ClusterSpec): Finding[] {
   const [first] = nodesOf(stored);
-  if (!gainsEndpoint(stored) || nodesOf(wanted).some((node) => first && isOnSameHost(node, first))) return [];
-  const message = `The API is at the address of ${first?.host?.ssh}, so that host must stay. Once an apply has given the API an endpoint under networking.apiServer, the next may remove it.`;
+  const isFirst = (node: NodeSpec): boolean => (first?.host ? isOnSameHost(node, first) : node.name === first?.name);
+  if (!gainsEndpoint(stored) || nodesOf(wanted).some(isFirst)) return [];
+  const message = `The API is at the address of ${first?.host?.ssh ?? first?.name}, so that host must stay. Once an apply has given the API an endpoint under networking.apiServer, the next may remove it.`;
   return [errorAt(['controlPlane', 'hosts'], 'missing-endpoint', message)];
 }
 

@@ -11,7 +11,7 @@ import { machineOrigin } from '../../spec/providers.ts';
 import type { Change } from '../change/change.ts';
 import { drain } from '../change/drain.ts';
 import { noteVersion } from '../change/versions.ts';
-import { clearHost } from '../clear-hosts.ts';
+import { clearDisks, clearHost } from '../clear-hosts.ts';
 import { addControlPlane, addWorkers } from './add-nodes.ts';
 import { changeOf, isOfGone, type PlannedChange } from './change.ts';
 import { forgetEtcd, removeMember, requireOthersReady, stepDown } from './membership.ts';
@@ -93,6 +93,8 @@ async function removeMachine({ change, options }: Work, planned: PlannedChange, 
     // A host that stays keeps its pinned key.
     if (action === 'replace') return;
   }
+  // One that is replaced and does not answer is about to be erased.
+  if (action === 'delete' || !isOfGone(planned)) await clearDisks(cluster, task, name);
   await cluster.provider.removeMachine?.(name, task);
 }
 

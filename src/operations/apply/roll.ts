@@ -5,6 +5,7 @@ import type { Task } from '../../base/events.ts';
 import { someOf } from '../../base/wait.ts';
 import type { WaitOptions } from '../api.ts';
 import { withChange } from '../change/change.ts';
+import { requireConsent } from '../cloud/erase.ts';
 import { machinesOf, requireNamed } from '../machines.ts';
 import { runContextOf } from '../options.ts';
 import { runStep } from '../steps.ts';
@@ -35,7 +36,7 @@ export function rebootNodes(cluster: StoredCluster, options: RollOptions): Promi
 export function planReplacement(cluster: StoredCluster, options: RollOptions & WaitOptions): Promise<Plan> {
   const run = async (task: Task): Promise<Plan> => {
     const [names, observed] = [await select(cluster, 'replace', options, task), await observeCluster(cluster, task)];
-    return planOf(cluster, changesFor(cluster, 'replace', names, observed), observed.nodes !== undefined, task);
+    return planOf(cluster, changesFor(cluster, 'replace', names, observed), { observed }, task);
   };
   return runStep(runContextOf(options), { id: 'plan', title: 'Look at the cluster', failure: 'infrastructure', run });
 }
@@ -49,10 +50,11 @@ function roll(cluster: StoredCluster, verb: Verb, options: RollOptions & Approva
       const changes = changesFor(cluster, verb, names, observed);
       refuseMidApply(cluster, changes);
       await requirePossible(work, changes, observed, task);
-      return { changes, plan: await planOf(cluster, changes, observed.nodes !== undefined, task) };
+      return { changes, plan: await planOf(cluster, changes, { observed }, task) };
     };
     const { changes, plan } = await work.step('plan', 'Look at the cluster', prepare, 'infrastructure');
     requireApproved(plan, options);
+    await requireConsent(plan.erases ?? [], options, change.context.emit);
     const leftOver = (cluster.record.owed ?? []).filter(({ action }) => action === 'reboot');
     const left = await resume(work, leftOver, changes);
     await repair(work, left.filter(isOfGone));

@@ -6,6 +6,7 @@ import { hostIdentity, nodesOf, usualName } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec, Host, NodeGroup } from '../../spec/spec.ts';
 import { storedSpec } from '../../spec/stored.ts';
+import { withHostsOfLeavers } from './listed-hosts.ts';
 
 /** As the record will give it back, so that what is made from it now and later is alike. */
 export function asStored(spec: ClusterSpec): ClusterSpec {
@@ -76,7 +77,8 @@ export function withLeavers(wanted: ClusterSpec, stored: ClusterSpec): ClusterSp
     ({ name }) => !groupIn(wanted, name) && leavers.some(({ pool }) => pool === name),
   );
   const emptied = dropped.map((pool) => ({ ...pool, count: 0, hosts: undefined }));
-  return mapGroups({ ...wanted, pools: [...wanted.pools, ...emptied] }, (group, pool) => {
+  const provider = withHostsOfLeavers(wanted, stored, leavers);
+  return mapGroups({ ...wanted, provider, pools: [...wanted.pools, ...emptied] }, (group, pool) => {
     const own = leavers.filter((node) => node.pool === pool);
     if (own.length === 0) return group;
     const hosts = own.flatMap(({ name, host }) => (host ? [{ ...host, name }] : []));

@@ -3,6 +3,7 @@ import { type Emit, quietTask } from '../../base/events.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Release } from '../../release/release.ts';
 import type { WaitOptions } from '../api.ts';
+import { timeoutFor } from '../cloud/hardware.ts';
 import { obtainRelease } from '../fetch.ts';
 import { assetsOf } from '../stages/files.ts';
 import type { RunContext } from '../steps.ts';
@@ -64,7 +65,8 @@ export async function withChange<T>(
   options: WaitOptions & { counts?: boolean },
   work: (change: Change) => Promise<T>,
 ): Promise<T> {
-  const timed = { ...options, timeoutMs: options.timeoutMs ?? (cluster.provider.cloud ? 3 : 1) * stepTimeoutMs };
+  const usual = (cluster.provider.cloud ? 3 : 1) * stepTimeoutMs;
+  const timed = { ...options, timeoutMs: options.timeoutMs ?? (await timeoutFor(cluster, usual)) };
   return whileHeld(cluster, ['created'], timed, (context) =>
     underLease(cluster, { operation, counts: options.counts ?? true }, context, work),
   );

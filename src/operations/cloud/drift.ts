@@ -6,6 +6,7 @@ import { namedNodes } from '../../spec/cloud.ts';
 import { cloudOf } from '../../spec/providers.ts';
 import type { CloudAddresses, ClusterSpec } from '../../spec/spec.ts';
 import type { ClusterChange } from '../apply/api.ts';
+import { differsInAccessOnly } from '../apply/cloud-refusals.ts';
 import type { Change } from '../change/change.ts';
 import { requireFinished } from '../change/unfinished.ts';
 import { runStep } from '../steps.ts';
@@ -17,8 +18,18 @@ export function asChange({ action, kind, name, differences = [] }: ResourceChang
 }
 
 /** The machines that the cluster has now, under the settings that it is to have, such as who may reach it. */
-function cloudAsWanted({ record, folder, settings }: StoredCluster, wanted: ClusterSpec): CloudMachines | undefined {
+function cloudAsWanted(cluster: StoredCluster, wanted: ClusterSpec): CloudMachines | undefined {
+  const { record, folder, settings, provider } = cluster;
+  // Another list of hosts would be of other machines.
+  if (provider.cloud?.hardware) return provider.cloud;
   return openProvider(record, { ...record.spec, provider: wanted.provider }, folder, settings).cloud;
+}
+
+/** From now on the user's hardware is asked with the config's logins, as those of the record may have been changed there. */
+export function useAccessOf(cluster: StoredCluster, wanted: ClusterSpec): void {
+  const { record, folder, settings } = cluster;
+  if (cluster.provider.cloud?.hardware && differsInAccessOnly(record.spec, wanted))
+    cluster.provider = openProvider(record, { ...record.spec, provider: wanted.provider }, folder, settings);
 }
 
 export async function driftOf(cluster: StoredCluster, wanted: ClusterSpec, task: Task): Promise<ClusterChange[]> {

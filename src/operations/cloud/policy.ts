@@ -16,13 +16,21 @@ export async function permissionsPolicy(options: PolicyOptions & StageOptions = 
     const { cloud } = openProvider({ id: `${spec.name}-00000000`, name: spec.name, provider }, spec, folder, settings);
     const policy = await cloud?.policy();
     if (policy) return { provider, policy };
+    throw new SlipwayError(
+      'no-policy',
+      `The platform ${provider} has no permissions to grant, so there is no policy.`,
+      {
+        kind: 'config',
+        hint: 'slipway needs only a login to each BMC that may switch power, set the next boot and attach virtual media.',
+      },
+    );
   }
   throw new SlipwayError(
     'not-in-cloud',
     `For the cluster ${spec.name} slipway makes nothing in a cloud, so it needs no permissions.`,
     {
       kind: 'config',
-      hint: 'Name a config for aws, gcp or azure with -f, or its folder with --dir.',
+      hint: 'Name a config for aws, gcp, azure or vsphere (with a place to clone to) with -f, or its folder with --dir.',
     },
   );
 }

@@ -3,15 +3,14 @@ import type { Assets } from '../../assets/graph.ts';
 import { manifestsToApply } from '../../assets/manifests.ts';
 import type { CloudMachines, PoolConfigs } from '../../providers/cloud-machines.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
+import { nodesOf } from '../../spec/nodes.ts';
 import { asStored } from '../apply/specs.ts';
 import { assetsOf } from '../stages/files.ts';
 import { metadataAsset } from '../stages/metadata.ts';
 import { type RunContext, stepRunner } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { recordsToMake } from './dns.ts';
-
-/** A cloud may take minutes over each machine, and then its programs must be sent. */
-export const cloudTimeoutMs = 45 * 60_000;
+import { bootAll } from './hardware.ts';
 
 export function machinesInCloud({ provider, record }: StoredCluster): CloudMachines {
   if (!provider.cloud) throw new RangeError(`${record.name} is in no cloud`);
@@ -33,12 +32,15 @@ export async function provision(cluster: StoredCluster, context: RunContext): Pr
   await assets.settling(() => assets.get(metadataAsset(cluster.record)));
   await cluster.update({ state: 'creating' });
   const step = stepRunner(context, 'infrastructure', 'cloud/');
-  await step('network', 'Make the network', async (task) => {
+  const { hardware } = machinesInCloud(cluster);
+  await step('network', hardware ? 'Prepare for the machines' : 'Make the network', async (task) => {
     // A cluster that has no identity of its own is refused before it has anything.
     await cluster.provider.cloudSecret?.files({}, task);
     await cluster.update({ spec: asStored(await machinesInCloud(cluster).makeNetwork(task)) });
     const records = await machinesInCloud(cluster).dnsRecords();
     if (records.length > 0) task.emit({ type: 'notice', message: recordsToMake(records) });
   });
+  const names = nodesOf(cluster.record.spec).map(({ name }) => name);
+  if (hardware) return bootAll(cluster, names, context);
   await step('machines', 'Make the machines', (task) => machinesInCloud(cluster).makeMachines(configs, task));
 }

@@ -73,7 +73,8 @@ export async function deletionText(
   cluster: StoredCluster | undefined,
   keepsAll: boolean,
 ): Promise<string | undefined> {
-  const heading = `Deleting ${name} removes these from the cloud, with etcd's data and every local volume:`;
+  const what = cloud.hardware ? 'removes or releases these' : 'removes these from the cloud';
+  const heading = `Deleting ${name} ${what}, with etcd's data and every local volume:`;
   try {
     const task = quietTask();
     const [owned, { keeps, kept, unasked }] = await Promise.all([

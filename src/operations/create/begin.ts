@@ -3,15 +3,18 @@ import { SlipwayError } from '../../base/errors.ts';
 import { quietTask, type Task } from '../../base/events.ts';
 import type { Settings } from '../../base/settings.ts';
 import { nodeSubnetChoices } from '../../spec/addresses.ts';
-import { machineOrigin } from '../../spec/providers.ts';
+import { nodesOf } from '../../spec/nodes.ts';
+import { machineOrigin, premisesOf } from '../../spec/providers.ts';
+import type { ErasedDisk, EraseOptions } from '../api.ts';
+import { disksToErase, requireConsent } from '../cloud/erase.ts';
 import { networkOf } from '../infrastructure.ts';
 import { NameEntry, nameInUse } from '../names.ts';
-import { type Claim, claimFolder, withNodeSubnet } from '../stages/claim.ts';
+import { type Claim, claimFolder, withLoginOf, withNodeSubnet } from '../stages/claim.ts';
 import type { Wanted } from '../stages/config.ts';
 import { drawUp, type Programs } from '../stages/draft.ts';
 import { plannedPort } from '../stages/early-kubeconfig.ts';
-import type { RunContext } from '../steps.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
+import { type RunContext, runStep } from '../steps.ts';
+import { openProvider, type StoredCluster } from '../stored-cluster.ts';
 
 export interface Beginning extends Claim {
   /** What to install. A cluster that only has to start again needs nothing. */
@@ -29,12 +32,26 @@ export async function begin(
   found: StoredCluster | undefined,
   settings: Settings,
   context: RunContext,
+  options: EraseOptions,
 ): Promise<Beginning> {
   const seen = found?.record;
   const entry = new NameEntry(wanted.spec.name, settings);
   if (!seen && (await entry.orphan())) throw nameInUse(wanted.spec.name);
   if (seen?.state === 'created') await found?.provider.checkHost();
   const { programs, draft } = seen?.state === 'created' ? {} : await drawUp(wanted, seen, settings, context);
+  const known = draft ? { ...draft.identity, spec: draft.settled } : seen && withLoginOf(wanted.spec, seen);
+  if (programs && known && premisesOf(known.spec)) {
+    const provider = openProvider(known, known.spec, wanted.folder, settings);
+    const made = nodesOf(known.spec).map(({ name }) => name);
+    const run = (task: Task): Promise<ErasedDisk[]> => disksToErase(provider, { made }, task);
+    const step = {
+      id: 'disks',
+      title: 'See whether any disk would be erased',
+      failure: 'infrastructure',
+      run,
+    } as const;
+    await requireConsent(await runStep(context, step), options, context.emit);
+  }
 
   const claim = await claimFolder(wanted, { seen, draft }, settings, async ({ cluster, madeFolder }) => {
     try {

@@ -7,8 +7,9 @@ import { machineOrigin } from '../../spec/providers.ts';
 import { refreshOutput } from '../aks-engine/output.ts';
 import type { CreateOptions } from '../api.ts';
 import { warnOfUnbundled } from '../bundle/cloud-images.ts';
+import { cloudTimeoutMs, isOfSomeMachines, timeoutFor } from '../cloud/hardware.ts';
 import { addPoolSteps } from '../cloud/pool-steps.ts';
-import { cloudTimeoutMs, provision } from '../cloud/provision.ts';
+import { provision } from '../cloud/provision.ts';
 import { destroy } from '../delete.ts';
 import { explainFailure, explainRefusal } from '../diagnose/explain.ts';
 import { handOverStep } from '../hand-over.ts';
@@ -57,24 +58,29 @@ export async function create(request: CreateRequest): Promise<{ cluster: StoredC
   }
   if (origin === 'self-booting') requireBootable(wanted.spec);
 
-  const beginning = await begin(wanted, found, settings, context).catch((error: unknown) => {
+  const beginning = await begin(wanted, found, settings, context, request).catch((error: unknown) => {
     throw explainRefusal(error);
   });
   const { cluster, lock, isNew } = beginning;
   try {
     request.onBegun?.(cluster);
     journal.open(cluster.folder);
+    if (origin === 'cloud') context.timeoutMs = request.timeoutMs ?? (await timeoutFor(cluster, cloudTimeoutMs));
     context.emit({ type: 'notice', message: announcement(beginning) });
     await bringUp(beginning, request, context);
     await refreshOutput(cluster, context.emit);
     await cluster.update({ state: 'created' });
     return { cluster, isNew };
   } catch (cause) {
-    const keeps = request.keepOnFailure || !isNew;
+    // It says all that is known, and no machine has Kubernetes yet.
+    const isOfBoot = cause instanceof SlipwayError && isOfSomeMachines(cause);
+    const keeps = request.keepOnFailure || !isNew || isOfBoot;
     const isUntouched = cluster.record.state === 'staged';
     const isInterrupt = cause instanceof SlipwayError && cause.kind === 'interrupted';
     const error =
-      isUntouched || isInterrupt ? cause : await explainFailure(cluster, cause, context, { keepArchive: keeps });
+      isUntouched || isInterrupt || isOfBoot
+        ? cause
+        : await explainFailure(cluster, cause, context, { keepArchive: keeps });
     if (keeps) throw isUntouched ? error : withWayOn(error, cluster);
     await destroy(cluster, { emit: context.emit, timeoutMs: origin === 'cloud' ? cloudTimeoutMs : 60_000 }).catch(
       (failure: unknown) =>

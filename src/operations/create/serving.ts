@@ -8,7 +8,7 @@ import { waitForNamespace, waitForNodes, waitForSystemPod } from '../../kube/wai
 import { missingForService } from '../../node/probes.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { podRouting } from '../../spec/cloud.ts';
-import { machineOrigin } from '../../spec/providers.ts';
+import { hasCloudController } from '../../spec/providers.ts';
 
 /** Resolves once a pod can be made, and would find DNS and the other nodes' pods from any node. Given `withinMs`, only the first is certain. */
 export async function waitUntilServing(
@@ -35,7 +35,7 @@ async function waitForNetwork(client: KubeClient, machines: Machine[], inputs: A
   if (inputs.spec.networking.cni === 'none' || !runsKubeProxy(inputs)) return;
   const names = machines.map(({ name }) => name);
   await waitForNodes(client, names, task);
-  if (machineOrigin(inputs.spec) === 'cloud')
+  if (hasCloudController(inputs.spec))
     await waitForCloudController(client, names, { routes: podRouting(inputs.spec) === 'network' }, task);
   if (runsCoreDns(inputs)) await waitForSystemPod(client, 'kube-dns', task);
   const probe = async (machine: Machine): Promise<true | Pending> => {

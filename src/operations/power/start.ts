@@ -3,7 +3,7 @@ import type { WaitOptions } from '../api.ts';
 import { requireUnexpired } from '../certificates/expiry.ts';
 import { whileHeld } from '../change/held.ts';
 import { unfinishedWarnings } from '../change/unfinished.ts';
-import { cloudTimeoutMs } from '../cloud/provision.ts';
+import { cloudTimeoutMs, timeoutFor } from '../cloud/hardware.ts';
 import { addRestartSteps, type Restarted } from '../create/restart-steps.ts';
 import { handOverStep } from '../hand-over.ts';
 import { assetsOf } from '../stages/files.ts';
@@ -12,7 +12,7 @@ import type { StoredCluster } from '../stored-cluster.ts';
 import type { StartResult } from './api.ts';
 import { holdLocal } from './hold.ts';
 
-export function startCluster(cluster: StoredCluster, options: WaitOptions = {}): Promise<StartResult> {
+export async function startCluster(cluster: StoredCluster, options: WaitOptions = {}): Promise<StartResult> {
   const start = async (context: RunContext): Promise<StartResult> => {
     await requireUnexpired(cluster);
     await cluster.provider.checkHost();
@@ -24,7 +24,12 @@ export function startCluster(cluster: StoredCluster, options: WaitOptions = {}):
     return { name, server, started: running.filter((machine) => !runningMachines.includes(machine)), lost };
   };
   if (!cluster.provider.cloud) return holdLocal(cluster, 'start', options, (_, context) => start(context));
-  return whileHeld(cluster, ['created'], { ...options, timeoutMs: options.timeoutMs ?? cloudTimeoutMs }, start);
+  return whileHeld(
+    cluster,
+    ['created'],
+    { ...options, timeoutMs: options.timeoutMs ?? (await timeoutFor(cluster, cloudTimeoutMs)) },
+    start,
+  );
 }
 
 /**

@@ -1,5 +1,5 @@
 // Part of the library's contract. Nothing here may name an internal type.
-import type { WaitOptions } from '../api.ts';
+import type { ErasedDisk, WaitOptions } from '../api.ts';
 
 export interface SnapshotInfo {
   name: string;
@@ -42,6 +42,8 @@ export interface RestorePlan {
   lostChanges: LostChange[] | null;
   /** The control planes that have lost Kubernetes, and get it anew. */
   reinstalled: string[];
+  /** Present if that erases any disk of the user's. */
+  erases?: ErasedDisk[] | undefined;
 }
 
 export interface LostChange {

@@ -1,5 +1,6 @@
 import type { Task } from '../../base/events.ts';
 import type { Change } from '../change/change.ts';
+import { erasureText } from '../cloud/erase.ts';
 import type { LostChange, RestorePlan } from './api.ts';
 import { changesBetween, objectsIn, readObjects } from './objects.ts';
 import { bestSource } from './source.ts';
@@ -30,10 +31,11 @@ export function lossText(time: string, changes: LostChange[] | null): string[] {
   ];
 }
 
-export function planText({ cluster, snapshot, lostChanges, reinstalled }: RestorePlan): string {
+export function planText({ cluster, snapshot, lostChanges, reinstalled, erases }: RestorePlan): string {
   return [
     `Restoring ${snapshot.name} stops the API of ${cluster} for a while, and replaces etcd's data.`,
     ...(reinstalled.length > 0 ? [`Kubernetes is installed anew on ${reinstalled.join(', ')}.`] : []),
+    ...(erases ? [erasureText(erases)] : []),
     ...lossText(snapshot.createdAt, lostChanges),
   ].join('\n');
 }

@@ -5,6 +5,8 @@ import { compareVersions, minorOf } from '../../spec/versions.ts';
 import { remakeVolumes } from '../apply/volumes.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { noteVersion } from '../change/versions.ts';
+import { disksToErase } from '../cloud/erase.ts';
+import { bootAll } from '../cloud/hardware.ts';
 import { machinesOf, plannedMachines } from '../machines.ts';
 import { startMachines } from '../power/start.ts';
 import type { ClusterRecord } from '../record.ts';
@@ -56,15 +58,19 @@ async function restore(
     Promise.all([findLostNodes(change, diskless, task), local ? null : lostChanges(change, snapshot, task)]),
   );
   const reinstalled = lost.map((node) => node.name);
-  if (!local && !(await confirm?.({ cluster: cluster.record.name, snapshot: info, lostChanges: changes, reinstalled })))
+  const erases = await disksToErase(cluster.provider, { made: reinstalled }, quietTask(context.signal));
+  const plan = { cluster: cluster.record.name, snapshot: info, lostChanges: changes, reinstalled };
+  if (!local && !(await confirm?.({ ...plan, ...(erases.length > 0 && { erases }) })))
     throw new SlipwayError('declined', 'The restore was not confirmed, so nothing was changed.', {
       kind: 'interrupted',
     });
 
   // The restored Lease counts the operations up to the snapshot, of which a folder from a backup may have missed some.
   await cluster.update({ revision: Math.max(cluster.record.revision ?? 0, snapshot.cluster.revision ?? 0) });
+  await bootAll(cluster, reinstalled, context);
   const revision = await change.withAssets(version, async (assets) => {
-    const bare = await reinstall(change, assets, lost);
+    const placed = assets.inputs.topology.nodes.filter((node) => reinstalled.includes(node.name));
+    const bare = await reinstall(change, assets, placed);
     return restoreEtcd(change, snapshot, assets, bare);
   });
   if (controlPlaneVersions(cluster.record).length > 1) {

@@ -40,7 +40,7 @@ export async function findResumable({ spec, folder }: Wanted, settings: Settings
 }
 
 /** A login that has failed or expired must not stand in the way of finishing a cloud's cluster. */
-function withLoginOf(wanted: ClusterSpec, record: ClusterRecord): ClusterRecord {
+export function withLoginOf(wanted: ClusterSpec, record: ClusterRecord): ClusterRecord {
   const { state, spec, askedSpec } = record;
   if (state !== 'creating' || !askedSpec || !differsInAccessOnly(spec, wanted)) return record;
   const { provider } = wanted;

@@ -33,7 +33,9 @@ export async function drawUp(
     if (!isOpen || !provider.settle) return known;
     return runStep(context, {
       id: 'settle',
-      title: provider.cloud ? 'Check that the cloud can make the cluster' : 'Check the hosts',
+      title: provider.cloud
+        ? `Check that ${provider.cloud.hardware ? 'the machines can be made' : 'the cloud can make the cluster'}`
+        : 'Check the hosts',
       failure: 'infrastructure',
       run: async (task) => (await provider.settle?.(task)) ?? known,
     });

@@ -1,4 +1,5 @@
 import { type AddressInfo, createServer } from 'node:net';
+import { hasCloudBalancer } from '../../assets/cloud-balancer.ts';
 import type { Assets } from '../../assets/graph.ts';
 import { adminClient, clusterCa, superAdminClient } from '../../assets/pki.ts';
 import { apiUrl, publicApiUrl } from '../../assets/topology.ts';
@@ -6,6 +7,7 @@ import { trusted } from '../../assets/trust.ts';
 import type { Emit } from '../../base/events.ts';
 import { type KubeconfigEntry, kubeconfigText } from '../../kube/kubeconfig.ts';
 import { reachedAt } from '../../spec/addresses.ts';
+import { nodesOf } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterRecord } from '../record.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
@@ -17,9 +19,11 @@ export async function plannedServer(record: ClusterRecord): Promise<string | und
   const { address, port, endpoint, virtualAddress } = spec.networking.apiServer;
   if (machineOrigin(spec) === 'local')
     return apiUrl({ address: reachedAt(address), port: port || plannedPort(record) || (await freePort()) });
-  if (spec.addresses)
+  if (spec.addresses && hasCloudBalancer(spec))
     return (spec.addresses.public ? spec.addresses.public.name : spec.addresses.api) && publicApiUrl(spec);
-  return (endpoint ?? virtualAddress ?? spec.controlPlane.hosts?.[0]?.address) ? publicApiUrl(spec) : undefined;
+  const [first] = nodesOf(spec);
+  const own = first && (first.host?.address ?? spec.addresses?.nodes[first.name]);
+  return (endpoint ?? virtualAddress ?? own) ? publicApiUrl(spec) : undefined;
 }
 
 /** 0 if there is none. */

@@ -6,6 +6,7 @@ import { machineStates } from '../apply/observe.ts';
 import { restoreHint } from '../apply/preconditions.ts';
 import { replaceLostNodes } from '../apply/repair.ts';
 import type { Change } from '../change/change.ts';
+import { disksToErase } from '../cloud/erase.ts';
 import { startMachines } from '../power/start.ts';
 
 /** With a control plane missing, stopping another would cost the quorum. So it is brought back first, if `mayRestore`. */
@@ -29,7 +30,9 @@ export async function requireAllMachines(change: Change, { mayRestore }: { mayRe
   const restorable = mayRestore ? lost.filter((machine) => controlPlanes.includes(machine)) : [];
   if (restorable.length * 2 >= controlPlanes.length)
     throw refusal(`Without ${someOf(restorable)}, etcd has no quorum.`, restoreHint(name));
-  if (restorable.length < lost.length)
+  // An upgrade asks no questions.
+  const erased = await disksToErase(cluster.provider, { replaced: restorable }, quietTask(context.signal));
+  if (restorable.length < lost.length || erased.length > 0)
     throw refusal(`The cluster has lost ${someOf(lost)}.`, `"slipway apply --name ${name}" replaces what is lost.`);
 
   if (stopped.length > 0) await startMachines(change).then(() => change.reconnect());

@@ -45,6 +45,12 @@ export class SshKeys {
     return (await readIfPresent(this.pinFile(machine)))?.slice('* '.length).trim();
   }
 
+  /** Whether the machine has been given a host key of its own. */
+  async isMet(machine: string): Promise<boolean> {
+    const [pinned, first] = await Promise.all([this.pinned(machine), readIfPresent(`${this.firstFile(machine)}.pub`)]);
+    return pinned !== undefined && pinned !== bareKey(first ?? '');
+  }
+
   pin(machine: string, publicKey: string): Promise<void> {
     return writeAtomically(this.pinFile(machine), `* ${publicKey}\n`);
   }

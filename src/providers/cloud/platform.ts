@@ -58,12 +58,16 @@ export interface OwnHardware {
   readonly bootLimitMs?: number;
   /** Set where a machine's disk outlives it. Its node is then cleared over SSH before `removeMachine` or `destroy`. */
   readonly keepsDisks?: boolean;
+  /** False for a machine that `restart` cannot reach. It is rebooted over SSH. */
+  canRestart?(name: string): boolean;
   /** Asked about once a second while a machine is awaited. It throws only if the machine is known never to come. */
   sight?(name: string, task: Task): Promise<Sighting>;
   /** The machine has taken a login, and no longer has the host key of its user data. Told at every meeting. */
   met?(name: string, task: Task): Promise<void>;
   /** What `ensureMachine` would erase for these machines or, with `anew`, would after `removeMachine`. Works offline. */
   erasures?(names: readonly string[], options: { anew: boolean }, task: Task): Promise<Erasure[]>;
+  /** What the platform knows of the cluster, for a log bundle, as text by file name. */
+  evidence?(task: Task): Promise<Record<string, string>>;
   /**
    * Ends servers and sessions. Called whenever no call is in progress and no machine is awaited, so also between the
    * steps of one operation. A later call opens what it needs anew.

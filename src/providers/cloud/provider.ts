@@ -2,13 +2,15 @@ import { join } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
 import { linkOrCopy } from '../../base/files.ts';
 import { findProgram } from '../../base/programs.ts';
+import { premisesOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
-import type { CloudMachines } from '../cloud-machines.ts';
+import type { CloudMachines, Hardware } from '../cloud-machines.ts';
 import { hostProfileIn } from '../host-profile.ts';
 import { type ClusterOnHost, type Provider, programsIn } from '../provider.ts';
 import { clientMissing } from '../ssh/failures.ts';
 import { tunnel } from '../ssh/tunnel.ts';
 import { assumedTraits } from '../survey.ts';
+import { InUse } from './in-use.ts';
 import type { Platform } from './platform.ts';
 import { architectureOf, Site } from './site.ts';
 
@@ -21,44 +23,54 @@ export function cloudProvider(cluster: ClusterOnHost, open: (spec: ClusterSpec) 
     opened ??= open(spec).then((platform) => new Site(cluster, spec, platform));
     return opened;
   };
-  const platform = async (): Promise<Platform> => (await site()).platform;
-  const ifUsed = async (): Promise<Platform | undefined> =>
-    (await (await site()).mayExist()) ? platform() : undefined;
+  const inUse = new InUse(async () => (await opened)?.platform.close?.());
+  const using = <T>(work: (site: Site) => T | Promise<T>): Promise<T> => inUse.during(async () => work(await site()));
+  const ifUsed = <T>(work: (platform: Platform) => Promise<T> | undefined): Promise<T | undefined> =>
+    using(async (site) => ((await site.mayExist()) ? work(site.platform) : undefined));
   const hostProgram = (program: string, version: string): string => join(programsIn(folder), version, 'bin', program);
   const nothing = async (): Promise<void> => {};
 
+  const hardware: Hardware = {
+    bootLimitMs: async () => (await site()).platform.bootLimitMs,
+    erasures: (names, options, task) => using(({ platform }) => platform.erasures?.(names, options, task) ?? []),
+    boot: (names, limitMs, task) => using((site) => site.bootMachines(names, limitMs, task)),
+    withAddresses: async (other) => (await site()).leases.addTo(other),
+    toClear: async () => (await site()).toClear(),
+  };
+  const isOwn = spec !== undefined && premisesOf(spec) !== undefined;
   const cloud: CloudMachines = {
-    whereabouts: async () => (await platform()).whereabouts(),
-    planned: () => site().then(({ spec, platform }) => ({ ...spec, addresses: platform.plannedAddresses() })),
-    plan: async (task) => (await (await platform()).plan(task)).filter(({ kind }) => kind !== 'machine'),
-    drift: async (task) => (await site()).drift(task),
-    mend: async (drift, task) => (await site()).mend(drift, task),
-    policy: async () => (await platform()).policy?.(),
-    dnsRecords: async () => (spec?.addresses && (await platform()).dnsRecords?.(spec.addresses)) ?? [],
-    template: async (pools, task) => (await site()).template(pools, task),
-    makeNetwork: async (task) => (await site()).makeNetwork(task),
-    makeMachines: async (pools, task) => (await site()).makeMachines(pools, task),
-    pools: async (task) => (await platform()).selfScaling?.list(task) ?? [],
-    ensurePool: async (name, config, capacity, task) => (await site()).ensurePool(name, config, capacity, task),
-    removePool: async (name, task) => (await platform()).removePool(name, task),
-    owned: async (task) => (await ifUsed())?.owned(task) ?? [],
-    volumes: async (task) => (await ifUsed())?.volumes?.(task) ?? [],
+    ...(isOwn && { hardware }),
+    whereabouts: () => using(({ platform }) => platform.whereabouts()),
+    planned: () => using((site) => site.placed(site.platform.plannedAddresses())),
+    plan: (task) => using(async ({ platform }) => (await platform.plan(task)).filter(({ kind }) => kind !== 'machine')),
+    drift: (task) => using((site) => site.drift(task)),
+    mend: (drift, task) => using((site) => site.mend(drift, task)),
+    policy: () => using(({ platform }) => platform.policy?.()),
+    dnsRecords: async () => (spec?.addresses && (await site()).platform.dnsRecords?.(spec.addresses)) ?? [],
+    template: (pools, task) => using((site) => site.template(pools, task)),
+    makeNetwork: (task) => using((site) => site.makeNetwork(task)),
+    makeMachines: (pools, task) => using((site) => site.makeMachines(pools, task)),
+    pools: (task) => using(({ platform }) => platform.selfScaling?.list(task) ?? []),
+    ensurePool: (name, config, capacity, task) => using((site) => site.ensurePool(name, config, capacity, task)),
+    removePool: (name, task) => using(({ platform }) => platform.removePool(name, task)),
+    owned: async (task) => (await ifUsed((platform) => platform.owned(task))) ?? [],
+    volumes: async (task) => (await ifUsed((platform) => platform.volumes?.(task))) ?? [],
   };
   const throughControlPlane: Provider['dial'] = (host, port) =>
-    tunnel(async (signal) => (await site()).hosts.anyControlPlane(signal), host, port);
+    tunnel((signal) => using(({ hosts }) => hosts.anyControlPlane(signal)), host, port);
   return {
     cloud,
     async checkHost(): Promise<void> {
       for (const program of ['ssh', 'ssh-keygen'])
         if (!(await findProgram(program, settings.env))) throw clientMissing();
     },
-    settle: async (task) => ({ ...(await site()).spec, addresses: await (await platform()).settle(task) }),
+    settle: (task) => using(async (site) => site.placed(await site.platform.settle(task))),
     target: async () => ({ architecture: architectureOf(spec) }),
     machineTraits: async () => (await hostProfileIn(folder).read())?.traits ?? assumedTraits,
     reserve: async () => 0,
     releaseReserved: nothing,
     async observe(task): ReturnType<Provider['observe']> {
-      const machines = await (await platform()).machines(task);
+      const machines = await using(({ platform }) => platform.machines(task));
       const those = (running: boolean): string[] =>
         machines.flatMap((one) => (one.running === running ? one.name : []));
       return { runningMachines: those(true), stoppedMachines: those(false), portsPublished: true };
@@ -67,20 +79,18 @@ export function cloudProvider(cluster: ClusterOnHost, open: (spec: ClusterSpec) 
     // Each machine sees to what it needs.
     ensureNetwork: nothing,
     ensurePorts: async () => [],
-    ensureMachine: async ({ name }, _network, task) => (await site()).ensureMachine(name, task),
-    async machine(name, signal): ReturnType<Provider['machine']> {
-      const found = await site();
-      return (await found.hosts.connect(found.node(name), signal)).machine(name);
-    },
-    instance: async (instance, signal) => (await site()).hosts.enter(instance, signal),
+    ensureMachine: ({ name }, _network, task) => using((site) => site.ensureMachine(name, task)),
+    machine: (name, signal) => using(async (site) => (await site.hosts.connect(site.node(name), signal)).machine(name)),
+    instance: (instance, signal) => using(({ hosts }) => hosts.enter(instance, signal)),
     hostProgram,
     // The user's SSH config may know a way to a private cluster.
     ...(spec?.addresses && !spec.addresses.public && { dial: throughControlPlane }),
-    removeMachine: async (name, task) => (await site()).removeMachine(name, task),
-    rebootMachine: async (name, task) => (await site()).reboot(name, task),
-    requireReachable: async (task) => void (await (await ifUsed())?.machines(task)),
+    ...(isOwn && { evidence: async (task) => (await ifUsed((platform) => platform.evidence?.(task))) ?? {} }),
+    removeMachine: (name, task) => using((site) => site.removeMachine(name, task)),
+    rebootMachine: (name, task) => using((site) => site.reboot(name, task)),
+    requireReachable: async (task) => void (await ifUsed((platform) => platform.machines(task))),
     async destroy(task, keeps): Promise<void> {
-      if (spec) return (await ifUsed())?.destroy(task, keeps);
+      if (spec) return ifUsed((platform) => platform.destroy(task, keeps));
       const message = `The folder of ${cluster.name} was gone, and with it where the cluster is. Its resources are left; their tags name ${cluster.id}.`;
       task.emit({ type: 'warning', code: 'machines-left', message });
     },

@@ -6,20 +6,25 @@ import { finishAll } from '../../base/wait.ts';
 import { namedNodes, providerIdFile, selfScalingPools } from '../../spec/cloud.ts';
 import type { NodeSpec } from '../../spec/nodes.ts';
 import type { CloudAddresses, ClusterSpec } from '../../spec/spec.ts';
-import type { PoolConfigs, ResourceChange, Template } from '../cloud-machines.ts';
+import type { Booted, PoolConfigs, ResourceChange, Template } from '../cloud-machines.ts';
 import { hostProfileIn } from '../host-profile.ts';
 import { runInline } from '../inline.ts';
 import type { ClusterOnHost, Machine } from '../provider.ts';
 import { checkSystem } from '../ssh/host-checks.ts';
+import { reboot } from '../ssh/reboot.ts';
 import { type HostFacts, surveyHost, traitsOf } from '../survey.ts';
-import { CloudHosts } from './hosts.ts';
+import { eachAlone } from './arrivals.ts';
+import { CloudHosts, notMade } from './hosts.ts';
 import { SshKeys } from './keys.ts';
+import { Leases } from './leases.ts';
 import type { FirstBoot, Guest, Platform } from './platform.ts';
 import { userData, withHostKey, withLogin } from './user-data.ts';
+import { requireFree, requireOnLink, type Surveyed } from './virtual-addresses.ts';
 
 /** Makes a cluster's machines on a platform, and gets them ready for the installer. */
 export class Site {
   readonly hosts: CloudHosts;
+  readonly leases: Leases;
   private readonly keys: SshKeys;
   private shared: Promise<unknown> | undefined;
 
@@ -29,7 +34,8 @@ export class Site {
     readonly platform: Platform,
   ) {
     this.keys = new SshKeys(`${cluster.folder}/ssh`, cluster.settings.env);
-    this.hosts = new CloudHosts(spec, platform, this.keys, cluster.settings);
+    this.leases = new Leases(cluster.folder);
+    this.hosts = new CloudHosts(spec, platform, this.keys, this.leases, cluster.settings);
   }
 
   node(name: string): NodeSpec {
@@ -57,7 +63,45 @@ export class Site {
 
   async makeNetwork(task: Task): Promise<ClusterSpec> {
     await this.keys.own(task);
-    return { ...this.spec, addresses: await this.platform.ensureShared(task) };
+    return this.placed(await this.platform.ensureShared(task));
+  }
+
+  /** The spec with these addresses, and with those that the platform cannot know. */
+  placed(addresses: CloudAddresses): ClusterSpec {
+    const known = this.platform.sight && this.spec.addresses?.nodes;
+    return { ...this.spec, addresses: { ...addresses, nodes: { ...known, ...addresses.nodes } } };
+  }
+
+  /** On the user's own hardware, in place of `makeMachines`. The first time, it must be asked for every node. */
+  async bootMachines(names: readonly string[], limitMs: number, task: Task): Promise<Booted> {
+    await this.ensureShared(task);
+    const profile = hostProfileIn(this.cluster.folder);
+    // Nothing is installed before there is a profile.
+    const isFree = !(await profile.read());
+    const nodes = names.map((name) => this.node(name));
+    const { arrived, failure } = await eachAlone(nodes, task, async (node, own): Promise<Surveyed> => {
+      const machine = await this.hosts.patiently(node, limitMs, own, async (limited) => {
+        await this.start(node, limited);
+        return this.hosts.logIn(node, limited, { isFree });
+      });
+      const facts = await this.survey(machine, own);
+      requireOnLink(this.spec, node, facts);
+      await this.leases.complete(node.name, this.spec, facts);
+      return { machine, facts };
+    });
+    if (isFree && !failure) {
+      const all = [...arrived.values()];
+      await requireFree(this.spec, all, task);
+      await profile.write({ architecture: architectureOf(this.spec), traits: traitsOf(all.map(({ facts }) => facts)) });
+    }
+    return { up: names.filter((name) => arrived.has(name)), failure };
+  }
+
+  /** Those whose disks outlive them, and on which slipway has been. */
+  async toClear(): Promise<string[]> {
+    const names = this.platform.keepsDisks ? namedNodes(this.spec).map(({ name }) => name) : [];
+    const met = await Promise.all(names.map((name) => this.keys.isMet(name)));
+    return names.filter((_, index) => met[index]);
   }
 
   /** Pools come last, or their machines could take an address that is meant for another. */
@@ -77,6 +121,8 @@ export class Site {
 
   async ensureMachine(name: string, task: Task): Promise<Machine> {
     const node = this.node(name);
+    // Only `bootMachines` follows the question whether a disk may be erased.
+    if (this.platform.erasures && !(await this.platform.hasMachine(name, task))) throw notMade(name, this.spec.name);
     await this.ensureShared(task);
     const { providerId } = await this.start(node, task);
     const machine = await this.hosts.meet(node, task);
@@ -103,6 +149,10 @@ export class Site {
   async drift(task: Task): Promise<ResourceChange[]> {
     const [changes, machines] = await Promise.all([this.platform.plan(task), this.platform.machines(task)]);
     const runs = (name: string): boolean => machines.some((one) => one.name === name && one.running);
+    for (const node of namedNodes(this.spec).filter(({ name }) => this.platform.sight && runs(name))) {
+      const move = await this.hosts.move(node, task).catch(() => task.signal.throwIfAborted());
+      if (move) task.emit({ type: 'warning', code: move.code, message: `${move.message} ${move.hint}` });
+    }
     // A self-scaling pool is planned by its capacity.
     return changes.filter(({ kind, machine }) => (machine ? runs(machine) : kind !== 'scale-set'));
   }
@@ -121,9 +171,13 @@ export class Site {
   }
 
   async reboot(name: string, task: Task): Promise<Machine> {
-    await this.hosts.leave(this.node(name));
+    const node = this.node(name);
+    const leave = (): Promise<void> => this.hosts.leave(node);
+    const open = async (): Promise<Machine> => (await this.hosts.connect(node, task.signal)).machine(name);
+    if (this.platform.canRestart?.(name) === false) return reboot({ target: name, open, leave }, task);
+    await leave();
     await this.platform.restart(name, task);
-    return this.hosts.meet(this.node(name), task);
+    return this.hosts.meet(node, task);
   }
 
   async removeMachine(name: string, task: Task): Promise<void> {
@@ -131,6 +185,7 @@ export class Site {
     if (node) await this.hosts.leave(node);
     await this.platform.removeMachine(name, task);
     await this.keys.forget(name);
+    await this.leases.release(name);
   }
 
   private async scale(pool: string, boot: FirstBoot, capacity: number | undefined, task: Task): Promise<void> {
@@ -152,7 +207,10 @@ export class Site {
     const boot = await this.firstBoot([node], new Map(), await this.platform.guest(task), task);
     // One that a template made is there, but has never been met.
     const isKnown = (await this.keys.pinned(name)) && (await this.platform.hasMachine(name, task));
-    if (!isKnown) await this.keys.pin(name, (await this.keys.first(name, task)).publicKey);
+    if (!isKnown) {
+      await this.leases.release(name);
+      await this.keys.pin(name, (await this.keys.first(name, task)).publicKey);
+    }
     return this.platform.ensureMachine(name, boot, task);
   }
 

@@ -2,9 +2,7 @@ import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { run } from '../../base/process.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
-import type { NodeSpec } from '../../spec/nodes.ts';
 import type { Machine } from '../provider.ts';
-import { type Hosts, targetOf } from './hosts.ts';
 
 /** Containers share their host's boot_id, so the start of the first process counts too. */
 const bootMark = "cat /proc/sys/kernel/random/boot_id && cut -d ' ' -f 22 /proc/1/stat";
@@ -12,16 +10,22 @@ const bootMark = "cat /proc/sys/kernel/random/boot_id && cut -d ' ' -f 22 /proc/
 /** A connection to a host that has gone down may stay silent for long. */
 const answerWithinMs = 10_000;
 
+interface Way {
+  /** For messages. */
+  target: string;
+  open(): Promise<Machine>;
+  leave(): Promise<void>;
+}
+
 /** Has a host reboot, and waits until it takes logins in its next boot. */
-export async function reboot(hosts: Hosts, node: NodeSpec, task: Task): Promise<Machine> {
-  const target = targetOf(node);
+export async function reboot({ target, open, leave }: Way, task: Task): Promise<Machine> {
   const markOf = (machine: Machine, signal: AbortSignal): Promise<string> =>
     run(machine.wrap(['sh', '-c', bootMark]), {
       task: { ...task, signal },
       env: machine.env,
       purpose: `ask ${target}`,
     });
-  const old = await hosts.machine(node, task.signal);
+  const old = await open();
   const before = await markOf(old, task.signal);
   // Through a timer, so that the answer gets out before sshd ends.
   const timer = ['--on-active=1', '--timer-property=AccuracySec=100ms'];
@@ -30,12 +34,12 @@ export async function reboot(hosts: Hosts, node: NodeSpec, task: Task): Promise<
 
   const probe = async (): Promise<Machine | Pending> => {
     try {
-      const machine = await hosts.machine(node, task.signal);
+      const machine = await open();
       const mark = await markOf(machine, AbortSignal.any([task.signal, AbortSignal.timeout(answerWithinMs)]));
       return mark === before ? new Pending(`${target} to go down`) : machine;
     } catch (error) {
       task.signal.throwIfAborted();
-      await hosts.leave(node);
+      await leave();
       return new Pending(`${target} to come back (${messageOf(error).split('\n')[0]})`);
     }
   };

@@ -142,7 +142,9 @@ class SshProvider implements Provider {
   }
 
   rebootMachine(name: string, task: Task): Promise<Machine> {
-    return reboot(this.hosts, this.node(name), task);
+    const node = this.node(name);
+    const open = (): Promise<Machine> => this.hosts.machine(node, task.signal);
+    return reboot({ target: targetOf(node), open, leave: () => this.hosts.leave(node) }, task);
   }
 
   /** The hosts have been cleared by now, which takes knowing what a node is. */

@@ -42,9 +42,10 @@ export interface CloudDescription<Api> extends AsItIs, Patience {
   appended?: Record<string, string>;
   /** After a machine has been made or found, and before anyone logs in. */
   afterMachine?(machine: string, step: Step<Api>): Promise<void>;
-  /** See `OwnHardware`, as for the next two. */
+  /** See `OwnHardware`, as for the next three. */
   sight?(machine: string, call: Call<Api>): Promise<Sighting>;
   met?(machine: string, call: Call<Api>): Promise<void>;
+  evidence?(call: Call<Api>): Promise<Record<string, string>>;
   /** Signs out. The next call has `connect` called again. */
   close?(api: Api): Promise<void>;
   /** After a machine has gone with its parts, for what of it is left in shared resources. */

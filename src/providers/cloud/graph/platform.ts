@@ -51,6 +51,7 @@ export function graphPlatform<Api>(cluster: ClusterOnHost, spec: ClusterSpec, cl
     ...(cloud.bootLimitMs && { bootLimitMs: cloud.bootLimitMs }),
     ...(sight && { sight: (name, task) => ask(task, (call) => sight(name, call)) }),
     ...(met && { met: (name, task) => ask(task, (call) => met(name, call)) }),
+    evidence: async (task) => (cloud.evidence && (await ask(task, async (call) => cloud.evidence?.(call)))) ?? {},
     async close(): Promise<void> {
       if (!cloud.close) return;
       const open = connected;
