@@ -25,6 +25,17 @@ export async function fetchRelease(options: FetchOptions = {}): Promise<FetchRes
   return { kubernetes: release.version, source };
 }
 
+/** Gives the folder of all that bare-metal hosts boot, apart from their OS image. */
+export function fetchInstaller(options: ProgressOptions & EnvironmentOptions): Promise<string> {
+  return runStep(runContextOf(options), {
+    id: 'fetch/installer',
+    title: "Build the installer from Debian's packages",
+    failure: 'infrastructure',
+    run: async (task) =>
+      (await import('../release/installer/installer.ts')).obtainInstaller(settingsFrom(options.env), task),
+  });
+}
+
 export async function withNoCluster(named: ClusterSpec['provider'], settings: Settings): Promise<Provider> {
   const open = providers[await chooseProvider(named, settings)];
   return open({ id: '', name: '', folder: '', settings });

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { hostAndPort } from '../../spec/subnet.ts';
 import { erasing } from '../confirm.ts';
 import { commandGroup } from '../groups.ts';
@@ -51,8 +51,16 @@ export function addLifecycleCommands(program: Command): void {
     .command('fetch')
     .description('Download all that a cluster needs into the cache')
     .option('--kubernetes <version>', 'a minor such as 1.34, or an exact version')
-    .option('--provider <provider>', 'whose machines it is for (default: as for create)');
-  options.withOutput(options.withProgress(fetch)).action(fetchRelease);
+    .option('--provider <provider>', 'whose machines it is for (default: as for create)')
+    .addOption(
+      new Option('--installer', 'only the installer that bare-metal hosts boot, and dnsmasq').conflicts([
+        'kubernetes',
+        'provider',
+      ]),
+    );
+  options
+    .withOutput(options.withProgress(fetch))
+    .action((flags: Flags & { installer?: boolean }) => (flags.installer ? fetchInstaller : fetchRelease)(flags));
 }
 
 function asOperation(command: Command, timeout: string): Command {
@@ -118,4 +126,9 @@ async function fetchRelease(flags: Flags & { kubernetes?: string; provider?: str
     result,
     () => `Kubernetes ${result.kubernetes} is ${result.source === 'cache' ? 'already ' : ''}in the cache.`,
   );
+}
+
+async function fetchInstaller(flags: Flags): Promise<void> {
+  const folder = await showing(flags, (await import('../../operations/fetch.ts')).fetchInstaller);
+  printResult(flags, { folder }, () => `The installer is in ${folder}.`);
 }

@@ -82,7 +82,7 @@ export interface NetbootOptions {
   port: number;
   /** Of all hosts that may be offered by PXE. With none, dnsmasq is not run and no rights are needed. */
   pxeMacs: readonly string[];
-  /** Gives each host the same URL in every run, so that an installer outlives a restart of slipway. */
+  /** Gives each host the same URL in every run, so that a copy of its ISO stays good. */
   secret?: string | undefined;
 }
 
