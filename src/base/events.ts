@@ -31,7 +31,24 @@ export function quietTask(signal: AbortSignal = new AbortController().signal): T
   return { signal, emit: () => {}, progress: () => {}, debug: () => {} };
 }
 
+/**
+ * Aborts after `ms`, or with `outer`. Node.js 20 collects an `AbortSignal.timeout` to which only an `AbortSignal.any`
+ * refers, and then it never fires.
+ */
+export function timeLimit(ms: number, outer?: AbortSignal): AbortSignal {
+  const limit = new AbortController();
+  setTimeout(() => limit.abort(new DOMException(`no answer within ${ms / 1000} s`, 'TimeoutError')), ms).unref();
+  return outer ? AbortSignal.any([outer, limit.signal]) : limit.signal;
+}
+
+const briefMs = 120_000;
+
+/** For a question to a machine outside any step, where no other limit holds. It has two minutes. */
+export function briefTask(signal?: AbortSignal): Task {
+  return quietTask(timeLimit(briefMs, signal));
+}
+
 /** For work that must end in good order even when its task is stopped. It has two minutes. */
 export function uninterrupted(task: Task): Task {
-  return { ...task, signal: AbortSignal.timeout(120_000) };
+  return { ...task, signal: timeLimit(briefMs) };
 }

@@ -80,7 +80,7 @@ export function attempt(command: Command, options: RunOptions = {}): Promise<Out
     child.on('close', (code, signal) => {
       task?.signal.removeEventListener('abort', stop);
       if (stderr.trim()) task?.debug(stderr.trim());
-      if (task?.signal.aborted) reject(task.signal.reason);
+      if (task?.signal.aborted) reject(stopFailure(program, task.signal.reason, options));
       else resolve(Promise.resolve(written).then(() => ({ exitCode: exitCodeOf(code, signal), stdout, stderr })));
     });
   });
@@ -90,10 +90,24 @@ export function attempt(command: Command, options: RunOptions = {}): Promise<Out
 export async function run(command: Command, options: RunOptions = {}): Promise<string> {
   const { exitCode, stdout, stderr } = await attempt(command, options);
   if (exitCode === 0) return stdout;
-  const complaint = stderr.trim().split('\n').slice(-8).join('\n') || `exit code ${exitCode}`;
-  throw new SlipwayError('command-failed', `Could not ${options.purpose ?? `run ${command[0]}`}: ${complaint}`, {
-    kind: options.failure ?? 'other',
-  });
+  const complaint = stderr.trim().split('\n').slice(-8).join('\n') || meaningOf(exitCode, command[0]);
+  throw couldNot('command-failed', command[0], complaint, options);
+}
+
+function meaningOf(exitCode: number, program: string): string {
+  // An ssh that shares a connection says nothing when that ends.
+  if (program === 'ssh' && exitCode === 255) return 'the SSH connection was lost';
+  return exitCode === 137 ? 'it was killed, or its machine stopped (exit code 137)' : `exit code ${exitCode}`;
+}
+
+function couldNot(code: string, program: string, reason: string, { purpose, failure }: RunOptions): SlipwayError {
+  return new SlipwayError(code, `Could not ${purpose ?? `run ${program}`}: ${reason}`, { kind: failure ?? 'other' });
+}
+
+/** A time limit does not know what it cut short. */
+function stopFailure(program: string, reason: unknown, options: RunOptions): unknown {
+  const isLate = reason instanceof DOMException && reason.name === 'TimeoutError';
+  return isLate ? couldNot('no-answer', program, reason.message, options) : reason;
 }
 
 /** Hands the terminal to a command and gives its exit code. */

@@ -4,6 +4,7 @@ import { type BootRole, bootDocument, bootRoles, isFounder, singleNodeRole } fro
 import { cloudInit, type DocumentFormat, ignition } from '../assets/boot/formats.ts';
 import type { Assets } from '../assets/graph.ts';
 import { messageOf, SlipwayError } from '../base/errors.ts';
+import { timeLimit } from '../base/events.ts';
 import { readIfPresent, writeAtomically } from '../base/files.ts';
 import { Applier } from '../kube/apply.ts';
 import type { Release } from '../release/releases.ts';
@@ -131,7 +132,7 @@ async function registerToken(cluster: StoredCluster, assets: Assets, context: Ru
       const client = await cluster.connect();
       try {
         await client.text('GET', '/version', { signal: task.signal, timeoutMs: 5000 });
-        const signal = AbortSignal.any([task.signal, AbortSignal.timeout(60_000)]);
+        const signal = timeLimit(60_000, task.signal);
         await new Applier(client).applyAll(objects, { ...task, signal });
       } catch (error) {
         task.signal.throwIfAborted();

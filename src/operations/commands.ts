@@ -1,5 +1,5 @@
 import { SlipwayError } from '../base/errors.ts';
-import { quietTask } from '../base/events.ts';
+import { briefTask, quietTask } from '../base/events.ts';
 import { exists } from '../base/files.ts';
 import type { Command } from '../base/process.ts';
 import type { Machine } from '../providers/provider.ts';
@@ -71,7 +71,7 @@ export async function runningNodes(cluster: StoredCluster, nodes: readonly strin
 async function requireRunning({ provider, record }: StoredCluster, names: string[]): Promise<void> {
   // Of any other machine, the failure to log in says more.
   if (machineOrigin(record.spec) !== 'local') return;
-  const { runningMachines } = await provider.observe(quietTask());
+  const { runningMachines } = await provider.observe(briefTask());
   const stopped = names.find((name) => !runningMachines.includes(name));
   if (!stopped) return;
   throw new SlipwayError('node-stopped', `${stopped} is not running.`, {

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { topologyOf } from '../assets/topology.ts';
 import { SlipwayError } from '../base/errors.ts';
-import type { Task } from '../base/events.ts';
+import { type Task, timeLimit } from '../base/events.ts';
 import { exists } from '../base/files.ts';
 import type { Json } from '../base/json.ts';
 import { StoredFile } from '../base/stored.ts';
@@ -131,9 +131,9 @@ export async function tryCensus(cluster: StoredCluster, signal?: AbortSignal): P
   const client = await cluster.connect().catch(() => undefined);
   if (!client) return undefined;
   // Elsewhere, a silent resolver and a missing route may each have to be waited out first.
-  const patience = AbortSignal.timeout(machineOrigin(cluster.record.spec) === 'local' ? 5000 : 10_000);
+  const patience = timeLimit(machineOrigin(cluster.record.spec) === 'local' ? 5000 : 10_000, signal);
   try {
-    return await takeCensus(cluster, client, signal ? AbortSignal.any([signal, patience]) : patience);
+    return await takeCensus(cluster, client, patience);
   } catch {
     signal?.throwIfAborted();
     return undefined;

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { messageOf } from '../base/errors.ts';
-import { quietTask } from '../base/events.ts';
+import { briefTask } from '../base/events.ts';
 import type { Json } from '../base/json.ts';
 import { settingsFrom } from '../base/settings.ts';
 import { ApiError, type KubeClient } from '../kube/client.ts';
@@ -59,7 +59,7 @@ export async function observe(cluster: StoredCluster, { isBrief = false } = {}):
   const planned = plannedMachines(record.spec);
   // A cloud is not asked, as that takes credentials.
   const isAsked = !isStaged && !cluster.provider.cloud;
-  const seen = isAsked ? await cluster.provider.observe(quietTask()) : undefined;
+  const seen = isAsked ? await cluster.provider.observe(briefTask()) : undefined;
   const isStopped = planned.length > 0 && seen?.runningMachines.length === 0;
   const isKnown = isStaged || isStopped || (isBrief && machineOrigin(record.spec) === 'local');
   const census = isKnown ? undefined : await tryCensus(cluster);

@@ -3,7 +3,7 @@ import type { AssetInputs } from '../../assets/graph.ts';
 import { etcdDataFolder, staticPodPatchesFolder } from '../../assets/kubeadm.ts';
 import { type PlacedNode, topologyOf } from '../../assets/topology.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
-import type { Task } from '../../base/events.ts';
+import { type Task, timeLimit } from '../../base/events.ts';
 import { attempt, run } from '../../base/process.ts';
 import { Pending, waitFor, within } from '../../base/wait.ts';
 import { deposeLeaders, readLeaders } from '../../kube/leaders.ts';
@@ -94,7 +94,7 @@ export async function stepDown(
   { etcd }: { etcd: boolean },
   task: Task,
 ): Promise<void> {
-  const brief = { ...task, signal: AbortSignal.any([task.signal, AbortSignal.timeout(5000)]) };
+  const brief = { ...task, signal: timeLimit(5000, task.signal) };
   const host = (await run(machine.wrap(['uname', '-n']), { task, env: machine.env })).trim();
   const leaders = (await readLeaders(change.client, brief).catch(() => [])).filter(({ holder }) =>
     holder.startsWith(`${host}_`),

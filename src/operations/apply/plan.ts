@@ -1,5 +1,5 @@
 import { topologyOf } from '../../assets/topology.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { briefTask, type Task } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import { hasDataDisks } from '../../spec/cloud.ts';
 import { type Device, deviceResource, devicesOf } from '../../spec/devices.ts';
@@ -53,7 +53,7 @@ export async function planCreation(request: Request, options: PlanOptions): Prom
   }
   const begun =
     cluster?.record.state === 'staged' ? undefined : cluster && (await findResumable(request, cluster.settings));
-  const running = (await begun?.provider.observe(quietTask()))?.runningMachines ?? [];
+  const running = (await begun?.provider.observe(briefTask()))?.runningMachines ?? [];
   const { nodes, balancer } = topologyOf(spec);
   const changes = [
     ...(machineOrigin(spec) === 'local' ? [changeOf('create', 'network', spec.name)] : []),

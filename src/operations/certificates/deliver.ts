@@ -1,5 +1,5 @@
 import { type FailureKind, SlipwayError } from '../../base/errors.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { briefTask, type Task } from '../../base/events.ts';
 import { finishAll, within } from '../../base/wait.ts';
 import { waitForApi } from '../../kube/waits.ts';
 import { sendKeys, servesApi } from '../../node/certificates.ts';
@@ -103,7 +103,7 @@ function servingAmong({ context }: Change, controlPlanes: Member[]): Promise<Mem
 /** The quorum may rest on a member whose API server is down. */
 async function deadEtcdFirst({ context }: Change, members: Member[]): Promise<Member[]> {
   const ask = ({ machine, node }: Member): Promise<unknown> =>
-    new Etcd(machine, [node.address]).statuses(quietTask(context.signal));
+    new Etcd(machine, [node.address]).statuses(briefTask(context.signal));
   const answers = await Promise.allSettled(members.map(ask));
   const dead = members.filter((_, index) => answers[index]?.status === 'rejected');
   return [...new Set([...dead, ...members])];

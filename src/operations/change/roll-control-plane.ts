@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Assets } from '../../assets/graph.ts';
 import { SlipwayError } from '../../base/errors.ts';
-import type { Task } from '../../base/events.ts';
+import { type Task, timeLimit } from '../../base/events.ts';
 import { run } from '../../base/process.ts';
 import { within } from '../../base/wait.ts';
 import { deposeLeaders, type Leader, readLeaders } from '../../kube/leaders.ts';
@@ -61,7 +61,7 @@ export async function restartGracefully(
 
 /** Knowing them only saves time, so an API that does not tell is no failure. */
 async function leadersOn({ client }: Change, { machine }: Member, task: Task): Promise<Leader[]> {
-  const brief = { ...task, signal: AbortSignal.any([task.signal, AbortSignal.timeout(3000)]) };
+  const brief = { ...task, signal: timeLimit(3000, task.signal) };
   const [leaders, host] = await Promise.all([
     readLeaders(client, brief).catch(() => []),
     run(machine.wrap(['uname', '-n']), { task, env: machine.env }),

@@ -1,6 +1,6 @@
 // What a delete does to the disks of persistent volumes, and how it says so.
 import { messageOf } from '../../base/errors.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { quietTask, type Task, timeLimit } from '../../base/events.ts';
 import { textAt } from '../../kube/objects.ts';
 import { list } from '../../kube/waits.ts';
 import { type CloudMachines, type Resource, volumeIn } from '../../providers/cloud-machines.ts';
@@ -39,7 +39,7 @@ async function retainedIn(cluster: StoredCluster, task: Task): Promise<string[] 
   const client = await cluster.connect().catch(() => undefined);
   if (!client) return undefined;
   try {
-    const signal = AbortSignal.any([task.signal, AbortSignal.timeout(20_000)]);
+    const signal = timeLimit(20_000, task.signal);
     return (await list(client, '/api/v1/persistentvolumes', signal))
       .filter((volume) => textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') === 'Retain')
       .flatMap((volume) => handleFields.flatMap((field) => textAt(volume, 'spec', ...field) || []))

@@ -1,6 +1,6 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { briefTask, type Task } from '../../base/events.ts';
 import type { Settings } from '../../base/settings.ts';
 import { nodeSubnetChoices } from '../../spec/addresses.ts';
 import { nodesOf } from '../../spec/nodes.ts';
@@ -56,12 +56,12 @@ export async function begin(
   const claim = await claimFolder(wanted, { seen, draft }, settings, async ({ cluster, madeFolder }) => {
     try {
       if (draft && seen && !(await entry.isOpenTo(cluster.folder))) throw nameInUse(wanted.spec.name);
-      await reserve(cluster, { ...quietTask(), emit: context.emit });
+      await reserve(cluster, { ...briefTask(), emit: context.emit });
       if (madeFolder && !wanted.rehearses) cluster.record.state = 'creating';
       await entry.claim(cluster.folder, cluster.record);
       if (draft) await cluster.update({});
     } catch (error) {
-      await cluster.provider.releaseReserved(quietTask());
+      await cluster.provider.releaseReserved(briefTask());
       throw error;
     }
   });

@@ -1,6 +1,6 @@
 import type { Assets } from '../../assets/graph.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
-import { quietTask } from '../../base/events.ts';
+import { briefTask, quietTask } from '../../base/events.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import type { Release } from '../../release/release.ts';
 import { machineOrigin } from '../../spec/providers.ts';
@@ -93,7 +93,7 @@ export async function create(request: CreateRequest): Promise<{ cluster: StoredC
     throw error;
   } finally {
     journal.close();
-    await cluster.provider.releaseReserved(quietTask());
+    await cluster.provider.releaseReserved(briefTask());
     await lock.release();
   }
 }

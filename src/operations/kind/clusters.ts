@@ -1,6 +1,6 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
-import { quietTask } from '../../base/events.ts';
+import { briefTask, quietTask } from '../../base/events.ts';
 import type { Settings } from '../../base/settings.ts';
 import { type Container, type Engine, type EngineName, engineNames, labels } from '../../providers/engine.ts';
 import type { Machine } from '../../providers/provider.ts';
@@ -129,7 +129,7 @@ async function fromFolder(stored: StoredCluster): Promise<KindCluster> {
   const { record, provider } = stored;
   const { nodes, balancer } = topologyOf(record.spec);
   // An engine that is down may still hold the cluster.
-  const observed = await provider.observe(quietTask()).catch(() => undefined);
+  const observed = await provider.observe(briefTask()).catch(() => undefined);
   const all = [...nodes, ...(balancer ? [{ ...balancer, role: balancerRole }] : [])].map(({ name, role }) => ({
     name,
     role,

@@ -1,4 +1,4 @@
-import { quietTask } from '../../base/events.ts';
+import { briefTask } from '../../base/events.ts';
 import type { WaitOptions } from '../api.ts';
 import { requireUnexpired } from '../certificates/expiry.ts';
 import { whileHeld } from '../change/held.ts';
@@ -18,7 +18,7 @@ export async function startCluster(cluster: StoredCluster, options: WaitOptions 
     await cluster.provider.checkHost();
     for (const message of await unfinishedWarnings(cluster, ['snapshot restore']))
       context.emit({ type: 'warning', code: 'restore-unfinished', message });
-    const { runningMachines } = await cluster.provider.observe(quietTask(context.signal));
+    const { runningMachines } = await cluster.provider.observe(briefTask(context.signal));
     const { running, lost } = await startMachines({ cluster, context });
     const { name, server = '' } = cluster.record;
     return { name, server, started: running.filter((machine) => !runningMachines.includes(machine)), lost };

@@ -1,5 +1,5 @@
 import { messageOf, SlipwayError } from '../../base/errors.ts';
-import { quietTask, type Task, uninterrupted } from '../../base/events.ts';
+import { briefTask, type Task, timeLimit, uninterrupted } from '../../base/events.ts';
 import { runInline } from '../../providers/inline.ts';
 import { plannedMachines } from '../machines.ts';
 import { stopRelay } from '../relay.ts';
@@ -17,7 +17,7 @@ export async function stopCluster(cluster: StoredCluster, options: StopOptions =
     throw new SlipwayError('invalid-grace', 'The grace must lie between 0 and an hour.', { kind: 'usage' });
   return holdLocal(cluster, 'stop', options, async (local, context) => {
     const { name, spec } = cluster.record;
-    const { runningMachines } = await cluster.provider.observe(quietTask(context.signal));
+    const { runningMachines } = await cluster.provider.observe(briefTask(context.signal));
     const nodes = plannedMachines(spec).filter((one) => one.role !== 'balancer' && runningMachines.includes(one.name));
     await runStep(context, {
       id: 'stop',
@@ -36,7 +36,7 @@ export async function stopCluster(cluster: StoredCluster, options: StopOptions =
 
 /** A courtesy, so a node that does not answer is stopped all the same. */
 async function endWorkloads({ provider }: StoredCluster, node: string, graceMs: number, task: Task): Promise<void> {
-  const signal = AbortSignal.any([task.signal, AbortSignal.timeout(Math.ceil(graceMs) + slackMs)]);
+  const signal = timeLimit(Math.ceil(graceMs) + slackMs, task.signal);
   task.progress('waiting for the workloads to end');
   try {
     const call = { script: 'end-workloads.sh', args: [String(Math.ceil(graceMs / 100))] };

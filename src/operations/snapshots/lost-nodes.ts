@@ -1,7 +1,7 @@
 import type { Assets } from '../../assets/graph.ts';
 import { type PlacedNode, topologyOf } from '../../assets/topology.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { briefTask, type Task } from '../../base/events.ts';
 import { run } from '../../base/process.ts';
 import { installBalancer } from '../../node/install.ts';
 import type { Machine } from '../../providers/provider.ts';
@@ -24,7 +24,7 @@ async function hasKubelet(machine: Machine, task: Task): Promise<boolean> {
 
 export async function goneFromCloud({ cluster, context }: Change): Promise<string[]> {
   if (!cluster.provider.cloud) return [];
-  const states = await machineStates(cluster, quietTask(context.signal));
+  const states = await machineStates(cluster, briefTask(context.signal));
   return [...states].flatMap(([name, state]) => (state === 'lost' ? name : []));
 }
 

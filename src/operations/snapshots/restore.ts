@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
-import { quietTask } from '../../base/events.ts';
+import { briefTask, quietTask } from '../../base/events.ts';
 import { compareVersions, minorOf } from '../../spec/versions.ts';
 import { remakeVolumes } from '../apply/volumes.ts';
 import { type Change, withChange } from '../change/change.ts';
@@ -89,7 +89,7 @@ async function restore(
 /** Starts what has stopped of a local cluster, and gives the machines that have no disk. */
 async function powerOn(change: Change): Promise<string[]> {
   const { provider, record } = change.cluster;
-  const { runningMachines, portsPublished } = await provider.observe(quietTask(change.context.signal));
+  const { runningMachines, portsPublished } = await provider.observe(briefTask(change.context.signal));
   if (portsPublished && plannedMachines(record.spec).every(({ name }) => runningMachines.includes(name))) return [];
   const { lost } = await startMachines(change, { serve: false });
   await change.reconnect();

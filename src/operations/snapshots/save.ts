@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { quietTask, type Task, uninterrupted } from '../../base/events.ts';
+import { briefTask, type Task, uninterrupted } from '../../base/events.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { startMachines } from '../power/start.ts';
@@ -23,10 +23,10 @@ export async function saveSnapshot(cluster: StoredCluster, options: SaveSnapshot
     const name = await freeName(cluster, options.name === undefined ? { prefix: kind } : { name: options.name });
     // A save that was killed may have left them so.
     const { frozenMachines = [] } = cluster.provider.local
-      ? await cluster.provider.observe(quietTask(context.signal))
+      ? await cluster.provider.observe(briefTask(context.signal))
       : {};
     if (frozenMachines.length > 0) await startMachines(change, { serve: false });
-    if (machines) await requireAllDisks(cluster, quietTask(context.signal));
+    if (machines) await requireAllDisks(cluster, briefTask(context.signal));
 
     return withWorkFolder(cluster, async (path) => {
       const snapshot = await step('etcd', 'Save etcd', (task) =>

@@ -1,6 +1,6 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
-import { quietTask } from '../../base/events.ts';
+import { briefTask, quietTask } from '../../base/events.ts';
 import { someOf } from '../../base/wait.ts';
 import { machineStates } from '../apply/observe.ts';
 import { restoreHint } from '../apply/preconditions.ts';
@@ -13,7 +13,7 @@ import { startMachines } from '../power/start.ts';
 export async function requireAllMachines(change: Change, { mayRestore }: { mayRestore: boolean }): Promise<void> {
   const { cluster, context } = change;
   const { name, spec } = cluster.record;
-  const states = await machineStates(cluster, quietTask(context.signal));
+  const states = await machineStates(cluster, briefTask(context.signal));
   const those = (state: string): string[] => [...states].flatMap(([machine, is]) => (is === state ? [machine] : []));
   const [stopped, lost] = [those('stopped'), those('lost')];
   const refusal = (message: string, hint: string): SlipwayError =>

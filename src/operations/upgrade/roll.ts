@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Assets } from '../../assets/graph.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { briefTask, type Task } from '../../base/events.ts';
 import { isApiReady } from '../../node/control-plane.ts';
 import { applyAddons } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
@@ -50,7 +50,7 @@ export class Roll {
     const { cluster, context } = this.change;
     for (const piece of latestUpgrade(cluster)?.moving ?? []) {
       for (const member of controlPlanesAmong(this.membersIn(piece))) {
-        if (await isApiReady(member.machine, quietTask(context.signal))) continue;
+        if (await isApiReady(member.machine, briefTask(context.signal))) continue;
         const move = isOfControlPlane(piece) ? this.controlPlaneMove(piece, member) : this.kubeletMove(piece, member);
         await (undo ? this.mover.undo(move) : this.mover.make([{ ...move, around: undefined }]));
       }

@@ -1,5 +1,5 @@
 import { SlipwayError } from '../../base/errors.ts';
-import { quietTask } from '../../base/events.ts';
+import { briefTask } from '../../base/events.ts';
 import { minorOf, newestOf, oldestOf } from '../../spec/versions.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { requireDrainable } from '../change/drain.ts';
@@ -23,7 +23,7 @@ export async function rollBack(cluster: StoredCluster, options: RollbackOptions 
     await requireNothingOwed(cluster, 'rollback');
     const upgrade = latestUpgrade(cluster);
     if (!upgrade) throw new SlipwayError('nothing-to-roll-back', `${cluster.record.name} has no upgrade to roll back.`);
-    return undo(change, await membersOf(change, quietTask(change.context.signal)), upgrade, options);
+    return undo(change, await membersOf(change, briefTask(change.context.signal)), upgrade, options);
   });
 }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
-import { quietTask } from '../../base/events.ts';
+import { briefTask, quietTask } from '../../base/events.ts';
 import { oldestOf } from '../../spec/versions.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { type Member, membersOf } from '../change/members.ts';
@@ -58,13 +58,13 @@ async function upgrade(change: Change, options: UpgradeOptions): Promise<Omit<Up
   await requireNothingOwed(cluster, 'upgrade');
   const isResumed = latestUpgrade(cluster)?.state === 'unfinished';
   await requireAllMachines(change, { mayRestore: !options.dryRun });
-  const members = await membersOf(change, quietTask(context.signal));
+  const members = await membersOf(change, briefTask(context.signal));
   const from = oldestOf(versionsIn(lineupOf(cluster.record, members)));
   const copies = await hostCopiesOf(cluster);
   const roll = new Roll(change, members, options);
   try {
     if (!options.dryRun) await roll.revive();
-    await noteOlderKubelets(change, members, quietTask(context.signal));
+    await noteOlderKubelets(change, members, briefTask(context.signal));
     const { target, stages } = await planRoute(change, members, options);
     const plan = {
       name,

@@ -1,5 +1,5 @@
 import { messageOf, SlipwayError } from '../../base/errors.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { quietTask, type Task, timeLimit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import type { Settings } from '../../base/settings.ts';
 import { Pending, waitFor, within } from '../../base/wait.ts';
@@ -77,7 +77,7 @@ export class CloudHosts {
       if (overrun === undefined) throw error;
       if (!this.platform.sight)
         throw sshError('ssh-unreachable', `After ${limit}, slipway was ${overrun}.`, this.advice);
-      const brief = { ...task, signal: AbortSignal.any([task.signal, AbortSignal.timeout(20_000)]) };
+      const brief = { ...task, signal: timeLimit(20_000, task.signal) };
       const account = await this.platform.sight(name, brief).then((seen) => seen.account ?? '', messageOf);
       const state = `${overrun.replace(/\.?$/, '.')} ${overrun.includes(account) ? '' : account}`.trim();
       throw sshError('machine-not-up', `${name} has not come up in ${limit}: ${state}`, this.advice);

@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import { quietTask, type Task } from '../../base/events.ts';
 import { parseIfJson } from '../../base/json.ts';
-import { attempt, type Command, type RunOptions, run } from '../../base/process.ts';
+import { attempt, type Command, type Outcome, type RunOptions, run } from '../../base/process.ts';
+import { within } from '../../base/wait.ts';
 import type { Container, Engine, EngineImage, EngineName } from '../engine.ts';
 import type { Machine } from '../provider.ts';
 import type { Dialect, EngineInfo, EngineNetwork } from './dialect.ts';
@@ -10,6 +12,9 @@ import { containerSchema, imageSchema } from './inspect.ts';
 
 /** A VM that sleeps takes connections and never answers. */
 const answerWithinMs = 30_000;
+/** A listing waits for the locks of containers that are busy. */
+const listWithinMs = 60_000;
+const pulseMs = 15_000;
 
 /** An engine, driven through its own client, so that contexts, DOCKER_HOST and connections mean what they always do. */
 export class EngineClient implements Engine {
@@ -27,8 +32,17 @@ export class EngineClient implements Engine {
     return [this.name, ...args];
   }
 
-  run(args: string[], options: RunOptions): Promise<string> {
-    return run(this.command(...args), { failure: 'infrastructure', ...options, env: this.env });
+  /** It may take any time, as an import does, for as long as the engine answers others. */
+  async run(args: string[], { task = quietTask(), ...options }: RunOptions): Promise<string> {
+    const watch = new AbortController();
+    const signal = AbortSignal.any([task.signal, watch.signal]);
+    this.takePulse(signal).catch((error: unknown) => watch.abort(error));
+    try {
+      const how = { ...options, task: { ...task, signal }, env: this.env };
+      return await run(this.command(...args), { failure: 'infrastructure', ...how });
+    } finally {
+      watch.abort();
+    }
   }
 
   info(): Promise<EngineInfo> {
@@ -85,11 +99,7 @@ export class EngineClient implements Engine {
   }
 
   async list(args: string[], task: Task): Promise<string[]> {
-    const { exitCode, stdout, stderr } = await attempt(this.command(...args, '--quiet'), {
-      task,
-      env: this.env,
-      failure: 'infrastructure',
-    });
+    const { exitCode, stdout, stderr } = await this.ask([...args, '--quiet'], listWithinMs, task);
     if (exitCode !== 0) throw this.silent(stderr);
     return stdout.split('\n').filter(Boolean);
   }
@@ -97,22 +107,30 @@ export class EngineClient implements Engine {
   /** Leaves out what is not there, as another program may remove anything at any time. */
   private async inspect<T>(kind: string, names: string[], shape: z.ZodType<T>, task: Task): Promise<T[]> {
     if (names.length === 0) return [];
-    const { stdout, stderr } = await attempt(this.command(kind, 'inspect', '--', ...names), { task, env: this.env });
+    const { stdout, stderr } = await this.ask([kind, 'inspect', '--', ...names], listWithinMs, task);
     const found = z.array(shape).safeParse(parseIfJson(stdout));
     if (found.success) return found.data;
     throw this.silent(stderr || z.prettifyError(found.error));
   }
 
-  private async askInfo(): Promise<EngineInfo> {
-    const signal = AbortSignal.timeout(answerWithinMs);
-    const task = quietTask(signal);
-    const { stdout, stderr } = await attempt(this.command('info', '--format={{json .}}'), {
+  private ask(args: string[], limitMs: number, task: Task): Promise<Outcome> {
+    return within(
       task,
-      env: this.env,
-      failure: 'infrastructure',
-    }).catch((error: unknown) => {
-      throw signal.aborted ? this.silent(`nothing came for ${answerWithinMs / 1000} s`) : error;
-    });
+      limitMs,
+      (limited) => attempt(this.command(...args), { task: limited, env: this.env, failure: 'infrastructure' }),
+      () => this.silent(`nothing came of "${this.name} ${args[0]}" for ${limitMs / 1000} s`),
+    );
+  }
+
+  private async takePulse(signal: AbortSignal): Promise<never> {
+    for (;;) {
+      await sleep(pulseMs, undefined, { signal });
+      await this.ask(['version'], listWithinMs, quietTask(signal));
+    }
+  }
+
+  private async askInfo(): Promise<EngineInfo> {
+    const { stdout, stderr } = await this.ask(['info', '--format={{json .}}'], answerWithinMs, quietTask());
     const answer = parseIfJson(stdout);
     const info = this.dialect.info.safeParse(answer);
     if (info.success) return info.data;

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoOf } from '../../base/errors.ts';
-import { quietTask } from '../../base/events.ts';
+import { briefTask } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import { attempt, type Command } from '../../base/process.ts';
 import type { Settings } from '../../base/settings.ts';
@@ -220,7 +220,7 @@ export class Connection {
     const { target, pinFile } = this.route;
     const { exitCode, stderr } = await attempt(this.machine(target).wrap(['true']), {
       env: this.env,
-      task: quietTask(),
+      task: briefTask(),
     });
     if (exitCode === 0) return;
     if (exitCode === 255) throw loginFailure(target, stderr, pinFile);

@@ -75,7 +75,7 @@ export class Hosts {
       this.surveyed.set(target, facts);
       return facts;
     } catch (error) {
-      if (error !== patience.reason) throw error;
+      if (!patience.aborted || task.signal.aborted) throw error;
       throw sshError('ssh-unreachable', `${target} hangs when asked about itself.`, 'See whether df answers there.');
     }
   }

@@ -1,5 +1,5 @@
 import { messageOf } from '../../base/errors.ts';
-import type { Task } from '../../base/events.ts';
+import { type Task, timeLimit } from '../../base/events.ts';
 import { run } from '../../base/process.ts';
 import { Pending, waitFor } from '../../base/wait.ts';
 import type { Machine } from '../provider.ts';
@@ -35,7 +35,7 @@ export async function reboot({ target, open, leave }: Way, task: Task): Promise<
   const probe = async (): Promise<Machine | Pending> => {
     try {
       const machine = await open();
-      const mark = await markOf(machine, AbortSignal.any([task.signal, AbortSignal.timeout(answerWithinMs)]));
+      const mark = await markOf(machine, timeLimit(answerWithinMs, task.signal));
       return mark === before ? new Pending(`${target} to go down`) : machine;
     } catch (error) {
       task.signal.throwIfAborted();

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { SlipwayError } from '../../base/errors.ts';
-import { quietTask, type Task } from '../../base/events.ts';
+import { quietTask, type Task, timeLimit } from '../../base/events.ts';
 import { linkOrCopy } from '../../base/files.ts';
 import { run } from '../../base/process.ts';
 import { findProgram } from '../../base/programs.ts';
@@ -74,7 +74,7 @@ class SshProvider implements Provider {
   async releaseReserved(): Promise<void> {}
 
   async observe(task: Task): Promise<Observation> {
-    const signal = AbortSignal.any([task.signal, AbortSignal.timeout(observeMs)]);
+    const signal = timeLimit(observeMs, task.signal);
     const answers = this.nodes.map(async (node) => {
       const machine = await this.hosts.machine(node, signal);
       await run(machine.wrap(['true']), { task: { ...task, signal }, env: machine.env });

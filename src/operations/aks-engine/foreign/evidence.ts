@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { join } from 'node:path';
-import type { Task } from '../../../base/events.ts';
+import { type Task, timeLimit } from '../../../base/events.ts';
 import { exists } from '../../../base/files.ts';
 import { secretsIn } from '../../../base/secret-shapes.ts';
 import type { Source } from '../../../diagnose/collect/machine.ts';
@@ -50,7 +50,7 @@ export async function foreignSources(cluster: ForeignCluster, logins: Logins, ta
     task.emit({ type: 'notice', message: `Only the API is asked, and no machine, as ${lack}.` });
     return [];
   }
-  const nodes: Place[] = await cluster.nodes(AbortSignal.any([task.signal, AbortSignal.timeout(15_000)])).catch(() => {
+  const nodes: Place[] = await cluster.nodes(timeLimit(15_000, task.signal)).catch(() => {
     task.emit({ type: 'notice', message: 'The API does not list the nodes, so only the masters are asked.' });
     return mastersOf(cluster, logins.master ?? []);
   });
