@@ -3,6 +3,7 @@ import type { Settings } from '../base/settings.ts';
 import { localProviders, type ProviderChoice, type ProviderName, providerNameOf } from '../spec/providers.ts';
 import { awsProvider } from './aws/aws.ts';
 import { azureProvider } from './azure/azure.ts';
+import { baremetalProvider } from './baremetal/baremetal.ts';
 import { EngineClient } from './container/client.ts';
 import { ContainerProvider } from './container/container.ts';
 import { docker } from './container/docker.ts';
@@ -24,7 +25,7 @@ export const providers: Record<ProviderName, (cluster: ClusterOnHost) => Provide
   podman: (cluster) => new ContainerProvider(clientsOf(cluster.settings).podman, cluster),
   ssh: sshProvider,
   none: selfBootingProvider,
-  baremetal: selfBootingProvider,
+  baremetal: (cluster) => baremetalProvider(cluster),
   vsphere: selfBootingProvider,
   // Merely to name one here would have the command line evaluate its module.
   aws: (cluster) => awsProvider(cluster),

@@ -1,0 +1,57 @@
+import { SlipwayError } from '../../base/errors.ts';
+import type { Task } from '../../base/events.ts';
+import type { MetalHost } from '../../spec/baremetal.ts';
+import type { BootServer } from './boot-server.ts';
+import { failuresOf, together } from './failures.ts';
+import { greetingAt } from './greeting.ts';
+import type { Rack } from './rack.ts';
+
+/** Fails with all that would keep any of these hosts from being installed. Changes nothing. */
+export async function requireInstallable(
+  rack: Rack,
+  hosts: MetalHost[],
+  server: BootServer | undefined,
+  task: Task,
+): Promise<void> {
+  if (hosts.length === 0) return;
+  rack.requireOnline();
+  task.progress("checking the hosts' BMCs");
+  const checks = hosts.map((host) => checkHost(rack, host, task));
+  const failures = await failuresOf([...checks, ...(server ? [server.check(hosts, task)] : [])], task);
+  if (failures.length > 0) throw together(failures, 'hosts-unfit', 'No host has been touched, as not all are ready:');
+}
+
+/** A spare that is out of order holds nothing up yet. */
+export async function warnOfSpares(rack: Rack, task: Task): Promise<void> {
+  const used = new Set(rack.nodes.map(({ name }) => name));
+  const checks = rack.settings.hosts.filter(({ name }) => !used.has(name)).map((host) => checkHost(rack, host, task));
+  for (const { message } of await failuresOf(checks, task))
+    rack.warn(task, 'spare-unfit', `A spare could not be used as it is. ${message}`);
+}
+
+async function checkHost(rack: Rack, host: MetalHost, task: Task): Promise<void> {
+  const { name, bootMACAddress } = host;
+  for (const [other, { mac, installation }] of await rack.records.all()) {
+    if (other === name || mac !== bootMACAddress || !installation) continue;
+    throw new SlipwayError('host-in-use', `${name} has the MAC address of ${other}, which is a node of this cluster.`, {
+      kind: 'config',
+      hint: `Remove ${other} from the cluster before its host takes another name.`,
+    });
+  }
+  const [{ macs }] = await Promise.all([rack.hardware(host, task), warnIfTaken(rack, host, task)]);
+  if (macs.length === 0 || macs.includes(bootMACAddress)) return;
+  const message = `${name} is to boot from ${bootMACAddress}, but its BMC lists only ${macs.join(', ')}.`;
+  throw new SlipwayError('boot-mac-unknown', message, {
+    kind: 'infrastructure',
+    hint: "Check that bootMACAddress and bmc.address are of the same host. If the BMC does not list the host's added cards, use its ipmi:// address.",
+  });
+}
+
+/** Not refused: a host with no BMC runs on, mark and all, after its cluster is deleted. */
+function warnIfTaken(rack: Rack, { name, address }: MetalHost, task: Task): Promise<void> {
+  return rack.checkOnce(address ?? name, async () => {
+    const { clusterId = rack.cluster.id } = (await greetingAt(address, task)) ?? {};
+    if (clusterId === rack.cluster.id) return;
+    rack.warn(task, 'host-in-use', `At ${address}, the address of ${name}, runs a host of the cluster ${clusterId}.`);
+  });
+}
