@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 
 /** A folder of the user's with an install-config for one control plane and one worker. */
-export function installFolder(user, platform, baseDomain) {
+export function installFolder(user, platform, baseDomain, more = {}) {
   const folder = join(user.folder, 'install');
-  mkdirSync(folder);
+  mkdirSync(folder, { recursive: true });
   const config = {
     apiVersion: 'v1',
     baseDomain,
@@ -14,6 +14,7 @@ export function installFolder(user, platform, baseDomain) {
     compute: [{ name: 'worker', replicas: 1 }],
     platform,
     pullSecret: '{"auths":{}}',
+    ...more,
   };
   writeFileSync(join(folder, 'install-config.yaml'), stringify(config));
   return folder;

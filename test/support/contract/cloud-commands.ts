@@ -6,8 +6,8 @@ import { checkout, run, start } from '../user.ts';
 /** The id of the cluster, and so the value of its ownership mark. */
 export const clusterId = (name) => `${name}-0c0ffee0`;
 
-/** The contract's commands for a cloud whose machines are only records. */
-export async function cloudCommands({ config, env }) {
+/** The contract's commands for a cloud whose machines are only records. `startThere` runs them on another machine. */
+export async function cloudCommands({ config, env }, startThere = start) {
   await run([join(checkout, 'scripts/refresh.sh')]);
   // Inside the checkout, so that the program finds its packages.
   const cache = join(checkout, 'node_modules/.cache');
@@ -22,10 +22,10 @@ export async function cloudCommands({ config, env }) {
   });
   writeFileSync(join(folder, 'config.json'), JSON.stringify({ apiVersion: 'slipway/v1', kind: 'Cluster', ...config }));
   const variables = { PATH: process.env.PATH, HOME: folder, SLIPWAY_HOME: join(folder, 'home'), ...env };
-  const program = [process.execPath, join(folder, 'cloud-program.mjs'), folder, clusterId(config.name)];
+  const program = ['node', join(folder, 'cloud-program.mjs'), folder, clusterId(config.name)];
   return {
     start(verb) {
-      const running = start([...program, verb], { env: variables });
+      const running = startThere([...program, verb], { env: variables });
       return Object.assign(running, {
         kill: () => Object.assign(running, { wasKilled: running.child.kill('SIGKILL') }),
       });

@@ -33,7 +33,9 @@ export function newHost({ disks = [{}], ...given }, number, { settings, firmware
     spareMac: `52:54:00:5a:01:${hex(number, 2)}`,
     bootMode: 'UEFI',
     isOn: false,
+    bootOrder: ['disk'],
     neverBoots: false,
+    runsSystem: Boolean(given.isOn),
     ...given,
     disks: disks.map((disk, index) => diskOf(disk, number, index)),
     /** While its power changes: whether it will be on. */
@@ -47,7 +49,7 @@ export function newHost({ disks = [{}], ...given }, number, { settings, firmware
     setPower: (isOn) => ordered(`power ${isOn ? 'on' : 'off'}`, () => switchTo(isOn)),
     restart: () => ordered('restart', () => switchTo(true, true)),
     /** Only a running system hears the button. Firmware and installers ignore it. */
-    shutDown: () => ordered('shut down', () => host.runsSystem && switchTo(false)),
+    shutDown: () => ordered('shut down', () => host.runsSystem && endCleanly()),
     setOverride(override) {
       const event = override ? `boot ${override.isOnce ? 'once' : 'always'} from ${override.target}` : 'boot as usual';
       ordered(event, () => Object.assign(host, { override }));
@@ -86,6 +88,14 @@ export function newHost({ disks = [{}], ...given }, number, { settings, firmware
     host.note(event);
     change();
     onWrite(`${host.name}: ${event}`);
+  }
+
+  function endCleanly() {
+    if (!host.machine?.isOn) return switchTo(false);
+    host.willBeOn = false;
+    const { signal } = powered;
+    const end = () => signal.aborted || become(false);
+    host.machine.powerOff().then(end, end);
   }
 
   function switchTo(isOn, anew) {

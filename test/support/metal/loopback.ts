@@ -15,4 +15,6 @@ export const loopback = {
   bind: (address, port) => ready(createSocket('udp4').bind(port, address), 'listening'),
   reaches: (address) => /^127(\.\d+){3}$/.test(address),
   connect: (host, port) => ready(connect({ host, port }), 'connect'),
+  plug: () => ({ ...loopback, unplug() {} }),
+  leaseOf: ({ number }) => `127.0.90.${number}`,
 };

@@ -5,7 +5,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { makeAuthority } from '../../../src/assets/x509.ts';
-import { openFirmware } from './firmware.ts';
+import { standInInstaller } from '../qemu/stand-in.ts';
+import { openFirmware } from './boot/firmware.ts';
 import { newHost } from './host.ts';
 import { startIpmi } from './ipmi.ts';
 import { loopback } from './loopback.ts';
@@ -30,10 +31,11 @@ function lineOf({ name, isOn, willBeOn, override, media, disks }) {
 
 /**
  * Each of `hosts` has a `name`, and may have `bmc` (redfish, ipmi or none), `flavour`, `virtualMedia` (false for an
- * address that means PXE), `hasMediaSlots`, `password`, `mac`, `isOn`, `neverBoots` and `disks`.
+ * address that means PXE), `hasMediaSlots`, `password`, `mac`, `isOn`, `bootMode`, `bootOrder`, `neverBoots`,
+ * `systemNeverStarts` and `disks`. A disk's `fault` is what writing to it fails with.
  */
 export async function startRack({ hosts: wanted, network = loopback, ...given }) {
-  const settings = { powerMs: 0, lateReads: 0, pageSize: 50, ...given };
+  const settings = { powerMs: 0, lateReads: 0, pageSize: 50, dhcpMs: 10_000, ...given };
   const folder = mkdtempSync(join(network.folder ?? tmpdir(), 'slipway-rack-'));
   const authority = await makeAuthority('Simulated BMCs');
   const caFile = join(folder, 'ca.pem');
@@ -41,6 +43,8 @@ export async function startRack({ hosts: wanted, network = loopback, ...given })
   const [faults, requests, writes, events] = [openFaults(), [], [], new EventEmitter().setMaxListeners(0)];
   const firmware = openFirmware(network, settings);
   const onWrite = (line) => events.emit('write', writes.push(line));
+
+  const standIn = standInInstaller(folder);
 
   const hosts = [];
   for (const { bmc = 'redfish', password = `pw-${randomBytes(5).toString('hex')}$:&`, ...options } of wanted) {
@@ -55,7 +59,9 @@ export async function startRack({ hosts: wanted, network = loopback, ...given })
 
   return {
     ...{ hosts, host: named, settings, requests, ...faults, ca: authority.certPem, caFile },
-    env: { PATH: `${programs}:${process.env.PATH}`, NODE_EXTRA_CA_CERTS: caFile },
+    env: { PATH: `${programs}:${process.env.PATH}`, NODE_EXTRA_CA_CERTS: caFile, ...standIn.env },
+    /** For a config. No host runs it, or the installer that `env` names. */
+    osImage: standIn.osImage,
     /** As a config's `hosts` lists them. */
     entries: (names) => (names?.map(named) ?? hosts).map(entryOf),
     inventory: () => hosts.map(lineOf),
