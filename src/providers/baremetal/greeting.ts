@@ -1,6 +1,6 @@
 // A host that slipway installed names its cluster in the first line of its sshd, which takes no key to read.
 import { connect } from 'node:net';
-import type { Task } from '../../base/events.ts';
+import { type Task, timeLimit } from '../../base/events.ts';
 
 const limitMs = 3000;
 const longestLine = 255;
@@ -17,7 +17,7 @@ export interface Greeting {
 /** Nothing if no sshd answers there. */
 export async function greetingAt(address: string | undefined, task: Task, port = 22): Promise<Greeting | undefined> {
   if (!address) return undefined;
-  const signal = AbortSignal.any([task.signal, AbortSignal.timeout(limitMs)]);
+  const signal = timeLimit(limitMs, task.signal);
   const line = await new Promise<string>((resolve) => {
     let text = '';
     const socket = connect({ host: address, port, signal }).setEncoding('latin1');
