@@ -1,6 +1,6 @@
-// What the providers of AWS and Google Cloud, which write the Secret, and the manifests, which mount it, agree on.
+// What the providers of AWS, Google Cloud and vSphere, which write the Secret, and the manifests, which mount it, agree on.
 
-/** It holds no credential, as the machines' own identity serves, but it does hold the cluster's id and the proxy. */
+/** It holds the cluster's id and the proxy. On a cloud it holds no credential, as the machines' own identity serves. */
 export const cloudSecretName = 'cloud-provider';
 
 export const cloudSecretKeys = {
@@ -10,9 +10,15 @@ export const cloudSecretKeys = {
   clusterId: 'CLUSTER_ID',
 } as const;
 
-/** In the dialect of Go's gcfg. No value that the schemas take holds a quote or a backslash. */
+export function iniText(text: string): string {
+  return `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+}
+
+/** In the dialect of Go's gcfg. */
 export function iniSection(title: string, values: Record<string, string | undefined>): string {
-  const lines = Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : `${key} = "${value}"\n`));
+  const lines = Object.entries(values).flatMap(([key, value]) =>
+    value === undefined ? [] : `${key} = ${iniText(value)}\n`,
+  );
   return `[${title}]\n${lines.join('')}`;
 }
 

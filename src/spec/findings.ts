@@ -34,6 +34,11 @@ export function refusal(path: Path, reason: string): Finding {
   return { ...errorAt(path, 'refused-field', message), onKey: true };
 }
 
+/** For what only the making of machines needs. Like a refusal, it stops nothing but a create. */
+export function neededToCreate(path: Path, what: string, advice: string): Finding {
+  return errorAt(path, 'needed-to-create', `To make the machines, slipway needs ${what}. ${advice}`);
+}
+
 /** Gives the result of `attempt`, or adds its refusal to `findings`. */
 export function orFinding<T>(findings: Finding[], path: Path, attempt: () => T): T | undefined {
   try {

@@ -59,7 +59,7 @@ export function fromStaticNetwork(
 
 /**
  * Ports are named by the OS, and a config may have been written for another. So where there is only one, it is taken to
- * be the one that the host boots from.
+ * be the one that the host boots from, unless `identifier: name` says otherwise.
  */
 export function fromNmstate(state: Nmstate, bootMac: string): HostNetwork {
   const routes = state.routes?.config ?? [];
@@ -98,7 +98,8 @@ export function fromNmstate(state: Nmstate, bootMac: string): HostNetwork {
       links.push({ name, addresses: [], dhcp4: false, dhcp6: false, routes: [] });
   }
   const [port, another] = links.filter(({ bond, vlan }) => !bond && !vlan);
-  if (port && !another) port.macAddress ??= bootMac;
+  const isByName = state.interfaces.some(({ identifier }) => identifier === 'name');
+  if (port && !another && !isByName) port.macAddress ??= bootMac;
   const { server = [], search = [] } = state['dns-resolver']?.config ?? {};
   return { links, nameservers: server, search };
 }

@@ -16,6 +16,7 @@ import { translateKind } from './formats/read-kind.ts';
 import { checkHeader, isEmbeddedObject, readSlipway } from './formats/read-slipway.ts';
 import { foreignFormatOf, isApiModel, isInstallConfig, isKindConfig } from './formats/recognise.ts';
 import { withImpliedDevices } from './hardware/hardware.ts';
+import { withHostCounts } from './host-counts.ts';
 import { type Input, parseDocuments } from './input/document.ts';
 import { maxConfigBytes } from './input/limits.ts';
 import { inputFromObject } from './input/object.ts';
@@ -36,7 +37,7 @@ export interface LoadOptions {
   checkHost?: boolean | undefined;
   /** Whether it is an error, or else a warning, that the cluster cannot run at its version. True by default. */
   checkVersion?: boolean | undefined;
-  /** The codes of errors that only stand against making the cluster, and are to be warnings. */
+  /** The codes of errors that only stand against making the cluster, and are to be warnings. `refused-field` stands for `needed-to-create` too. */
   tolerates?: ('refused-field' | 'windows-pool')[] | undefined;
   /** Reads a cloud's install-config as one whose machines the user boots. */
   userProvisioned?: boolean | undefined;
@@ -150,11 +151,13 @@ async function inspect(
     overrides,
     existing?.userProvisioned ?? options.userProvisioned ?? false,
   );
-  const rehearsal = isRehearsal(translated.value, overrides.provider);
+  const counted = withHostCounts(translated.value);
+  const rehearsal = isRehearsal(counted, overrides.provider);
   const tolerated: string[] = [...(options.tolerates ?? []), ...(rehearsal ? ['refused-field'] : [])];
+  if (tolerated.includes('refused-field')) tolerated.push('needed-to-create');
   const weighed = (finding: Finding): Finding =>
     tolerated.includes(finding.code) ? { ...finding, severity: 'warning' } : finding;
-  const here = rehearsal ? rehearse(translated.value) : { document: translated.value, findings: [] };
+  const here = rehearsal ? rehearse(counted) : { document: counted, findings: [] };
   const ofSite = [...checkWindows(translated.value), ...here.findings].map(weighed);
   const { document, paths: overridden } = applyOverrides(here.document, overrides);
   // kind starts relative paths at the working directory.
@@ -163,7 +166,7 @@ async function inspect(
   const { value: read, findings, origin, trusts } = readSlipway(document, folder);
   const { spec, findings: ofDevices } = settleDevices(
     withImpliedDevices(read, existing?.withoutDevices),
-    rehearsal ? readSlipway(translated.value, folder) : undefined,
+    rehearsal ? readSlipway(counted, folder) : undefined,
     overrides.simulateDevices ?? false,
   );
   if (rehearsal && overrides.name === undefined) spec.name = rehearsalName(spec);

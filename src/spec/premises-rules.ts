@@ -46,7 +46,7 @@ export const thumbprint = matching(
 
 export const inventoryPath: Rule = (text) =>
   oneLine(text) ??
-  (/\/\/|\/$|(^|\/)\.\.?(\/|$)/.test(text)
+  (/^\/+$|(^|\/)\.\.?(\/|$)/.test(text)
     ? `${quote(text)} is not a name or a path in vCenter's inventory. Write it like NAME or /DATACENTER/vm/NAME.`
     : undefined);
 

@@ -41,6 +41,11 @@ export function nodeAddressAmong(
   );
 }
 
+/** Those that slipway keeps on nodes: the API's, then those for ingress. */
+export function virtualAddressesOf({ networking: { apiServer, ingress } }: Pick<ClusterSpec, 'networking'>): string[] {
+  return [apiServer.virtualAddress ?? [], ingress?.virtualAddresses ?? []].flat();
+}
+
 export interface Login {
   user: string;
   password: string;

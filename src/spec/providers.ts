@@ -85,3 +85,17 @@ export function isOnAzure({ provider }: Sited): boolean {
   const { azure } = provider;
   return azure !== undefined && azure.baseDomain === undefined && azure.publish === undefined;
 }
+
+/** What a config for vSphere or bare metal would have to say for slipway to make its machines. */
+export function lackingToMake({ provider }: Pick<Sited, 'provider'>): string | undefined {
+  const name = providerNameOf(provider);
+  const settings = typeof provider === 'string' ? undefined : (provider.vsphere ?? provider.baremetal);
+  if (name === 'baremetal') return listAt(settings, 'hosts').length > 0 ? undefined : 'a list of hosts';
+  if (name !== 'vsphere' || namesPlace(settings ?? {})) return undefined;
+  return settings?.publish ? 'a place to clone to (failureDomains, or cluster and network)' : 'failureDomains';
+}
+
+/** Whether an install-config's settings for vSphere say where to clone to. */
+export function namesPlace(settings: JsonObject): boolean {
+  return listAt(settings, 'failureDomains').length > 0 || Boolean(settings.cluster && settings.network);
+}

@@ -17,6 +17,7 @@ const lost: [Path, string][] = [
   [['networking', 'apiServer', 'endpoint'], ownEndpoint],
   [['networking', 'apiServer', 'endpointAddress'], ownEndpoint],
   [['networking', 'apiServer', 'virtualAddress'], ownEndpoint],
+  [['networking', 'ingress'], "slipway's local balancer serves a rehearsal's Services"],
 ];
 
 /** A model has no one field for each of these, so the warning says what is meant. */
@@ -58,7 +59,7 @@ export function rehearse(original: JsonObject): { document: JsonObject; findings
     return value;
   };
   for (const [key, what, reason] of lostOnAzure) drop(['provider', 'azure', key], reason, what);
-  for (const cloud of ['aws', 'gcp']) {
+  for (const cloud of ['aws', 'gcp', 'vsphere']) {
     for (const [key, what, reason] of lostOnCloud) drop(['provider', cloud, key], reason, what);
   }
   drop(['provider'], 'the machines are local, and get none of its settings or credentials', 'The provider');

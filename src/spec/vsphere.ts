@@ -13,7 +13,10 @@ export type WrittenVsphere = z.output<Schemas['settings']>;
  * The datacenter is its path, as in `/dc`. Any other place is a whole path, as in `/dc/host/cluster`, or else is
  * relative to the datacenter's folder of that kind (a resource pool: to the compute cluster's own).
  */
-export type FailureDomain = Omit<WrittenVsphere['failureDomains'][number], 'template'> & { template: string };
+export type FailureDomain = Omit<WrittenVsphere['failureDomains'][number], 'server' | 'template'> & {
+  server: string;
+  template: string;
+};
 
 /** What `provider.vsphere` says of a cluster whose machines slipway makes. The fields are described in the schema. */
 export type VsphereSettings = Omit<WrittenVsphere, 'server' | 'template' | 'failureDomains'> & {
@@ -33,16 +36,35 @@ export interface VspherePlacement {
   address: string | undefined;
 }
 
-/** Only for a spec whose machines are made on vSphere. A config with no server or template has been refused. */
-export function vsphereOf({ provider }: Pick<ClusterSpec, 'provider'>): VsphereSettings {
-  const written = vsphereSchemas().settings.parse(typeof provider === 'string' ? {} : (provider.vsphere ?? {}));
-  const { server = '', template = '', ...settings } = written;
+export function writtenVsphere({ provider }: Pick<ClusterSpec, 'provider'>): WrittenVsphere {
+  return vsphereSchemas().settings.parse(typeof provider === 'string' ? {} : (provider.vsphere ?? {}));
+}
+
+/** Only for a spec whose machines are made on vSphere. A template is empty only in a plan, for a config with none. */
+export function vsphereOf(spec: Pick<ClusterSpec, 'provider'>): VsphereSettings {
+  const { server = '', template = '', ...settings } = writtenVsphere(spec);
   const failureDomains = settings.failureDomains.map((domain) => ({
     ...domain,
+    server: domain.server ?? server,
     datacenter: domain.datacenter.replace(/^\/?/, '/'),
     template: domain.template ?? template,
   }));
   return { ...settings, server, failureDomains };
+}
+
+/** The settings as each vCenter that is used sees them: with its own login, and only its own failure domains. */
+export function vCentersOf(spec: Pick<ClusterSpec, 'provider'>): VsphereSettings[] {
+  const settings = vsphereOf(spec);
+  const { user, password, passwordFile, passwordVariable, caFile, thumbprint, ...shared } = settings;
+  return [settings, ...settings.otherVCenters.map((other) => ({ ...shared, ...other }))]
+    .map((one) => ({ ...one, failureDomains: one.failureDomains.filter(({ server }) => server === one.server) }))
+    .filter(({ failureDomains }) => failureDomains.length > 0);
+}
+
+/** Whether nodes and volumes get regions and zones, from the tags that the failure domains name. */
+export function hasZones(spec: Pick<ClusterSpec, 'provider'>): boolean {
+  const { failureDomains } = writtenVsphere(spec);
+  return failureDomains.length > 1 && failureDomains.every(({ region, zone }) => region && zone);
 }
 
 export function vsphereMachine(group: Pick<NodeGroup, 'machine'>): VsphereMachine {

@@ -2,19 +2,13 @@
 import { ipv4NodeSubnet } from '../addresses.ts';
 import { errorAt, type Finding, type Path, refusal, warningAt } from '../findings.ts';
 import { hardwareOf } from '../hardware/hardware.ts';
-import { type CloudName, cloudOf, type PremisesName } from '../providers.ts';
+import type { CloudName } from '../providers.ts';
 import type { Publishing } from '../publishing.ts';
 import { cidrOf, parseSubnet } from '../subnet.ts';
 import { either } from '../suggest.ts';
 import { groupsOf, type PlacedGroup, type Subject } from './subject.ts';
 
-const titles: Record<CloudName | PremisesName, string> = {
-  vsphere: 'vSphere',
-  baremetal: 'bare metal',
-  aws: 'AWS',
-  azure: 'Azure',
-  gcp: 'Google Cloud',
-};
+const titles: Record<CloudName, string> = { aws: 'AWS', azure: 'Azure', gcp: 'Google Cloud' };
 
 const maxDnsName = 253;
 
@@ -26,10 +20,8 @@ export function wholeGroups({ spec }: Subject): PlacedGroup[] {
   return groupsOf(spec).filter(({ parent }) => !parent);
 }
 
-export function* checkCloud(subject: Subject): Generator<Finding> {
+export function* checkCloud(cloud: CloudName, subject: Subject): Generator<Finding> {
   const { spec, trusts } = subject;
-  const cloud = cloudOf(spec);
-  if (!cloud) return;
   if (spec.networking.ipFamily !== 'ipv4') {
     yield refusal(['networking', 'ipFamily'], `its networks on ${titles[cloud]} have only IPv4`);
   }

@@ -13,7 +13,13 @@ const bothWays =
 /** The user's machines get no balancer from slipway, so the config must say where the API is. */
 export function* checkEndpoint({ spec, trusts }: Subject): Generator<Finding> {
   const origin = machineOrigin(spec);
-  if (origin === 'local' || !trusts([...path, 'endpoint']) || !trusts([...path, 'virtualAddress'])) return;
+  if (
+    origin === 'local' ||
+    !trusts(['provider']) ||
+    !trusts([...path, 'endpoint']) ||
+    !trusts([...path, 'virtualAddress'])
+  )
+    return;
   const { endpoint, endpointAddress, virtualAddress } = spec.networking.apiServer;
   const wrong = (field: string, message: string): Finding => errorAt([...path, field], 'invalid-endpoint', message);
   if (origin === 'cloud' && !premisesOf(spec)) {

@@ -1,8 +1,10 @@
 import { stat } from 'node:fs/promises';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { unlessMissing } from '../../base/files.ts';
-import { errorAt, type Finding } from '../findings.ts';
+import { isJsonObject, type Json } from '../../base/json.ts';
+import { errorAt, type Finding, type Path } from '../findings.ts';
 import { readManifests } from '../manifests.ts';
+import { premisesOf } from '../providers.ts';
 import type { ClusterSpec } from '../spec.ts';
 import { groupsOf } from './subject.ts';
 
@@ -14,6 +16,10 @@ export async function checkHost(spec: ClusterSpec): Promise<Finding[]> {
       const message = await whyUnusable(hostPath);
       if (message) findings.push(errorAt([...path, 'mounts', index, 'hostPath'], 'host-path-not-found', message));
     }
+  }
+  for (const [path, file] of filesOfProvider(spec)) {
+    const message = await whyUnusable(file);
+    if (message) findings.push(errorAt(path, 'host-path-not-found', message));
   }
   for (const [index, entry] of spec.manifests.entries()) {
     if (typeof entry !== 'string') continue;
@@ -28,6 +34,18 @@ export async function checkHost(spec: ClusterSpec): Promise<Finding[]> {
     }
   }
   return findings;
+}
+
+/** The authorities, passwords and images that the settings of vSphere or bare metal name. */
+function filesOfProvider({ provider }: ClusterSpec): [Path, string][] {
+  const within = (value: Json, path: Path): [Path, string][] => {
+    if (Array.isArray(value)) return value.flatMap((item, index) => within(item, [...path, index]));
+    if (isJsonObject(value)) return Object.entries(value).flatMap(([key, item]) => within(item, [...path, key]));
+    const isFile = ['caFile', 'passwordFile', 'url'].includes(String(path.at(-1)));
+    return isFile && typeof value === 'string' && value.startsWith('/') ? [[path, value]] : [];
+  };
+  const name = premisesOf({ provider });
+  return name && typeof provider !== 'string' ? within(provider[name] ?? {}, ['provider', name]) : [];
 }
 
 async function whyUnusable(path: string): Promise<string | undefined> {

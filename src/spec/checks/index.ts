@@ -4,6 +4,7 @@ import { cloudOf } from '../providers.ts';
 import { checkAuthority } from './authority.ts';
 import { checkAws } from './aws.ts';
 import { checkAzure } from './azure.ts';
+import { checkBareMetal } from './baremetal.ts';
 import { checkCloud } from './cloud.ts';
 import { checkDerived } from './derived.ts';
 import { checkDevices, checkHardware } from './devices.ts';
@@ -19,7 +20,10 @@ import { checkOrigin } from './origin.ts';
 import { checkPatchFields } from './patch-fields.ts';
 import { checkPatches } from './patches.ts';
 import { checkPorts } from './ports.ts';
+import { checkPremises } from './premises.ts';
 import type { Subject } from './subject.ts';
+import { checkVirtualAddresses } from './virtual-addresses.ts';
+import { checkVsphere } from './vsphere.ts';
 
 function checkInlineManifests({ spec }: Subject): Finding[] {
   const findings: Finding[] = [];
@@ -32,9 +36,11 @@ function checkInlineManifests({ spec }: Subject): Finding[] {
 /** A cloud's checks are evaluated only for a config that is for it. */
 function checkInCloud(subject: Subject): Finding[] {
   const cloud = cloudOf(subject.spec);
-  if (!cloud || cloud === 'vsphere' || cloud === 'baremetal') return [];
+  if (!cloud) return [];
+  if (cloud === 'vsphere') return [...checkPremises(subject), ...checkVsphere(subject)];
+  if (cloud === 'baremetal') return [...checkPremises(subject), ...checkBareMetal(subject)];
   const own = cloud === 'aws' ? checkAws : cloud === 'gcp' ? checkGcp : checkAzure;
-  return [...checkCloud(subject), ...own(subject)];
+  return [...checkCloud(cloud, subject), ...own(subject)];
 }
 
 const checks = [
@@ -43,6 +49,7 @@ const checks = [
   checkHosts,
   checkEndpoint,
   checkMachineAddresses,
+  checkVirtualAddresses,
   checkOrigin,
   checkInCloud,
   checkDevices,

@@ -1,9 +1,10 @@
 import { errorAt, type Finding, type Path } from '../findings.ts';
 import { hostIdentity, nodesOf } from '../nodes.ts';
-import { machineOrigin } from '../providers.ts';
+import { machineOrigin, providerNameOf } from '../providers.ts';
 import { maxNodes } from '../rules.ts';
 import { cidrOf, holds, overlap, parseSubnet, parseSubnets } from '../subnet.ts';
 import { countNodes, groupsOf, type PlacedGroup, type Subject } from './subject.ts';
+import { placedVirtualAddresses } from './virtual-addresses.ts';
 
 function wholeGroups({ spec }: Subject): PlacedGroup[] {
   return groupsOf(spec).filter(({ parent }) => !parent);
@@ -18,7 +19,7 @@ export function* checkHosts(subject: Subject): Generator<Finding> {
   const owners = new Map(generated.map(({ name, pool }) => [`name ${name}`, `A node of ${pool}`]));
   for (const { path, group } of wholeGroups(subject)) {
     if (!isGiven && group.hosts) {
-      const message = 'Only the ssh provider installs on hosts. Add "provider: ssh", or remove them.';
+      const message = `Only the ssh provider installs on hosts. ${providerNameOf(spec.provider) === 'baremetal' ? 'List them under provider.baremetal.hosts' : 'Add "provider: ssh"'}, or remove them.`;
       yield { ...errorAt([...path, 'hosts'], 'needs-ssh', message), onKey: true };
     } else if (isGiven && !group.hosts && group.count > 0 && trusts([...path, 'hosts'])) {
       const message = 'The ssh provider needs a host for each node. Add them, as in "hosts: [admin@192.0.2.10]".';
@@ -59,20 +60,21 @@ export function* checkMachineAddresses(subject: Subject): Generator<Finding> {
       (address?.split(',') ?? []).map((one): [Path, string] => [[...path, 'hosts', index, 'address'], one]),
     ),
   );
-  const ofApi = (['virtualAddress', 'endpointAddress'] as const).flatMap((field): [Path, string][] =>
-    apiServer[field] === undefined ? [] : [[['networking', 'apiServer', field], apiServer[field]]],
-  );
-  for (const [path, address] of [...ofHosts, ...ofApi]) {
+  const virtual = placedVirtualAddresses(spec).map(({ path, address }): [Path, string] => [path, address]);
+  const { endpointAddress } = apiServer;
+  const ofBalancer: [Path, string][] = endpointAddress
+    ? [[['networking', 'apiServer', 'endpointAddress'], endpointAddress]]
+    : [];
+  for (const [path, address] of [...ofHosts, ...virtual, ...ofBalancer]) {
     const other = inner.find(({ subnet }) => holds(subnet, address));
     if (!other) continue;
     const message = `${address} lies in ${use[other.field]} ${cidrOf(other.subnet)}. Give that another range.`;
     yield errorAt(path, 'overlapping-subnets', message);
   }
-  const { virtualAddress } = apiServer;
   const dialled = wholeGroups(subject).flatMap(({ group }) => group.hosts ?? []);
-  const isHost = dialled.some(({ ssh }) => ssh.replace(/^.*@|:22$/g, '') === virtualAddress);
-  if (isHost || ofHosts.some(([, address]) => address === virtualAddress)) {
-    const message = `${virtualAddress} is a host's own address. Give a spare one, which no machine has.`;
-    yield errorAt(['networking', 'apiServer', 'virtualAddress'], 'invalid-endpoint', message);
+  const taken = [...dialled.map(hostIdentity), ...ofHosts.map(([, address]) => address)];
+  for (const [path, address] of virtual.filter(([, one]) => taken.includes(one))) {
+    const message = `${address} is a host's own address. Give a spare one, which no machine has.`;
+    yield errorAt(path, 'invalid-endpoint', message);
   }
 }

@@ -1,6 +1,6 @@
 import { errorAt, type Finding, type Path } from '../findings.ts';
 import { balancerName, nodesOf } from '../nodes.ts';
-import { machineOrigin } from '../providers.ts';
+import { machineOrigin, premisesOf } from '../providers.ts';
 import { maxHostName, maxNodes } from '../rules.ts';
 import { countNodes, type Subject } from './subject.ts';
 
@@ -45,7 +45,8 @@ export function* checkNames({ spec, trusts, nameOf }: Subject): Generator<Findin
       continue;
     }
     pools.set(pool.name, ['pools', index]);
-    if (total > maxNodes) continue;
+    // On bare metal, nodes have their hosts' names.
+    if (total > maxNodes || premisesOf(spec) === 'baremetal') continue;
     const names = nodesOf({ ...spec, pools: [pool] })
       .filter(({ role, host }) => role === 'worker' && !host?.name)
       .map(({ name }) => name);

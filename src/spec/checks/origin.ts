@@ -1,23 +1,29 @@
 import { isJsonObject } from '../../base/json.ts';
 import { errorAt, type Finding, type Path, warningAt } from '../findings.ts';
 import { hardwareOf } from '../hardware/hardware.ts';
-import { clouds, machineOrigin, providerNameOf } from '../providers.ts';
+import { clouds, lackingToMake, machineOrigin, providerNameOf } from '../providers.ts';
 import type { ClusterSpec, NodeGroup } from '../spec.ts';
 import { groupsOf, type Subject } from './subject.ts';
 
 /** An install-config's endpoint is made from these. */
-const endpointSettings = ['baseDomain', 'publish', 'apiVIP', 'apiVIPs', 'loadBalancer'];
+const endpointSettings = ['baseDomain', 'publish', 'apiVIP', 'apiVIPs', 'ingressVIP', 'ingressVIPs', 'loadBalancer'];
 
 /** The paths of those `fields` that are set. */
 function setAmong(path: Path, fields: Record<string, unknown>): Path[] {
   return Object.keys(fields).flatMap((key) => (fields[key] ? [[...path, key]] : []));
 }
 
+function whyBooted(spec: ClusterSpec): string {
+  if (clouds.some((cloud) => cloud === providerNameOf(spec.provider))) return 'with an API endpoint of your own';
+  const lacking = lackingToMake(spec);
+  return lacking ? `without ${lacking}` : 'here';
+}
+
 /** Reports the settings that mean nothing on the kind of machine that the cluster has. */
 export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
   if (!trusts(['provider'])) return;
   const origin = machineOrigin(spec);
-  const { apiServer, loadBalancer, machineSubnets } = spec.networking;
+  const { apiServer, loadBalancer, machineSubnets, ingress } = spec.networking;
   const { endpoint, endpointAddress, virtualAddress, address, port } = apiServer;
   const inGroups = (fields: (group: NodeGroup) => Record<string, unknown>): Path[] =>
     groupsOf(spec).flatMap(({ path, group }) => setAmong(path, fields(group)));
@@ -34,7 +40,7 @@ export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
     );
     yield* idle(
       settings.map((key) => ['provider', platform, key]),
-      `${clouds.some((cloud) => cloud === platform) ? 'with an API endpoint of your own' : 'yet'}: slipway makes nothing on ${platform}, and you boot the machines`,
+      `${whyBooted(spec)}: slipway makes nothing on ${platform}, and you boot the machines`,
     );
   }
   if (origin !== 'cloud') {
@@ -51,7 +57,7 @@ export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
   }
   if (origin === 'local') {
     const api = setAmong(['networking', 'apiServer'], { endpoint, endpointAddress, virtualAddress });
-    yield* idle([...api, ...setAmong(['networking'], { machineSubnets })], 'on local machines');
+    yield* idle([...api, ...setAmong(['networking'], { machineSubnets, ingress })], 'on local machines');
     return;
   }
   yield* idle(

@@ -10,7 +10,7 @@ export interface Salvage<T> {
   findings: Finding[];
   /** Where a path in `value` was in the input. They differ after a list item that was left out. */
   origin(path: Path): Path;
-  /** False for a field that holds its default only because what was written is wrong, and for item 0 of a list that lost all. */
+  /** False for a field that holds its default only because what was written is wrong, and for the item past the end of a list that lost some. */
   trusts(path: Path): boolean;
 }
 
@@ -108,7 +108,7 @@ class Walker {
       this.items.set(formatPath(inner.kept), inner.written);
       result.push(kept);
     }
-    if (result.length === 0 && value.length > 0) this.defaulted.add(formatPath([...at.kept, 0]));
+    if (result.length < value.length) this.defaulted.add(formatPath([...at.kept, result.length]));
     return result;
   }
 

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { type Json, valueAt } from '../../base/json.ts';
 import { asJson } from '../as-json.ts';
-import { type Path, startsWith } from '../findings.ts';
+import { type Finding, type Path, startsWith } from '../findings.ts';
 import { hardwareOf } from '../hardware/hardware.ts';
 import { assignPools, type Member } from '../premises.ts';
 import { isUrl } from '../premises-rules.ts';
@@ -14,11 +14,15 @@ import { conform, type Salvage } from './conform.ts';
 import { gcpSchemas } from './gcp.ts';
 import { vsphereSchemas } from './vsphere.ts';
 
-interface Settings {
+interface LoginFiles {
   caFile?: string | undefined;
   passwordFile?: string | undefined;
+}
+
+interface Settings extends LoginFiles {
   osImage?: { url: string } | undefined;
-  hosts?: (Member & { bmc?: Pick<Settings, 'caFile' | 'passwordFile'> | undefined })[];
+  otherVCenters?: LoginFiles[];
+  hosts?: (Member & { bmc?: LoginFiles | undefined })[];
   addons?: { cloudController: { flags: Record<string, string> } };
   identity?: { certificateFile?: string | undefined; privateKeyFile?: string | undefined };
 }
@@ -52,10 +56,12 @@ export function withCloudSettings(
   const check = <T>(schema: z.ZodType<T>, written: Json | undefined, at: Path): T => {
     const part = conform(schema, written ?? {});
     parts.push({ at, part });
-    findings.push(...part.findings.map((finding) => ({ ...finding, path: [...read.origin(at), ...finding.path] })));
+    findings.push(
+      ...part.findings.map((finding) => ({ ...inOwnWords(finding), path: [...read.origin(at), ...finding.path] })),
+    );
     return part.value;
   };
-  const architecture = armType ? (spec.architecture ?? impliedArchitecture(spec)) : undefined;
+  const architecture = cloud === 'azure' ? undefined : (spec.architecture ?? impliedArchitecture(spec));
   const checked = <G extends NodeGroup>(group: G, path: Path): G => {
     const machine = asJson(check(schemas.machine, group.machine, [...path, 'machine']));
     const isUntyped = (valueAt(group.machine, 'type') ?? undefined) === undefined;
@@ -67,9 +73,9 @@ export function withCloudSettings(
 
   const written = typeof spec.provider === 'string' ? undefined : spec.provider[cloud];
   const settings = check(schemas.settings, written, ['provider', cloud]);
-  const { identity = {}, addons, hosts = [], osImage } = settings;
+  const { identity = {}, addons, hosts = [], otherVCenters = [], osImage } = settings;
   for (const key of ['certificateFile', 'privateKeyFile'] as const) identity[key] &&= absolute(identity[key]);
-  for (const login of [settings, ...hosts.flatMap(({ bmc }) => bmc ?? [])]) {
+  for (const login of [settings, ...otherVCenters, ...hosts.flatMap(({ bmc }) => bmc ?? [])]) {
     for (const key of ['caFile', 'passwordFile'] as const) login[key] &&= absolute(login[key]);
   }
   if (osImage && !isUrl(osImage.url)) osImage.url = absolute(osImage.url);
@@ -94,10 +100,18 @@ export function withCloudSettings(
       return read.origin(found ? [...found.at, ...found.part.origin(path.slice(found.at.length))] : path);
     },
     trusts(path: Path): boolean {
+      // With every host or failure domain wrong, what is left looks like machines that the user boots.
+      if (path[0] === 'provider' && cloudOf(value) !== cloud) return false;
       const found = partOf(path);
       return read.trusts(path) && (found?.part.trusts(path.slice(found.at.length)) ?? true);
     },
   };
+}
+
+/** nmstate has many more fields than slipway knows, and they are no mistakes. */
+function inOwnWords(finding: Finding): Finding {
+  if (finding.code !== 'unknown-field' || !finding.path.includes('networkConfig')) return finding;
+  return { ...finding, message: finding.message.replace(/^Unknown field/, "slipway cannot give a host nmstate's") };
 }
 
 /** That of the first group that names its type. This host's has no bearing on a cloud. */

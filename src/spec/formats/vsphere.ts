@@ -10,12 +10,17 @@ export const vsphereSchemas = once(() => {
   const { addons, adminUser } = cloudFields();
   const { line, file, password, membership, staticNetwork } = premisesFields();
   const whole = (least: number, most: number): z.ZodNumber => field.wholeNumber('invalid-value', least, most);
-  const place = field.text('invalid-path', premises.inventoryPath);
+  const server = field.text('invalid-name', premises.server).toLowerCase();
+  // openshift-install writes a resource pool as /DATACENTER/host/CLUSTER//Resources.
+  const place = field
+    .text('invalid-path', premises.inventoryPath)
+    .transform((path) => path.replace(/\/+/g, '/').replace(/\/$/, ''));
   const label = field.text('invalid-label', labelValue).optional();
   const provisioning = z.enum(['thin', 'thick', 'eagerZeroedThick']).optional();
 
   const failureDomain = z.strictObject({
     name: line.default('default').describe("What a group's zones and a host's failureDomain call it."),
+    server: server.optional().describe('One of otherVCenters. By default the first vCenter.'),
     region: label.describe('The tag, in regionCategory, that its datacenter has.'),
     zone: label.describe('The tag, in zoneCategory, that its compute cluster has.'),
     datacenter: place.describe("The datacenter's name or path."),
@@ -34,8 +39,7 @@ export const vsphereSchemas = once(() => {
     network: staticNetwork.describe('For its first network card.'),
   });
 
-  const settings = z.strictObject({
-    server: field.text('invalid-name', premises.server).optional().describe("vCenter's name. It must be given."),
+  const access = {
     port: field.wholeNumber('invalid-port', 1, 65535).default(443).describe('Its HTTPS port.'),
     user: line.optional().describe('Who logs in. By default the variable VSPHERE_USER.'),
     ...password('VSPHERE_PASSWORD'),
@@ -45,6 +49,15 @@ export const vsphereSchemas = once(() => {
       .toUpperCase()
       .optional()
       .describe('In place of an authority: the SHA-256 or SHA-1 of the one certificate to take.'),
+  };
+
+  const settings = z.strictObject({
+    server: server.optional().describe("vCenter's name. It must be given."),
+    ...access,
+    otherVCenters: z
+      .array(z.strictObject({ server: server.describe('Its name.'), ...access }))
+      .prefault([])
+      .describe('More vCenters, for failure domains that name them.'),
     template: place.optional().describe('The VM or template to clone: a stock OS with cloud-init and VMware Tools.'),
     diskType: provisioning.describe("For the clones' disks. By default the template's."),
     failureDomains: z.array(failureDomain).prefault([]).describe('The places to which machines are cloned.'),

@@ -81,6 +81,24 @@ export class Fields {
     return found && new Placed(change(found.value), found.path);
   }
 
+  /** For a map in which `false` and 0 mean something. */
+  takeWhole(key: string): Placed | undefined {
+    const found = this.layers.flatMap(partsOf).find(({ path }) => path.at(-1) === key);
+    if (found) this.ledger.note(found.path);
+    return found && new Placed(found.value, found.path);
+  }
+
+  texts(key: string): string[] {
+    const { value } = this.use(key) ?? {};
+    return Array.isArray(value) ? value.map(String) : [];
+  }
+
+  /** Says that the whole map has no effect. */
+  dismiss(reason: string): void {
+    this.ledger.note(this.path);
+    this.report(noEffect(this.path, reason));
+  }
+
   /** For a part of a name or a word to compare. */
   text(key: string): string | undefined {
     const { value } = this.use(key) ?? {};

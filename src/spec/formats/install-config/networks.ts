@@ -1,7 +1,7 @@
 import { type JsonObject, listAt, valueAt } from '../../../base/json.ts';
-import { errorAt, type Finding, type Path, quote, warningAt } from '../../findings.ts';
+import { type Finding, type Path, quote, warningAt } from '../../findings.ts';
 import { rangeSizeFlag } from '../../pod-ranges.ts';
-import { addressBits, type Family, familyOf, holds, overlap, parseSubnet } from '../../subnet.ts';
+import { addressBits, type Family, overlap, parseSubnet } from '../../subnet.ts';
 import { type DraftObject, Placed } from '../placed.ts';
 import type { CloudDraft } from './cloud.ts';
 import { noEffect } from './no-effect.ts';
@@ -67,21 +67,30 @@ function cniOf({ networking }: InstallConfig, findings: Finding[]): 'slipway' | 
   return 'none';
 }
 
-/** The API's first virtual address is slipway's to keep, unless it is that of the user's balancer. */
-function addressOfApi(settings: JsonObject, at: Path, machines: Range[], findings: Finding[]): DraftObject {
-  const [first, ...others] = listAt(settings, 'apiVIPs');
-  const [address, path] = first ? [first, [...at, 'apiVIPs', 0]] : [settings.apiVIP, [...at, 'apiVIP']];
-  if (typeof address !== 'string') return {};
-  if (first && settings.apiVIP) findings.push(noEffect([...at, 'apiVIP'], 'apiVIPs is set too'));
-  if (others.length > 0) findings.push(noEffect([...at, 'apiVIPs', 1], 'the API gets only the first address'));
-  if (valueAt(settings, 'loadBalancer', 'type') === 'UserManaged')
-    return { endpointAddress: new Placed(address, path) };
-  const near = machines.filter((range) => familyOfRange(range) === familyOf(address));
-  if (near.length > 0 && !near.some(({ cidr }) => holds(parseSubnet(cidr), address))) {
-    const message = `${address} lies in no machine network. Give a spare address on the control planes' link.`;
-    findings.push(errorAt(path, 'invalid-address', message));
+/** The addresses of a list, or else of its older singular. */
+function virtualAddresses(key: 'apiVIP' | 'ingressVIP', settings: JsonObject, at: Path, findings: Finding[]): Placed[] {
+  const listed = listAt(settings, `${key}s`).map((address, index) => new Placed(address, [...at, `${key}s`, index]));
+  const single = settings[key];
+  if (single === undefined) return listed;
+  if (listed.length === 0) return [new Placed(single, [...at, key])];
+  if (!listed.some(({ value }) => value === single)) findings.push(noEffect([...at, key], `${key}s is set too`));
+  return listed;
+}
+
+/** They are slipway's to keep, unless they are those of the user's balancer. The API gets its first. */
+function draftVirtual(settings: JsonObject, at: Path, findings: Finding[]): { api: DraftObject; ingress?: Placed } {
+  const [first, second] = virtualAddresses('apiVIP', settings, at, findings);
+  const ofIngress = virtualAddresses('ingressVIP', settings, at, findings);
+  const ingressPath = ofIngress[0]?.from.slice(0, at.length + 1);
+  if (second) findings.push(noEffect(second.from, 'the API gets only the first address'));
+  if (valueAt(settings, 'loadBalancer', 'type') === 'UserManaged') {
+    if (ingressPath) findings.push(noEffect(ingressPath, 'your own balancer has the address for ingress'));
+    return { api: { endpointAddress: first } };
   }
-  return { virtualAddress: new Placed(address, path) };
+  return {
+    api: { virtualAddress: first },
+    ...(ingressPath && { ingress: new Placed({ virtualAddresses: ofIngress }, ingressPath) }),
+  };
 }
 
 /** The range of a network that slipway makes. */
@@ -113,13 +122,14 @@ export function draftNetworks(
     return prefix ? [[flag, new Placed(prefix, range.path)] as const] : [];
   });
   const { cloud } = platform;
+  const virtual = cloud ? undefined : draftVirtual(platform.settings, platform.path, findings);
   const named = (label: string): Placed => new Placed(`${label}.${domain}`, ['baseDomain']);
   const apiServer = cloud
     ? { extraNames: cloud.hasDns ? [] : [named('api'), named('api-int')] }
     : {
         endpoint: named('api'),
         extraNames: [named('api-int')],
-        ...addressOfApi(platform.settings, platform.path, machines, findings),
+        ...virtual?.api,
       };
   const makesNetwork = cloud !== undefined && !cloud.borrowsNetwork;
   const ofIpv6 = [...pods, ...services].find((range) => familyOfRange(range) === 'ipv6');
@@ -127,6 +137,7 @@ export function draftNetworks(
   return {
     networking: {
       apiServer,
+      ingress: virtual?.ingress,
       ipFamily: ofIpv6 ? new Placed(families.size > 1 ? 'dual' : 'ipv6', ofIpv6.path) : 'ipv4',
       nodeSubnet: makesNetwork ? nodeSubnetOf(machines, [...pods, ...services], findings) : undefined,
       machineSubnets: makesNetwork

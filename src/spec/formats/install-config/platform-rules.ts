@@ -10,6 +10,8 @@ class Settings {
   constructor(
     readonly values: JsonObject,
     readonly config: InstallConfig,
+    /** Whether slipway makes the machines. */
+    readonly isMade: boolean,
   ) {}
 
   has(...path: Path): boolean {
@@ -87,12 +89,20 @@ function gcp(settings: Settings): void {
 }
 
 function vsphere(settings: Settings): void {
+  const otherwise = 'Add it, or list vcenters and failureDomains.';
+  const forPassword = 'Add it, or set VSPHERE_PASSWORD.';
+  if (settings.isMade) needApiAddress(settings);
   if (!settings.has('vcenters')) {
-    const fields = ['vCenter', 'username', 'password', 'datacenter', 'defaultDatastore'];
-    settings.need(fields, 'Add it, or list vcenters and failureDomains.');
+    settings.need(['vCenter', 'username'], otherwise);
+    settings.need(['password'], forPassword);
   }
-  for (const at of settings.items('vcenters'))
-    settings.need(['server', 'user', 'password', 'datacenters'], undefined, at);
+  if (!settings.has('failureDomains') && (settings.isMade || !settings.has('vcenters'))) {
+    settings.need(['datacenter', 'defaultDatastore'], otherwise);
+  }
+  for (const at of settings.items('vcenters')) {
+    settings.need(['server', 'user', 'datacenters'], undefined, at);
+    settings.need(['password'], forPassword, at);
+  }
   const servers = [
     settings.values.vCenter,
     ...listAt(settings.values, 'vcenters').map((one) => valueAt(one, 'server')),
@@ -100,16 +110,25 @@ function vsphere(settings: Settings): void {
   for (const at of settings.items('failureDomains')) {
     settings.need(['name', 'region', 'zone', 'server'], undefined, at);
     settings.need(['datacenter', 'computeCluster', 'datastore', 'networks'], undefined, [...at, 'topology']);
-    if (!servers.includes(partAt(settings.values, [...at, 'server']))) {
+    if (!settings.isMade && !servers.includes(partAt(settings.values, [...at, 'server']))) {
       settings.refuse([...at, 'server'], 'No entry of vcenters has this server. Add one, or correct it.');
     }
   }
 }
 
-function baremetal(settings: Settings): void {
+function needApiAddress(settings: Settings): void {
   if (valueAt(settings.values, 'loadBalancer', 'type') !== 'UserManaged' && !settings.has('apiVIP')) {
-    settings.need(['apiVIPs'], 'Give a spare address for the API, or use the platform none.');
+    settings.need(
+      ['apiVIPs'],
+      'Give a spare address for the API, or set "loadBalancer: { type: UserManaged }" for a balancer of your own.',
+    );
   }
+}
+
+function baremetal(settings: Settings): void {
+  needApiAddress(settings);
+  // The slipway config that it becomes has stricter rules for its hosts.
+  if (settings.isMade) return;
   const seen = new Set<string>();
   for (const at of settings.items('hosts')) {
     settings.need(['name', 'bootMACAddress'], undefined, at);
@@ -129,8 +148,13 @@ function baremetal(settings: Settings): void {
 const rules: Partial<Record<Platform, (settings: Settings) => void>> = { aws, azure, gcp, vsphere, baremetal };
 
 /** What openshift-install asks of a platform's settings before it calls that platform. */
-export function checkPlatform(platform: Platform, values: JsonObject, config: InstallConfig): Finding[] {
-  const settings = new Settings(values, config);
+export function checkPlatform(
+  platform: Platform,
+  values: JsonObject,
+  config: InstallConfig,
+  isMade: boolean,
+): Finding[] {
+  const settings = new Settings(values, config, isMade);
   rules[platform]?.(settings);
   return settings.findings.map((finding) => ({ ...finding, path: ['platform', platform, ...finding.path] }));
 }

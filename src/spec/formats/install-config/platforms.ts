@@ -8,9 +8,13 @@ export const anything = field.json.optional();
 const texts = z.array(z.string()).optional();
 const tags = z.record(z.string(), z.string()).optional();
 
+export function anyOf(names: string[]): Record<string, typeof anything> {
+  return Object.fromEntries(names.map((name) => [name, anything]));
+}
+
 /** Platforms gain settings with every release, so unknown ones are kept. Those in `unchecked` only get their spelling. */
 function settings(checked: z.ZodRawShape, unchecked = ''): z.ZodOptional<z.ZodObject> {
-  const others = Object.fromEntries((unchecked.match(/\S+/g) ?? []).map((name) => [name, anything]));
+  const others = anyOf(unchecked.match(/\S+/g) ?? []);
   return z
     .object({ ...checked, ...others })
     .catchall(field.json)
@@ -48,14 +52,27 @@ const virtualAddresses = {
   loadBalancer: settings({ type: z.enum(['OpenShiftManagedDefault', 'UserManaged']).optional() }),
 };
 
+/** A hint that was overlooked could have another disk erased, so an unknown one is an error. */
+const rootDeviceHints = z.strictObject(
+  anyOf(
+    `deviceName hctl model vendor serialNumber minSizeGigabytes wwn wwnWithExtension wwnVendorExtension rotational`.split(
+      ' ',
+    ),
+  ),
+);
+
 const metalHost = settings(
   {
     name: text,
     role: z.enum(['master', 'worker', 'arbiter']).optional(),
-    bmc: settings({ address: text, username: text, password: text }, 'disableCertificateVerification'),
+    bmc: settings(
+      { address: text, username: text, password: text },
+      'disableCertificateVerification passwordFile passwordVariable caFile',
+    ),
     bootMACAddress: text,
+    rootDeviceHints: rootDeviceHints.optional(),
   },
-  'hardwareProfile rootDeviceHints bootMode networkConfig',
+  'hardwareProfile bootMode networkConfig',
 );
 
 const failureDomain = settings(
@@ -81,7 +98,8 @@ export const platformSchemas = {
     `libvirtURI clusterProvisioningIP provisioningHostIP bootstrapProvisioningIP externalBridge externalMACAddress
      provisioningNetwork provisioningBridge provisioningMACAddress provisioningNetworkInterface provisioningNetworkCIDR
      provisioningDHCPExternal provisioningDHCPRange bootstrapOSImage clusterOSImage bootstrapExternalStaticIP
-     bootstrapExternalStaticGateway bootstrapExternalStaticDNS additionalNTPServers dnsVIP`,
+     bootstrapExternalStaticGateway bootstrapExternalStaticDNS additionalNTPServers dnsVIP bmcVerifyCA
+     osImage bootServer`,
   ),
   vsphere: settings(
     {
@@ -91,11 +109,11 @@ export const platformSchemas = {
       password: text,
       datacenter: text,
       defaultDatastore: text,
-      vcenters: listOf(settings({ server: text, user: text, password: text, datacenters: texts }, 'port')),
+      vcenters: listOf(settings({ server: text, user: text, password: text, datacenters: texts }, 'port thumbprint')),
       failureDomains: listOf(failureDomain),
       defaultMachinePlatform: machineSchemas.vsphere,
     },
-    'folder cluster resourcePool network clusterOSImage diskType hosts nodeNetworking',
+    'folder cluster resourcePool network clusterOSImage diskType hosts nodeNetworking template caFile thumbprint',
   ),
   aws: settings(
     {

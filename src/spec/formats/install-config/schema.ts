@@ -2,7 +2,7 @@ import * as z from 'zod';
 import * as rules from '../../rules.ts';
 import * as field from '../fields.ts';
 import { range } from '../networking.ts';
-import { anything, machineSchemas, otherPlatforms, platformSchemas, text } from './platforms.ts';
+import { anyOf, anything, machineSchemas, otherPlatforms, platformSchemas, text } from './platforms.ts';
 
 const pool = z.strictObject({
   name: text,
@@ -13,10 +13,6 @@ const pool = z.strictObject({
   fencing: anything,
   diskSetup: anything,
 });
-
-function anyOf(names: string[]): Record<string, typeof anything> {
-  return Object.fromEntries(names.map((name) => [name, anything]));
-}
 
 const bits = field.wholeNumber('invalid-range-size', 0, 128).optional();
 

@@ -6,7 +6,7 @@ import { either } from '../../suggest.ts';
 import { conform, type Salvage } from '../conform.ts';
 import { type DraftObject, Placed, settle } from '../placed.ts';
 import { respell } from '../respell.ts';
-import { draftCloud } from './cloud.ts';
+import { draftCloud, draftPremises } from './cloud.ts';
 import { draftNetworks } from './networks.ts';
 import { noticeIdleFields } from './no-effect.ts';
 import { checkPlatform } from './platform-rules.ts';
@@ -25,7 +25,6 @@ export function translateInstallConfig(
   const findings = checkWhole(config, options.name);
   const platform = platformOf(config, findings);
   const { defaultMachinePlatform, ...settings } = objectIn(platform && config.platform[platform]);
-  if (platform) findings.push(...checkPlatform(platform, settings, config));
 
   const { baseDomain, publish } = config;
   const name = options.name ?? config.metadata.name;
@@ -34,6 +33,8 @@ export function translateInstallConfig(
   // Another provider, as in a rehearsal, has no use for a cloud's settings.
   const isMade = !options.userProvisioned && (options.provider ?? platform) === platform;
   const cloud = isMade ? draftCloud(platform, config, domain) : undefined;
+  const made = cloud ?? (isMade ? draftPremises(platform, config) : undefined);
+  if (platform) findings.push(...checkPlatform(platform, settings, config, made !== undefined));
 
   const draftPool = (pool: MachinePool, path: Path): DraftObject => {
     for (const other of Object.keys(pool.platform).filter((name) => platform && name !== platform)) {
@@ -49,7 +50,7 @@ export function translateInstallConfig(
     const asWritten = isEmpty(machine) ? undefined : new Placed(machine, from);
     return {
       count: new Placed(count, [...path, 'replicas']),
-      machine: cloud ? cloud.machine(own, path, { isEdge: pool.name === 'edge', count }) : asWritten,
+      machine: made ? made.machine(own, path, { isEdge: pool.name === 'edge', count }) : asWritten,
     };
   };
   const compute = config.compute.length > 0 ? config.compute : [{ platform: {} }];
@@ -58,7 +59,7 @@ export function translateInstallConfig(
     apiVersion: 'slipway/v1',
     kind: 'Cluster',
     name: name && new Placed(name, ['metadata', 'name']),
-    provider: new Placed({ [platform ?? 'none']: cloud?.provider ?? { ...settings, baseDomain, publish } }, [
+    provider: new Placed({ [platform ?? 'none']: made?.provider ?? { ...settings, baseDomain, publish } }, [
       'platform',
     ]),
     architecture: architectureOf(config, findings),
@@ -70,7 +71,7 @@ export function translateInstallConfig(
     ...draftNetworks(config, { settings, path, cloud }, domain, findings),
     ...draftSite(config, findings),
   });
-  findings.push(...(cloud?.findings() ?? []));
+  findings.push(...(made?.findings() ?? []));
 
   // A field that was wrong has been reported, and is not missing as well.
   const isNews = ({ code, path }: Finding): boolean =>
