@@ -34,7 +34,7 @@ export function refusal(path: Path, reason: string): Finding {
   return { ...errorAt(path, 'refused-field', message), onKey: true };
 }
 
-/** For what only the making of machines needs. Like a refusal, it stops nothing but a create. */
+/** For what only the making of machines needs, and the installer's own files never have. It stops nothing but a create. */
 export function neededToCreate(path: Path, what: string, advice: string): Finding {
   return errorAt(path, 'needed-to-create', `To make the machines, slipway needs ${what}. ${advice}`);
 }

@@ -37,8 +37,8 @@ export interface LoadOptions {
   checkHost?: boolean | undefined;
   /** Whether it is an error, or else a warning, that the cluster cannot run at its version. True by default. */
   checkVersion?: boolean | undefined;
-  /** The codes of errors that only stand against making the cluster, and are to be warnings. `refused-field` stands for `needed-to-create` too. */
-  tolerates?: ('refused-field' | 'windows-pool')[] | undefined;
+  /** The codes of errors that only stand against making the cluster, and are to be warnings. The first implies the second. */
+  tolerates?: ('refused-field' | 'needed-to-create' | 'windows-pool')[] | undefined;
   /** Reads a cloud's install-config as one whose machines the user boots. */
   userProvisioned?: boolean | undefined;
   /** Finds the cluster that a config of this name is to change, if there is one. */

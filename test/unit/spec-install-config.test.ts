@@ -12,12 +12,19 @@ import { placed, useScratch } from './spec-helpers.ts';
 const scratch = useScratch();
 
 const base = { apiVersion: 'v1', baseDomain: 'example.com', metadata: { name: 'lab' }, platform: { none: {} } };
+const asValidate = { tolerates: ['needed-to-create'] };
 const specOf = async (fields: object) => (await loadSpec({ config: { ...base, ...fields } })).spec;
 const key = `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${'A'.repeat(43)}`;
 const pullSecret = '{"auths":{"r.example":{"auth":"hunter2"}}}';
 const azure = { region: 'r', baseDomainResourceGroupName: 'g' };
 const stack = { ...azure, cloudName: 'AzureStackCloud', armEndpoint: 'https://arm.example' };
-const topology = { datacenter: 'dc', computeCluster: '/dc/host/c', datastore: '/dc/datastore/d', networks: ['n'] };
+const topology = {
+  datacenter: 'dc',
+  computeCluster: '/dc/host/c',
+  datastore: '/dc/datastore/d',
+  networks: ['n'],
+  template: 't',
+};
 const vsphere = {
   apiVIPs: ['192.0.2.5'],
   vcenters: [{ server: 'vc', user: 'u', password: 'hunter2', datacenters: ['dc'] }],
@@ -27,7 +34,7 @@ const vsphere = {
 const full = {
   ...base,
   platform: { vsphere },
-  controlPlane: { replicas: 2, architecture: 'arm64', platform: { vsphere: { cpus: 8 } } },
+  controlPlane: { replicas: 2, architecture: 'amd64', platform: { vsphere: { cpus: 8 } } },
   compute: [{ name: 'worker', replicas: 4 }],
   networking: {
     machineNetwork: [{ cidr: '192.0.2.0/24' }],
@@ -47,7 +54,7 @@ const full = {
 
 async function expectReadsBack(spec) {
   const printed = withoutSecrets(spec).spec;
-  expect((await loadSpec({ file: await scratch.write(toYaml(printed)) })).spec).toEqual(printed);
+  expect((await loadSpec({ file: await scratch.write(toYaml(printed)) }, asValidate)).spec).toEqual(printed);
 }
 
 test("the least config gets the installer's defaults, and no warning", async () => {
@@ -70,9 +77,9 @@ test("the least config gets the installer's defaults, and no warning", async () 
 test('each field is carried over', async () => {
   const spec = await specOf(full);
   expect(spec).toMatchObject({
-    provider: { vsphere: { vcenters: vsphere.vcenters } },
-    architecture: 'arm64',
-    controlPlane: { count: 2, machine: { cpus: 8, osDisk: { diskSizeGB: 50 } } },
+    provider: { vsphere: { server: 'vc', user: 'u', password: 'hunter2', failureDomains: [topology] } },
+    architecture: 'amd64',
+    controlPlane: { count: 2, machine: { cpus: 8, osDisk: { sizeGB: 50 } } },
     pools: [{ count: 4, machine: { cpus: 2 } }],
     networking: { ipFamily: 'dual', machineSubnets: ['192.0.2.0/24'], apiServer: { virtualAddress: '192.0.2.5' } },
     flags: { controllerManager: { 'node-cidr-mask-size-ipv4': '22', 'node-cidr-mask-size-ipv6': '64' } },
@@ -253,7 +260,10 @@ test.skipIf(!existsSync(corpus))(
   async () => {
     for (const name of readdirSync(corpus).filter((file) => file.endsWith('.yaml'))) {
       for (const provider of [undefined, 'embedded']) {
-        const { spec, problems } = await inspectConfig({ file: join(corpus, name) }, { overrides: { provider } });
+        const { spec, problems } = await inspectConfig(
+          { file: join(corpus, name) },
+          { ...asValidate, overrides: { provider } },
+        );
         expect(placed(problems.filter(({ severity }) => severity === 'error')), name).toEqual(refused[name] ?? []);
         if (spec) await expectReadsBack(spec);
       }

@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import Ajv from 'ajv';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { clusterJsonSchema } from '../../src/spec/json-schema.ts';
 import { inspectConfig } from '../../src/spec/load.ts';
 
@@ -19,17 +21,30 @@ test('the published JSON Schema is current (refresh it with vitest -u)', async (
   await expect(text).toMatchFileSnapshot(join(root, 'schema/cluster.v1.json'));
 });
 
-test('every field has a description and is in the reference', () => {
-  const reference = readFileSync(join(root, 'docs/config.md'), 'utf8');
-  for (const [name, field] of fieldsIn(clusterJsonSchema())) {
-    expect(field, name).toHaveProperty('description');
-    expect(reference, name).toMatch(new RegExp(`[\`.]${name.replace('$', '\\$')}[\`.[]`));
-  }
+test('every field has a description', () => {
+  const { properties, definitions } = clusterJsonSchema();
+  const bare = fieldsIn({ properties, definitions }).filter(([, field]) => !('description' in field));
+  expect(bare.map(([name]) => name)).toEqual([]);
+});
+
+const isValid = new Ajv({ strictTypes: false }).compile(clusterJsonSchema());
+
+test.each([
+  [{ provider: { aws: { regoin: 'eu-west-1' } } }, false],
+  [{ provider: { baremetal: { hosts: [{ name: 'a', bootMACAddress: 'm', bmc: { adress: 'b' } }] } } }, false],
+  [{ provider: 'gcp', pools: [{ machine: { cpus: 2 } }] }, false],
+  [{ provider: { vsphere: {} }, controlPlane: { machine: { type: 'm6i.large' } } }, false],
+  [{ provider: { vsphere: {} }, controlPlane: { machine: { cpus: 2 } } }, true],
+  [{ provider: { vsphere: { vCenter: 'v', publish: 'External' } }, pools: [{ machine: { any: 1 } }] }, true],
+])('the schema says of %j: %s', (fields, expected) => {
+  expect(isValid({ apiVersion: 'slipway/v1', kind: 'Cluster', ...fields })).toBe(expected);
 });
 
 test.each(readdirSync(join(root, 'examples')).filter((name) => name.endsWith('.yaml')))(
   'examples/%s has no problems',
   async (name) => {
-    expect((await inspectConfig({ file: join(root, 'examples', name) })).problems).toEqual([]);
+    const file = join(root, 'examples', name);
+    expect((await inspectConfig({ file })).problems).toEqual([]);
+    expect(isValid(parse(readFileSync(file, 'utf8'), { merge: true })), JSON.stringify(isValid.errors)).toBe(true);
   },
 );

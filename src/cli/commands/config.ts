@@ -17,7 +17,10 @@ export function addConfigCommands(program: Command): void {
 
 async function validate(flags: Flags): Promise<void> {
   const { inspectConfig } = await import('../../spec/load.ts');
-  const { spec, problems } = await inspectConfig({ file: flags.file }, { overrides: options.overridesIn(flags) });
+  const { spec, problems } = await inspectConfig(
+    { file: flags.file },
+    { overrides: options.overridesIn(flags), tolerates: ['needed-to-create'] },
+  );
   const valid = spec !== undefined;
   printResult(flags, { valid, problems }, () =>
     [...problems.map(problemLine), `The config is ${valid ? '' : 'not '}valid.`].join('\n'),

@@ -81,22 +81,24 @@ const loadBalancer = z.strictObject({
 
 /** Under the names that `azure.json` has for them. */
 const cloudProvider = z.strictObject({
-  cloudProviderBackoff: toggle,
-  cloudProviderBackoffMode: name.optional(),
-  cloudProviderBackoffRetries: count,
-  cloudProviderBackoffDuration: count,
-  cloudProviderBackoffExponent: amount,
-  cloudProviderBackoffJitter: amount,
-  cloudProviderRateLimit: toggle,
-  cloudProviderRateLimitQPS: amount,
-  cloudProviderRateLimitQPSWrite: amount,
-  cloudProviderRateLimitBucket: count,
-  cloudProviderRateLimitBucketWrite: count,
-  useInstanceMetadata: toggle,
-  disableOutboundSNAT: toggle,
-  excludeMasterFromStandardLB: toggle,
-  maximumLoadBalancerRuleCount: count,
-  tags: z.string().optional(),
+  cloudProviderBackoff: toggle.describe('Whether the controller tries a failed call again.'),
+  cloudProviderBackoffMode: name.optional().describe('How it does so: default or v2.'),
+  cloudProviderBackoffRetries: count.describe('How many times.'),
+  cloudProviderBackoffDuration: count.describe('The first wait, in seconds.'),
+  cloudProviderBackoffExponent: amount.describe('By what each wait is multiplied.'),
+  cloudProviderBackoffJitter: amount.describe('The share of a wait that may be added at random.'),
+  cloudProviderRateLimit: toggle.describe('Whether the controller limits its own calls.'),
+  cloudProviderRateLimitQPS: amount.describe('Reads a second.'),
+  cloudProviderRateLimitQPSWrite: amount.describe('Writes a second.'),
+  cloudProviderRateLimitBucket: count.describe('The largest burst of reads.'),
+  cloudProviderRateLimitBucketWrite: count.describe('The largest burst of writes.'),
+  useInstanceMetadata: toggle.describe(
+    'Whether nodes are set up from the metadata service. By default true, but not on a Hub.',
+  ),
+  disableOutboundSNAT: toggle.describe("Keeps a Standard balancer's rules from also serving as the way out."),
+  excludeMasterFromStandardLB: toggle.describe("Keeps the control planes out of Services' Standard balancers."),
+  maximumLoadBalancerRuleCount: count.describe('The most rules that a balancer gets.'),
+  tags: z.string().optional().describe('For what the controller makes, as in a=b,c=d.'),
 });
 
 const addons = z.strictObject({
@@ -155,16 +157,21 @@ export const azureMachineSchema = z.strictObject({
     .describe('The size of each virtual machine. It may [imply `devices`](devices.md#sizes).'),
   os: z.enum(['linux', 'windows']).default('linux').describe('slipway makes no Windows nodes, and refuses to.'),
   image: z
-    .strictObject({ publisher: name, offer: name, sku: name, version: name.default('latest') })
+    .strictObject({
+      publisher: name.describe('Such as Canonical.'),
+      offer: name.describe("One of the publisher's offers."),
+      sku: name.describe("One of the offer's SKUs."),
+      version: name.default('latest').describe("One of the SKU's versions."),
+    })
     .optional()
     .describe("From the marketplace. By default the API profile's."),
   customImage: z
     .strictObject({
-      name,
-      resourceGroup: groupName,
-      subscriptionId: name.optional(),
-      gallery: name.optional(),
-      version: name.optional(),
+      name: name.describe("The image's name."),
+      resourceGroup: groupName.describe('The group that it lies in.'),
+      subscriptionId: name.optional().describe("By default the cluster's."),
+      gallery: name.optional().describe('The gallery that it is in, if any.'),
+      version: name.optional().describe('Its version in that gallery.'),
     })
     .optional()
     .describe('A managed image or one in a gallery, in place of image.'),
@@ -185,15 +192,21 @@ export const azureMachineSchema = z.strictObject({
     .enum(['availabilitySet', 'scaleSet'])
     .default('availabilitySet')
     .describe('With zones, single machines have no availability set. Only a pool can be a scale set.'),
-  zones: z.array(field.text('invalid-zone', azure.zone)).prefault([]).describe('To spread the machines over.'),
+  zones: z
+    .array(field.text('invalid-zone', azure.zone).meta({ type: ['string', 'integer'] }))
+    .prefault([])
+    .describe('To spread the machines over.'),
   faultDomains: whole(1, 3).optional().describe('Of the set.'),
   updateDomains: whole(1, 20).optional().describe('Of an availability set.'),
   singlePlacementGroup: toggle.describe('Of a scale set.'),
   proximityPlacementGroupId: id('Microsoft.Compute', 'proximityPlacementGroups').optional().describe('To lie in.'),
   spot: z
     .strictObject({
-      evictionPolicy: z.enum(['Delete', 'Deallocate']).default('Delete'),
-      maxPrice: z.number().default(-1),
+      evictionPolicy: z
+        .enum(['Delete', 'Deallocate'])
+        .default('Delete')
+        .describe('What becomes of an evicted machine.'),
+      maxPrice: z.number().default(-1).describe('In dollars an hour.'),
     })
     .optional()
     .describe("Makes a scale set's machines Spot ones. A price of -1 is the regular one."),

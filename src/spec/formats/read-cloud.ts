@@ -3,44 +3,12 @@ import { type Json, valueAt } from '../../base/json.ts';
 import { asJson } from '../as-json.ts';
 import { type Finding, type Path, startsWith } from '../findings.ts';
 import { hardwareOf } from '../hardware/hardware.ts';
-import { assignPools, type Member } from '../premises.ts';
+import { assignPools } from '../premises.ts';
 import { isUrl } from '../premises-rules.ts';
-import { type CloudName, cloudOf, type PremisesName } from '../providers.ts';
+import { cloudOf } from '../providers.ts';
 import type { ClusterSpec, NodeGroup } from '../spec.ts';
-import { awsSchemas } from './aws.ts';
-import { azureMachineSchema, azureSchema } from './azure.ts';
-import { bareMetalSchemas } from './baremetal.ts';
 import { conform, type Salvage } from './conform.ts';
-import { gcpSchemas } from './gcp.ts';
-import { vsphereSchemas } from './vsphere.ts';
-
-interface LoginFiles {
-  caFile?: string | undefined;
-  passwordFile?: string | undefined;
-}
-
-interface Settings extends LoginFiles {
-  osImage?: { url: string } | undefined;
-  otherVCenters?: LoginFiles[];
-  hosts?: (Member & { bmc?: LoginFiles | undefined })[];
-  addons?: { cloudController: { flags: Record<string, string> } };
-  identity?: { certificateFile?: string | undefined; privateKeyFile?: string | undefined };
-}
-
-interface Terms {
-  settings: z.ZodType<Settings>;
-  machine: z.ZodType<object>;
-  /** The machine's `type` by default on arm64, where the cloud's types tell their processor. */
-  armType?: string;
-}
-
-const terms: Record<CloudName | PremisesName, () => Terms> = {
-  aws: () => ({ ...awsSchemas(), armType: 'm6g.large' }),
-  azure: () => ({ settings: azureSchema, machine: azureMachineSchema }),
-  gcp: () => ({ ...gcpSchemas(), armType: 't2a-standard-2' }),
-  vsphere: () => vsphereSchemas(),
-  baremetal: () => bareMetalSchemas(),
-};
+import { platformTerms } from './platform-terms.ts';
 
 /** Checks and defaults the settings that a config has in a cloud's terms, which the general schema lets through. */
 export function withCloudSettings(
@@ -50,7 +18,7 @@ export function withCloudSettings(
   const { value: spec } = read;
   const cloud = cloudOf(spec);
   if (!cloud) return read;
-  const { armType, ...schemas } = terms[cloud]();
+  const { armType, ...schemas } = platformTerms[cloud]();
   const findings = [...read.findings];
   const parts: { at: Path; part: Salvage<unknown> }[] = [];
   const check = <T>(schema: z.ZodType<T>, written: Json | undefined, at: Path): T => {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type Platform, providerNames } from '../providers.ts';
+import { type CloudName, type PremisesName, providerNames } from '../providers.ts';
 import { hostPath } from '../rules.ts';
 import * as rules from '../site-rules.ts';
 import type { Host } from '../spec.ts';
@@ -17,27 +17,30 @@ const ssh = z.strictObject({
 
 const noSettings = z.strictObject({}).nullish().describe('Has no settings.');
 
-const platformSettings = field.kubernetesObject.nullish().describe("The platform's settings.");
+const anySettings = field.kubernetesObject.nullish();
 
-const platforms: Record<Platform, typeof platformSettings> = {
-  none: platformSettings,
-  baremetal: platformSettings,
-  vsphere: platformSettings,
-  aws: platformSettings,
-  azure: platformSettings,
-  gcp: platformSettings,
-};
+/** `settingsOf` is for the platforms on which slipway makes machines. */
+export const providerWith = <Settings extends z.ZodType>(settingsOf: (name: CloudName | PremisesName) => Settings) =>
+  z.union([
+    z.enum(['auto', ...providerNames]),
+    z.strictObject({
+      embedded: noSettings,
+      docker: noSettings,
+      podman: noSettings,
+      ssh: ssh.nullish().describe('Installs on the hosts that each group lists.'),
+      none: anySettings.describe('You boot the machines. It has no settings of its own.'),
+      baremetal: settingsOf('baremetal').describe(
+        'Installs an OS on the hosts that it lists. With none, you boot them.',
+      ),
+      vsphere: settingsOf('vsphere').describe('Clones VMs to its failureDomains. With none, you boot the machines.'),
+      aws: settingsOf('aws').describe('Makes the machines on AWS.'),
+      azure: settingsOf('azure').describe('Makes the machines on Azure or Azure Stack Hub.'),
+      gcp: settingsOf('gcp').describe('Makes the machines on Google Cloud.'),
+    }),
+  ]);
 
-export const provider = z.union([
-  z.enum(['auto', ...providerNames]),
-  z.strictObject({
-    embedded: noSettings,
-    docker: noSettings,
-    podman: noSettings,
-    ssh: ssh.nullish().describe('Installs on the hosts that each group lists.'),
-    ...platforms,
-  }),
-]);
+/** A platform's settings are checked later, so that no command builds the schemas of the others. */
+export const provider = providerWith(() => anySettings);
 
 const sshTarget = field.text('invalid-host', rules.sshTarget).describe('[user@]host[:port], or an SSH alias.');
 
