@@ -3,6 +3,9 @@
 /** It holds the cluster's id and the proxy. On a cloud it holds no credential, as the machines' own identity serves. */
 export const cloudSecretName = 'cloud-provider';
 
+/** Where pods have it. */
+export const cloudSecretFolder = '/etc/kubernetes/cloud';
+
 export const cloudSecretKeys = {
   config: 'cloud.conf',
   /** What the disk driver puts on each disk, as `key=value,key=value`. */

@@ -2,7 +2,7 @@
 import { toYaml } from '../base/yaml.ts';
 import { familiesOf } from './addresses.ts';
 import { asJson } from './as-json.ts';
-import { cloudSecretKeys, iniSection, iniText } from './cloud-integration.ts';
+import { cloudSecretFolder, cloudSecretKeys, iniSection, iniText } from './cloud-integration.ts';
 import { type Login, virtualAddressesOf } from './premises.ts';
 import type { ClusterSpec } from './spec.ts';
 import { addressBits, familyOf } from './subnet.ts';
@@ -40,7 +40,8 @@ export function vsphereSecretFiles(
   const notOfNodes = virtual.join(',') || undefined;
   const ofNodes = spec.networking.machineSubnets?.join(',') || undefined;
   const ofController = {
-    global: { insecureFlag: false },
+    // With a folder to look for logins in, it does not ask to watch every Secret.
+    global: { insecureFlag: false, secretsDirectory: cloudSecretFolder },
     vcenter: Object.fromEntries(vCenters.map((one) => [one.server, { ...one, ipFamily: familiesOf(spec.networking) }])),
     labels: hasZones(spec) ? { region: regionCategory, zone: zoneCategory } : undefined,
     nodes: {

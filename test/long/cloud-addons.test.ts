@@ -1,13 +1,15 @@
-// The add-ons of AWS and Google Cloud exist only as published images, so they are given to real API servers and not run.
+// The add-ons of AWS, Google Cloud and vSphere exist only as published images, so they are given to real API servers and not run.
 import { setMaxListeners } from 'node:events';
+import { basename } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Assets } from '../../src/assets/graph.ts';
 import { quietTask } from '../../src/base/events.ts';
 import { applyCloudAddons } from '../../src/operations/change/addons.ts';
 import { awsSecretFiles } from '../../src/spec/aws-integration.ts';
-import { cloudSecretName } from '../../src/spec/cloud-integration.ts';
+import { cloudSecretFolder, cloudSecretName } from '../../src/spec/cloud-integration.ts';
 import { gcpSecretFiles } from '../../src/spec/gcp-integration.ts';
 import { testedMinors } from '../../src/spec/versions.ts';
+import { vsphereSecretFiles } from '../../src/spec/vsphere-integration.ts';
 import { startBareApi } from '../support/bare-api.ts';
 import { fetched } from '../support/cache.ts';
 import { inputsFor } from '../unit/asset-helpers.ts';
@@ -16,6 +18,17 @@ vi.mock('../../src/base/resources.ts', () => import('../support/built-resources.
 
 const clouds = {
   aws: { settings: { region: 'eu-west-1' }, files: (spec) => awsSecretFiles(spec, 'demo-1'), lease: 'ebs-csi-aws-com' },
+  vsphere: {
+    settings: {
+      server: 'vcenter.test',
+      template: 'debian',
+      failureDomains: [{ datacenter: 'dc', computeCluster: 'c', datastore: 'd', networks: ['n'] }],
+    },
+    networking: { apiServer: { virtualAddress: '192.0.2.100' } },
+    files: (spec) =>
+      vsphereSecretFiles(spec, 'demo-1', [{ server: 'vcenter.test', login: { user: 'u', password: 'p' } }]),
+    lease: 'vsphere-syncer',
+  },
   gcp: {
     settings: { project: 'my-project', region: 'us-east1' },
     files: (spec) =>
@@ -38,8 +51,8 @@ test.each(testedMinors)(
       const review = await api.client.json('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { body });
       return review.status.allowed;
     };
-    for (const [cloud, { settings, files, lease }] of Object.entries(clouds)) {
-      const inputs = await inputsFor({ provider: { [cloud]: settings }, controlPlane: { count: 3 } });
+    for (const [cloud, { settings, networking, files, lease }] of Object.entries(clouds)) {
+      const inputs = await inputsFor({ provider: { [cloud]: settings }, controlPlane: { count: 3 }, networking });
       inputs.versions.kubernetes = api.version;
       const cloudSecret = { name: cloudSecretName, files: async () => files(inputs.spec) };
       const apply = () => {
@@ -65,6 +78,9 @@ test.each(testedMinors)(
           body,
         });
         for (const { args, env } of spec.template.spec.containers) {
+          for (const { value } of env.filter((one) => one.value?.startsWith(`${cloudSecretFolder}/`))) {
+            expect(Object.keys(data)).toContain(basename(value));
+          }
           for (const [, name] of args.join(' ').matchAll(/\$\((\w+)\)/g)) {
             expect(data).toHaveProperty(env.find((one) => one.name === name).valueFrom.secretKeyRef.key);
           }

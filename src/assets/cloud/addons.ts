@@ -5,18 +5,20 @@ import type { AssetInputs } from '../graph.ts';
 import { awsAddons } from './aws/addons.ts';
 import { azureAddons } from './azure/addons.ts';
 import { gcpAddons } from './gcp/addons.ts';
+import { vsphereAddons } from './vsphere/addons.ts';
 import type { CloudAddons } from './workloads.ts';
 
-const byCloud: Record<CloudName, (spec: ClusterSpec) => CloudAddons> = {
+const byCloud: Record<CloudName | 'vsphere', (spec: ClusterSpec) => CloudAddons> = {
   aws: (spec) => awsAddons(spec),
   azure: (spec) => azureAddons(spec),
   gcp: (spec) => gcpAddons(spec),
+  vsphere: (spec) => vsphereAddons(spec),
 };
 
 /** Nothing for a rehearsal, whose provider is a local one. */
 function addonsOf(spec: ClusterSpec): CloudAddons | undefined {
   const cloud = cloudOf(spec);
-  return cloud && cloud !== 'baremetal' && cloud !== 'vsphere' ? byCloud[cloud](spec) : undefined;
+  return cloud && cloud !== 'baremetal' ? byCloud[cloud](spec) : undefined;
 }
 
 export function cloudObjects(inputs: AssetInputs): JsonObject[] {

@@ -20,7 +20,14 @@ export interface DiskDriver {
   /** Of the container that runs the driver. */
   container: string;
   images: DriverImages;
-  controller: { name: string; args: string[]; access: Access; sidecarArgs: Record<Sidecar, string[]> };
+  controller: {
+    name: string;
+    args: string[];
+    access: Access;
+    sidecarArgs: Record<Sidecar, string[]>;
+    /** For a driver with programs and resources of its own. */
+    more?: { containers: JsonObject[]; rules: JsonObject[]; leases: string[] };
+  };
   /** It has no credentials. */
   node: {
     name: string;
@@ -39,7 +46,9 @@ const storage = 'storage.k8s.io';
 const socket = '/csi/csi.sock';
 const socketMount = { name: 'socket', mountPath: '/csi' };
 
-export const endpointArgument = `--endpoint=unix://${socket}`;
+export const endpoint = `unix://${socket}`;
+
+export const endpointArgument = `--endpoint=${endpoint}`;
 
 export function diskDriverObjects(inputs: AssetInputs, driver: DiskDriver): JsonObject[] {
   return [
@@ -70,7 +79,7 @@ function storageClasses({ name: provisioner, controller, classes }: DiskDriver):
 }
 
 function controller(inputs: AssetInputs, driver: DiskDriver): JsonObject[] {
-  const { name, args, access, sidecarArgs } = driver.controller;
+  const { name, args, access, sidecarArgs, more } = driver.controller;
   const common = [`--csi-address=${socket}`, '--leader-election', '--leader-election-namespace=kube-system'];
   const sidecar = (role: Sidecar): JsonObject =>
     container(inputs, {
@@ -90,6 +99,7 @@ function controller(inputs: AssetInputs, driver: DiskDriver): JsonObject[] {
     sidecar('provisioner'),
     sidecar('attacher'),
     sidecar('resizer'),
+    ...(more?.containers ?? []),
   ];
   const leases = ['', 'external-attacher-leader-', 'external-resizer-'].map(
     (role) => role + driver.name.replaceAll('.', '-'),
@@ -104,8 +114,9 @@ function controller(inputs: AssetInputs, driver: DiskDriver): JsonObject[] {
       may('get list watch', storage, 'storageclasses', 'csinodes', 'volumeattributesclasses'),
       may('get list watch patch', storage, 'volumeattachments'),
       may('patch', storage, 'volumeattachments/status'),
+      ...(more?.rules ?? []),
     ]),
-    ...election(name, leases),
+    ...election(name, [...leases, ...(more?.leases ?? [])]),
     onControlPlanes(name, inputs, { containers, volumes: [{ name: 'socket', emptyDir: {} }, ...access.volumes] }),
   ];
 }

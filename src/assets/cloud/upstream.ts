@@ -1,42 +1,25 @@
-// What the add-ons of AWS and Google Cloud share: both sign in as their machine, and use Kubernetes' own sidecars.
+// What the add-ons of AWS, Google Cloud and vSphere share: one kind of Secret, and Kubernetes' own sidecars.
 import type { JsonObject } from '../../base/json.ts';
-import { cloudSecretKeys, cloudSecretName } from '../../spec/cloud-integration.ts';
+import { cloudSecretFolder, cloudSecretKeys, cloudSecretName } from '../../spec/cloud-integration.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { compareVersions, minorOf } from '../../spec/versions.ts';
+import { accessBy, fromSecretKey } from './access.ts';
 import type { DiskDriver, DriverImages } from './csi.ts';
-import { type Access, proxyNames } from './workloads.ts';
-
-const secretFolder = '/etc/kubernetes/cloud';
-const nodeAuthorities = '/etc/node-certs';
+import type { Access } from './workloads.ts';
 
 export function fromSecret(key: string, optional = false): JsonObject {
-  return { name: key, valueFrom: { secretKeyRef: { name: cloudSecretName, key, optional } } };
+  return fromSecretKey(cloudSecretName, key, optional);
 }
 
-/** The node's authorities have the config's `trustBundle`, which a proxy or a private endpoint may need. */
 export function accessWith(...env: JsonObject[]): Access {
-  return {
-    env: [
-      ...env,
-      { name: 'SSL_CERT_DIR', value: `${nodeAuthorities}:/etc/ssl/certs:/etc/pki/tls/certs` },
-      ...proxyNames.map((key) => fromSecret(key, true)),
-    ],
-    volumeMounts: [
-      { name: 'cloud', mountPath: secretFolder, readOnly: true },
-      { name: 'node-certs', mountPath: nodeAuthorities, readOnly: true },
-    ],
-    volumes: [
-      { name: 'cloud', secret: { secretName: cloudSecretName } },
-      { name: 'node-certs', hostPath: { path: '/etc/ssl/certs', type: 'DirectoryOrCreate' } },
-    ],
-  };
+  return accessBy({ name: cloudSecretName, volume: 'cloud', folder: cloudSecretFolder }, env);
 }
 
-/** A tunnel carries the pods' packets, and kube-controller-manager gives out their ranges. */
+/** The agent routes the pods' packets, and kube-controller-manager gives out their ranges. */
 export function controllerFlags(provider: string, { name }: ClusterSpec): Record<string, string> {
   return {
     'cloud-provider': provider,
-    'cloud-config': `${secretFolder}/${cloudSecretKeys.config}`,
+    'cloud-config': `${cloudSecretFolder}/${cloudSecretKeys.config}`,
     'cluster-name': name,
     'configure-cloud-routes': 'false',
     'allocate-node-cidrs': 'false',
