@@ -14,6 +14,7 @@ import { gcpProvider } from './gcp/gcp.ts';
 import type { ClusterOnHost, Provider } from './provider.ts';
 import { selfBootingProvider } from './self-booting/self-booting.ts';
 import { sshProvider } from './ssh/ssh.ts';
+import { vsphereProvider } from './vsphere/vsphere.ts';
 
 export { dataDisksOfModel } from './azure/integration/aks-engine.ts';
 export { sshMachine } from './ssh/connection.ts';
@@ -26,11 +27,11 @@ export const providers: Record<ProviderName, (cluster: ClusterOnHost) => Provide
   ssh: sshProvider,
   none: selfBootingProvider,
   baremetal: (cluster) => baremetalProvider(cluster),
-  vsphere: selfBootingProvider,
   // Merely to name one here would have the command line evaluate its module.
   aws: (cluster) => awsProvider(cluster),
   azure: (cluster) => azureProvider(cluster),
   gcp: (cluster) => gcpProvider(cluster),
+  vsphere: (cluster) => vsphereProvider(cluster),
 };
 
 /** An engine is slow to describe itself, so one operation asks it once. */

@@ -24,6 +24,11 @@ const envelope = `<?xml version="1.0" encoding="UTF-8"?>
 <soapenv:Body>%s</soapenv:Body>
 </soapenv:Envelope>`
 
+// govmomi's own type would leave out each false.
+type HasPrivilegeOnEntityResponse struct {
+	Returnval []bool `xml:"returnval"`
+}
+
 var sessions = map[string]bool{}
 
 // These go to govmomi's simulator as they are.
@@ -142,13 +147,13 @@ func carryOut(r *http.Request, method *simulator.Method, session string) (any, f
 		return types.ContinueRetrievePropertiesExResponse{Returnval: result}, cause
 	case *types.HasPrivilegeOnEntity:
 		if request.SessionId != session {
-			return types.HasPrivilegeOnEntityResponse{Returnval: make([]bool, len(request.PrivId))}, nil
+			return HasPrivilegeOnEntityResponse{Returnval: make([]bool, len(request.PrivId))}, nil
 		}
 		var held []bool
 		for _, privilege := range request.PrivId {
 			held = append(held, isGranted(request.Entity, privilege))
 		}
-		return types.HasPrivilegeOnEntityResponse{Returnval: held}, nil
+		return HasPrivilegeOnEntityResponse{Returnval: held}, nil
 	case *types.CreateFolder:
 		made, cause := createFolder(request.This, request.Name)
 		return types.CreateFolderResponse{Returnval: made}, cause
