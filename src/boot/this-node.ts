@@ -54,7 +54,7 @@ export async function thisNode(
   task.progress(`this is ${name} at ${address}, on ${facts.system.name}`);
   if (facts.firewall) {
     const message = `${facts.firewall} is active, and must let through the cluster's ports and its pods' traffic.`;
-    task.emit({ type: 'warning', code: 'firewall', message });
+    task.emit({ type: 'warning', code: 'host-firewall', message });
   }
   const planned = topologyOf(spec);
   const topology = {

@@ -45,7 +45,7 @@ const rules: Rule[] = [
   enclavesNotAskedFor,
 ];
 
-const outOfPatience = ['timed-out', 'install-incomplete', 'cluster-unstable', 'tokens-expired'];
+const outOfPatience = ['timed-out', 'install-incomplete', 'cluster-unstable', 'token-expired'];
 
 /** The deepest first, without those that an earlier rule's explain. */
 export function causesIn(evidence: Evidence): Cause[] {

@@ -148,7 +148,7 @@ export class KubeconfigDocument {
   }
 
   #invalid(reason: string): SlipwayError {
-    return new SlipwayError('kubeconfig-invalid', `The kubeconfig ${this.#file} was left unchanged: ${reason}.`, {
+    return new SlipwayError('invalid-kubeconfig', `The kubeconfig ${this.#file} was left unchanged: ${reason}.`, {
       hint: 'Repair the file, or set KUBECONFIG to another one.',
     });
   }

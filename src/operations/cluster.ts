@@ -38,7 +38,7 @@ export async function createCluster(options: CreateOptions = {}): Promise<Cluste
 function refuseUnknown(options: CreateOptions): void {
   const unknown = Object.keys(options).filter((name) => !optionNames.has(name));
   if (unknown.length === 0) return;
-  throw new SlipwayError('unknown-option', `createCluster has no option ${unknown.join(', ')}.`, {
+  throw new SlipwayError('invalid-option', `createCluster has no option ${unknown.join(', ')}.`, {
     kind: 'usage',
     hint: "A config's fields go under `config`.",
   });

@@ -30,7 +30,7 @@ export async function openExamined(options: ExaminedSelector): Promise<Examined>
     return ForeignCluster.open({ model, kubeconfig, location }, settings);
   }
   if (kubeconfig === undefined) return StoredCluster.open({ ...options, dir });
-  throw new SlipwayError('kubeconfig-not-wanted', '--kubeconfig is only for a cluster that aks-engine made.', {
+  throw new SlipwayError('invalid-option', '--kubeconfig is only for a cluster that aks-engine made.', {
     kind: 'usage',
     hint: 'Name its apimodel.json with --api-model, or leave --kubeconfig out.',
   });

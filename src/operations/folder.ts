@@ -47,7 +47,7 @@ export class ClusterFolder {
   static at({ name, dir }: { name?: string | undefined; dir?: string | undefined }, settings: Settings): ClusterFolder {
     // An unset shell variable must not come to mean the default cluster.
     if (dir === '')
-      throw new SlipwayError('invalid-folder', "The path of the cluster's folder is empty.", { kind: 'usage' });
+      throw new SlipwayError('invalid-option', "The path of the cluster's folder is empty.", { kind: 'usage' });
     return dir ? new ClusterFolder(resolve(dir)) : ClusterFolder.named(name ?? defaultClusterName, settings);
   }
 

@@ -87,19 +87,19 @@ function requireSense(
   const refuse = (code: string, message: string, hint?: string): never => {
     throw new SlipwayError(code, message, { kind: 'usage', hint });
   };
-  if (ttlMs < 60_000 || ttlMs > longestMs) refuse('invalid-ttl', '--ttl must lie between a minute and a year.');
+  if (ttlMs < 60_000 || ttlMs > longestMs) refuse('invalid-option', '--ttl must lie between a minute and a year.');
   if (machineOrigin(spec) === 'local' && (controlPlane || prepare !== undefined))
-    refuse('cluster-local', `${name} is a local cluster, whose network no other machine is on.`);
+    refuse('cannot-join', `${name} is a local cluster, whose network no other machine is on.`);
   if (machineOrigin(spec) === 'cloud' && (controlPlane || prepare !== undefined))
-    refuse('cluster-in-cloud', `slipway makes the machines of ${name}.`, '"slipway scale" adds more.');
+    refuse('cannot-join', `slipway makes the machines of ${name}.`, '"slipway scale" adds more.');
   const { endpoint, virtualAddress } = spec.networking.apiServer;
   if (controlPlane && endpoint === undefined && virtualAddress === undefined) {
     const hint = 'A cluster that may get more needs networking.apiServer.virtualAddress or .endpoint from the start.';
-    refuse('no-endpoint', `The nodes of ${name} reach the API at its one control plane's own address.`, hint);
+    refuse('missing-endpoint', `The nodes of ${name} reach the API at its one control plane's own address.`, hint);
   }
   if (pool === undefined) return;
   if (prepare === undefined)
-    refuse('pool-unused', '--pool needs --prepare.', `Or give the kubelet --node-labels=slipway/pool=${pool}.`);
+    refuse('invalid-option', '--pool needs --prepare.', `Or give the kubelet --node-labels=slipway/pool=${pool}.`);
   const pools = spec.pools.map((each) => each.name);
   if (!pools.includes(pool))
     refuse('pool-not-found', `${name} has no pool ${pool}.`, `It has ${pools.join(', ') || 'none'}.`);

@@ -6,7 +6,7 @@ import type { RunContext } from './steps.ts';
 
 export function runContextOf({ onEvent, signal, timeoutMs = 300_000 }: WaitOptions, record?: EventSink): RunContext {
   if (!(timeoutMs > 0))
-    throw new SlipwayError('invalid-timeout', `timeoutMs must be above 0, not ${timeoutMs}.`, { kind: 'usage' });
+    throw new SlipwayError('invalid-option', `timeoutMs must be above 0, not ${timeoutMs}.`, { kind: 'usage' });
   const listener = new AbortController();
   return {
     signal: signal ? AbortSignal.any([signal, listener.signal]) : listener.signal,

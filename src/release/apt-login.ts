@@ -14,9 +14,13 @@ export function withoutLogin(mirror: string): { url: string; auth: string } {
     unescapeUrl(password),
   ];
   if (words.some((word) => /\s/.test(word))) {
-    throw new SlipwayError('bad-setting', 'apt cannot use a name or password with a space in SLIPWAY_DEBIAN_MIRROR.', {
-      kind: 'usage',
-    });
+    throw new SlipwayError(
+      'invalid-variable',
+      'apt cannot use a name or password with a space in SLIPWAY_DEBIAN_MIRROR.',
+      {
+        kind: 'usage',
+      },
+    );
   }
   return { url: `${scheme}${rest}`, auth: `${words.join(' ')}\n` };
 }

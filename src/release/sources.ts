@@ -22,7 +22,7 @@ export class Sources {
     const wanted = settings.env.SLIPWAY_SOURCE;
     this.forced = sourceNames.find((name) => name === wanted);
     if (wanted && !this.forced) {
-      throw new SlipwayError('bad-setting', `SLIPWAY_SOURCE must be packages or upstream, not "${wanted}".`, {
+      throw new SlipwayError('invalid-variable', `SLIPWAY_SOURCE must be packages or upstream, not "${wanted}".`, {
         kind: 'usage',
       });
     }

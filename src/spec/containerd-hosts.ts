@@ -94,7 +94,7 @@ function readRegistry(config: Table): z.output<typeof registrySettings> {
   );
   if (data && !badHost) return data;
   const path = badHost ? ['configs', badHost[0]] : (error?.issues[0]?.path.map(String) ?? []);
-  throw new SlipwayError('containerd-patch-invalid', `containerd cannot use ${formatPath(['registry', ...path])}.`, {
+  throw new SlipwayError('invalid-patch', `containerd cannot use ${formatPath(['registry', ...path])}.`, {
     kind: 'config',
     hint: 'Name a registry by its host and port, as in mirrors."localhost:5000", with endpoint = ["http://registry:5000"].',
   });

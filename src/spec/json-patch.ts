@@ -48,5 +48,5 @@ function attempt(document: JsonObject, step: Operation): unknown {
 }
 
 function invalid(message: string, hint: string): SlipwayError {
-  return new SlipwayError('json-patch-invalid', message, { kind: 'config', hint });
+  return new SlipwayError('invalid-patch', message, { kind: 'config', hint });
 }

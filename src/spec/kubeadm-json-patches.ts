@@ -80,5 +80,5 @@ function changedFlags(before: Json, after: Json, path: string): JsonObject[] {
 }
 
 function invalid(message: string, hint: string): SlipwayError {
-  return new SlipwayError('json-patch-invalid', message, { kind: 'config', hint });
+  return new SlipwayError('invalid-patch', message, { kind: 'config', hint });
 }

@@ -103,5 +103,5 @@ function namedItems(list: Json, path: string): [string, JsonObject][] {
 }
 
 function invalid(path: string, fault: string, hint: string): SlipwayError {
-  return new SlipwayError('kubeadm-patch-invalid', `In a kubeadm patch, ${path} ${fault}.`, { kind: 'config', hint });
+  return new SlipwayError('invalid-patch', `In a kubeadm patch, ${path} ${fault}.`, { kind: 'config', hint });
 }

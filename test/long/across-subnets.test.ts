@@ -62,8 +62,8 @@ test('a machine with a containerd and a kubelet of its own keeps them, and joins
 });
 
 test.each([
-  [['--ttl', '5s'], 'invalid-ttl'],
-  [['--pool', 'worker'], 'pool-unused'],
+  [['--ttl', '5s'], 'invalid-option'],
+  [['--pool', 'worker'], 'invalid-option'],
   [['--pool', 'other', '--prepare', 'far'], 'pool-not-found'],
   [['--prepare', 'far'], 'is a node already'],
 ])('create join-command %j is refused', async (flags, cause) => {

@@ -38,7 +38,7 @@ async function startUntil(args, pattern) {
 describe('refusals', () => {
   test.each([
     [['upgrade', '--to', '1.32'], 2, 'downgrade'],
-    [['upgrade', '--to', 'latest'], 2, 'invalid-version'],
+    [['upgrade', '--to', 'latest'], 2, 'invalid-option'],
     [['upgrade', '--to', '1.34', '--pool', 'nope'], 2, 'pool-not-found'],
     [['upgrade', '--to', '1.34', '--node', 'nope'], 2, 'node-not-found'],
     [['rollback'], 1, 'nothing-to-roll-back'],

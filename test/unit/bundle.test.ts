@@ -137,7 +137,7 @@ describe('create bundle', () => {
     expect(versionsOnTheWay('1.29.4', 'v1.32.1')).toEqual(['1.30', '1.31', '1.32.1']);
     expect(versionsOnTheWay('1.34.1', '1.34.3')).toEqual(['1.34.3']);
     for (const upgradeTo of ['1.33', '1.34', 'latest', '2.0'])
-      await expect(createBundle({ env, upgradeTo, file: fresh() })).rejects.toMatchObject({ code: 'invalid-upgrade' });
+      await expect(createBundle({ env, upgradeTo, file: fresh() })).rejects.toMatchObject({ code: 'invalid-option' });
   });
 
   test('adds the images of archives, of which the later gets a name that both have', async () => {

@@ -144,7 +144,7 @@ test("a kubeconfig gets only the new keys, a namesake's none, and delete finds i
   const options = { paths: [broken, ours], env: { KUBECONFIG: namesake } };
   expect(await renewInKubeconfig({ ...entry, ...keys, server: 'https://theirs' }, options)).toMatchObject({
     renewed: [ours],
-    failures: [{ code: 'kubeconfig-invalid' }],
+    failures: [{ code: 'invalid-kubeconfig' }],
   });
   expect(await readFile(ours, 'utf8')).toBe(edited({ ...entry, ...keys }));
   await removeFromKubeconfig({ name: 'c', caPem: pem('new') }, { ...options, paths: [ours] });

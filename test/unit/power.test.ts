@@ -91,5 +91,5 @@ test.for([stopCluster, startCluster])('a cluster on hosts elsewhere is refused (
 });
 
 test.for([-1, Number.NaN, 1e12])('a grace of %s is refused', async (graceMs) => {
-  await expect(stopCluster({}, { graceMs })).rejects.toMatchObject({ code: 'invalid-grace' });
+  await expect(stopCluster({}, { graceMs })).rejects.toMatchObject({ code: 'invalid-option' });
 });

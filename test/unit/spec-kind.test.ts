@@ -177,7 +177,7 @@ test.each([
   ],
   [
     { kubeadmConfigPatchesJSON6902: [{ kind: 'ClusterConfiguration', patch: '- {op: remove, path: /a}' }] },
-    'error json-patch-invalid kubeadmConfigPatchesJSON6902[0]',
+    'error invalid-patch kubeadmConfigPatchesJSON6902[0]',
     '"/a"',
   ],
   [{ containerdConfigPatches: ['version = 3'] }, 'warning patch-matches-nothing containerdConfigPatches[0]', 'skipped'],
@@ -188,7 +188,7 @@ test.each([
   ],
   [
     { containerdConfigPatchesJSON6902: ['- {op: remove, path: /a}'] },
-    'error json-patch-invalid containerdConfigPatchesJSON6902[0]',
+    'error invalid-patch containerdConfigPatchesJSON6902[0]',
     '"/a"',
   ],
 ])('%j gives %s', async (fields, expected, words) => {

@@ -72,7 +72,7 @@ test('a patch that cannot be merged is a problem of the config', async () => {
     containerdPatches: ['version = 3'],
   };
   expect(await problemsOf(config)).toEqual([
-    'error kubeadm-patch-invalid kubeadmPatches[0]',
+    'error invalid-patch kubeadmPatches[0]',
     'error containerd-patch-version containerdPatches[0]',
   ]);
 });

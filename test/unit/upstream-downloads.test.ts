@@ -157,7 +157,7 @@ test('whatever a password holds, reading its URL does not show it', () => {
     try {
       text = shown(urlFrom('A_MIRROR', `https://me:${before}hunter2${after}@host.example/path`, 'https'));
     } catch (error) {
-      expect(error.code).toBe('bad-setting');
+      expect(error.code).toBe('invalid-variable');
       text = error.message;
     }
     expect(text).not.toContain('hunter2');

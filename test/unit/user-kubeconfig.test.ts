@@ -87,7 +87,7 @@ describe('mergeKubeconfig', () => {
   });
 
   it.each([
-    [Buffer.from('users: [oops'), 'kubeconfig-invalid'],
+    [Buffer.from('users: [oops'), 'invalid-kubeconfig'],
     [Buffer.from('# caf\xe9\n', 'latin1'), 'kubeconfig-unwritable'],
   ])('leaves a file that it cannot read, and no lock', async (bytes, code) => {
     await fs.writeFile(file, bytes);

@@ -91,12 +91,12 @@ describe('bootstrap-complete', () => {
     const { world, watcher, write } = await bootedCluster();
     await write('assets/boot/token.json', expiredToken);
     world.failure = down;
-    await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'tokens-expired', exitCode: 5 });
+    await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'token-expired', exitCode: 5 });
     world.failure = undefined;
     world.bootstrap.status = 'progressing';
     await expect(waitForBootstrap(watcher, { timeoutMs: 50_000 })).rejects.toMatchObject({ code: 'timed-out' });
     world.nodes.shift();
-    await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'tokens-expired' });
+    await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'token-expired' });
   });
 
   test('ends when the cluster is deleted', async () => {

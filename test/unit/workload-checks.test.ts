@@ -174,7 +174,7 @@ describe('options', () => {
     await expect(chooseChecks({ checks: [{ name: 'dns' }] })).rejects.toMatchObject({ exitCode: 2 });
     await scratch.write('', 'file');
     const { error } = await changeOn(1).run('node', { reportDir: scratch.path('file') }, () => expect.unreachable());
-    expect(error.code).toBe('invalid-report-dir');
+    expect(error.code).toBe('write-failed');
   });
 });
 

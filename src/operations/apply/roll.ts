@@ -72,7 +72,7 @@ function refuseMidApply({ record: { name, owed = [] } }: StoredCluster, changes:
   const isOwn = ({ type, action }: PlannedChange): boolean =>
     type === 'machine' && ['create', 'replace', 'reboot'].includes(action);
   if (owed.every(isOwn) || changes.every(isOfGone)) return;
-  throw new SlipwayError('apply-unfinished', `A change of the config of ${name} is unfinished.`, {
+  throw new SlipwayError('change-unfinished', `A change of the config of ${name} is unfinished.`, {
     kind: 'usage',
     hint: `"slipway apply --name ${name}" finishes it.`,
   });
@@ -84,7 +84,7 @@ async function select(cluster: StoredCluster, verb: Verb, options: RollOptions, 
   const refuse = (code: string, message: string, hint?: string): never => {
     throw new SlipwayError(code, message, { kind: 'usage', hint });
   };
-  if (nodes.length + pools.length > 0 === all) refuse('nodes-not-chosen', 'Name nodes or pools, or ask for all.');
+  if (nodes.length + pools.length > 0 === all) refuse('missing-option', 'Name nodes or pools, or ask for all.');
   const known = (await machinesOf(cluster, task)).filter(({ role }) => role === 'control-plane' || role === 'worker');
   const knownPools = [...new Set(known.map(({ pool }) => pool))].filter(Boolean);
   for (const pool of pools.filter((one) => !knownPools.includes(one)))

@@ -148,5 +148,5 @@ function notNewer(goal: string, from: string): SlipwayError {
 }
 
 function badUpgrade(message: string): SlipwayError {
-  return new SlipwayError('invalid-upgrade', message, { kind: 'usage' });
+  return new SlipwayError('invalid-option', message, { kind: 'usage' });
 }

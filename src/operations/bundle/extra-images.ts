@@ -12,7 +12,7 @@ import { fromEngines } from '../load/sources.ts';
 import { fromRegistry, type Pulling } from './pull.ts';
 
 const looksLikeFile = /^[./]|^-$|\.(tar|tgz|tar\.gz)$/;
-const notInEngine = ['engine-unreachable', 'image-not-found', 'wrong-platform'];
+const notInEngine = ['engine-unreachable', 'image-not-found', 'wrong-architecture'];
 
 /** Writes one OCI archive for each image into `folder`. Of two images with one name, the later gets it. */
 export async function collectImages(

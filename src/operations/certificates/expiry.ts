@@ -58,5 +58,5 @@ export async function requireUnexpired(cluster: StoredCluster): Promise<void> {
   if (!expiry?.expired) return;
   const [news, hint] = describeExpiry(cluster, expiry);
   const message = `The cluster ${cluster.record.name} cannot serve. ${news}`;
-  throw new SlipwayError('certificates-expired', message, { kind: 'unstable', hint });
+  throw new SlipwayError('certificate-expired', message, { kind: 'unstable', hint });
 }

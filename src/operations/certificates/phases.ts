@@ -21,9 +21,8 @@ export function phasesFor(
   const refusal = (code: string, message: string): SlipwayError =>
     new SlipwayError(code, message, { kind: 'usage', hint: `Run ${finish}.` });
   if (!ca) {
-    if (pause) throw new SlipwayError('nothing-to-pause', 'Only a rotation with --ca can pause.', { kind: 'usage' });
-    if (changesAuthorities(reached))
-      throw refusal('rotation-unfinished', 'A rotation of the authorities is unfinished.');
+    if (pause) throw new SlipwayError('invalid-option', 'Only a rotation with --ca can pause.', { kind: 'usage' });
+    if (changesAuthorities(reached)) throw refusal('change-unfinished', 'A rotation of the authorities is unfinished.');
     if (authorityExpired)
       throw refusal('authority-expired', 'An authority has expired, so nothing that it signs would be accepted.');
     return ['renewing'];
@@ -31,7 +30,7 @@ export function phasesFor(
   const isAtOnce = authorityExpired || reached === 'replacing';
   if (pause && (isAtOnce || reached === 'dropping')) {
     const why = isAtOnce ? 'An old authority has expired' : 'The old authorities are being dropped';
-    throw refusal('nothing-to-pause', `${why}, so there is no trust left to keep.`);
+    throw refusal('invalid-option', `${why}, so there is no trust left to keep.`);
   }
   if (isAtOnce) return ['replacing'];
   const last = pause ? 'paused' : 'dropping';

@@ -12,7 +12,7 @@ export async function requireReportFolder(folder: string): Promise<void> {
     await mkdir(folder, { recursive: true });
     await access(folder, constants.W_OK);
   } catch (cause) {
-    throw new SlipwayError('invalid-report-dir', `Reports cannot be written to ${folder}: ${messageOf(cause)}`, {
+    throw new SlipwayError('write-failed', `Reports cannot be written to ${folder}: ${messageOf(cause)}`, {
       kind: 'usage',
       cause,
     });

@@ -100,7 +100,7 @@ async function waitForService({ client }: Access, nodes: Booted[], { inputs }: A
 /** An operation that was cut short may have left nodes drained, or the only control plane stopped. */
 async function waitForApiOnly({ client }: Access, nodes: Booted[], operation: string, task: Task): Promise<void> {
   const message = `"slipway ${operation}" did not finish, and the cluster may not serve until you run it again.`;
-  task.emit({ type: 'warning', code: 'operation-unfinished', message });
+  task.emit({ type: 'warning', code: 'change-unfinished', message });
   const patience = AbortSignal.timeout(cutShortPatienceMs);
   const limited = { ...task, signal: AbortSignal.any([task.signal, patience]) };
   try {

@@ -51,7 +51,7 @@ export async function repairCluster(cluster: Examined, options: WaitOptions & Lo
   if (cluster instanceof ForeignCluster) return { ...first, repairs: [] };
   // What a restore has stopped is meant to be so.
   const [restore] = await unfinishedWarnings(cluster, ['snapshot restore']);
-  if (restore) context.emit({ type: 'warning', code: 'restore-unfinished', message: restore });
+  if (restore) context.emit({ type: 'warning', code: 'change-unfinished', message: restore });
   if (restore || repairsFor(first.findings, cluster.record).length === 0) return { ...first, repairs: [] };
   return withChange(cluster, 'doctor --fix', options, async (change) => {
     const made: RepairResult['repairs'] = [];

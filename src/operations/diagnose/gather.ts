@@ -62,7 +62,7 @@ export async function saveBundle(cluster: Examined, files: Files, outputFile?: s
   const folder = cluster instanceof ForeignCluster ? cluster.ownFolder : cluster.folder.path;
   const archive = resolve(outputFile ?? join(folder, `${name}.tar.gz`));
   await writeBundle(archive, name, files).catch((cause: unknown) => {
-    throw new SlipwayError('log-bundle-not-written', `Could not write ${archive}: ${messageOf(cause)}`, {
+    throw new SlipwayError('write-failed', `Could not write ${archive}: ${messageOf(cause)}`, {
       hint: 'Name another place with "slipway gather --output-file".',
       cause,
     });

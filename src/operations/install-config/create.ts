@@ -39,7 +39,7 @@ async function compose(request: InstallConfigRequest): Promise<string> {
   const platform = given.get(platformQuestion.flag) ?? (await ask?.(platformQuestion, undefined)) ?? '';
   const questions = questionsFor(platform);
   const stray = [...given.keys()].filter((flag) => ![platformQuestion, ...questions].some((one) => one.flag === flag));
-  if (stray.length > 0) throw usage('unknown-flag', `The platform ${platform} takes no ${dashed(stray)}.`);
+  if (stray.length > 0) throw usage('invalid-option', `The platform ${platform} takes no ${dashed(stray)}.`);
   requireFlags(questions, request);
 
   // Flags that give all that is required make a script, which must not stop to ask.
@@ -59,7 +59,7 @@ async function compose(request: InstallConfigRequest): Promise<string> {
 
 function requireFlags(questions: Question[], { given, ask }: InstallConfigRequest): void {
   const missing = questions.filter(({ flag, optional }) => !optional && !given.has(flag)).map(({ flag }) => flag);
-  if (!ask && missing.length > 0) throw usage('missing-flags', `With no terminal to ask on, give ${dashed(missing)}.`);
+  if (!ask && missing.length > 0) throw usage('missing-option', `With no terminal to ask on, give ${dashed(missing)}.`);
 }
 
 /** The reader of install-configs judges each answer, so the wizard has no rules of its own. */

@@ -72,7 +72,7 @@ function snapshotterPatch(name: string): string {
   if (['overlayfs', 'native'].includes(name))
     return `[plugins."io.containerd.grpc.v1.cri".containerd]\nsnapshotter = "${name}"`;
   const message = `KIND_EXPERIMENTAL_CONTAINERD_SNAPSHOTTER is "${name}", but the nodes have only overlayfs and native`;
-  throw new SlipwayError('unknown-snapshotter', message, { kind: 'usage' });
+  throw new SlipwayError('invalid-variable', message, { kind: 'usage' });
 }
 
 function versionIn(image: string): string {

@@ -39,7 +39,7 @@ export async function adminEntry(cluster: KindCluster): Promise<KubeconfigEntry>
   const text = kept ?? (await readFromNode(cluster));
   const parsed = adminConfig.safeParse(parseIfYaml(text));
   if (!parsed.success)
-    throw new SlipwayError('kubeconfig-invalid', `cluster "${cluster.name}" has no usable kubeconfig`);
+    throw new SlipwayError('invalid-kubeconfig', `cluster "${cluster.name}" has no usable kubeconfig`);
   const [{ cluster: api }] = parsed.data.clusters;
   const [{ user }] = parsed.data.users;
   return {

@@ -69,7 +69,7 @@ export async function imagesIn(tar: TarFile, architecture: string): Promise<Arch
   if (platforms.size === 0) throw tar.unusable(lacking ? `it lacks the content of ${lacking}` : 'it holds no image');
   const what = lacking ? `${lacking} in ${tar.title}` : tar.title;
   throw new SlipwayError(
-    'wrong-platform',
+    'wrong-architecture',
     `${what} is for ${[...platforms].join(', ')}, but the nodes are linux/${architecture}.`,
     { hint: `Build or pull it with --platform linux/${architecture}.` },
   );

@@ -43,7 +43,7 @@ export async function load(
   const files = new OpenFiles(settings.env);
   const [sources, read] = 'images' in request ? [request.images, fromEngines] : [request.archives, fromArchives];
   if (sources.length === 0 || machines.length === 0)
-    throw new SlipwayError('nothing-to-load', 'Name at least one image and one node.', { kind: 'usage' });
+    throw new SlipwayError('missing-option', 'Name at least one image and one node.', { kind: 'usage' });
   try {
     const { stores, wanted } = await runStep(context, {
       id: 'read',

@@ -32,7 +32,7 @@ export class OpenFiles {
     } catch (cause) {
       if (cause instanceof SlipwayError) throw cause;
       const errno = errnoOf(cause);
-      if (errno === 'ENOENT') throw new SlipwayError('archive-not-found', `There is no file ${path}.`, { cause });
+      if (errno === 'ENOENT') throw new SlipwayError('file-not-found', `There is no file ${path}.`, { cause });
       const reason = errno === 'EISDIR' ? 'it is a folder' : messageOf(cause);
       throw new SlipwayError('invalid-archive', `${title} could not be read: ${reason}.`, { cause });
     }

@@ -17,7 +17,7 @@ export async function startCluster(cluster: StoredCluster, options: WaitOptions 
     await requireUnexpired(cluster);
     await cluster.provider.checkHost();
     for (const message of await unfinishedWarnings(cluster, ['snapshot restore']))
-      context.emit({ type: 'warning', code: 'restore-unfinished', message });
+      context.emit({ type: 'warning', code: 'change-unfinished', message });
     const { runningMachines } = await cluster.provider.observe(briefTask(context.signal));
     const { running, lost } = await startMachines({ cluster, context });
     const { name, server = '' } = cluster.record;

@@ -14,7 +14,7 @@ const slackMs = 10_000;
 export async function stopCluster(cluster: StoredCluster, options: StopOptions = {}): Promise<StopResult> {
   const { graceMs = 5000 } = options;
   if (!(graceMs >= 0 && graceMs <= 3_600_000))
-    throw new SlipwayError('invalid-grace', 'The grace must lie between 0 and an hour.', { kind: 'usage' });
+    throw new SlipwayError('invalid-option', 'The grace must lie between 0 and an hour.', { kind: 'usage' });
   return holdLocal(cluster, 'stop', options, async (local, context) => {
     const { name, spec } = cluster.record;
     const { runningMachines } = await cluster.provider.observe(briefTask(context.signal));

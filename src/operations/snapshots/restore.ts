@@ -26,7 +26,7 @@ import { restoreWholeCluster } from './whole-cluster.ts';
 export async function restoreSnapshot(cluster: StoredCluster, options: RestoreSnapshotOptions): Promise<RestoreResult> {
   const { name, from } = options;
   if ((name === undefined) === (from === undefined))
-    throw new SlipwayError('bad-option', 'Name one snapshot, or one file, to restore.', { kind: 'usage' });
+    throw new SlipwayError('invalid-option', 'Name one snapshot, or one file, to restore.', { kind: 'usage' });
   return withChange(cluster, 'snapshot restore', options, async (change) => {
     if (name !== undefined) return restore(change, await requireSnapshot(cluster, name), undefined, options);
     const file = resolve(from ?? '');

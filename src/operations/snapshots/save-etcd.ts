@@ -33,7 +33,7 @@ export async function requireSource(change: Change, task: Task): Promise<Source>
   }
   if (!source.isCurrent) {
     const message = `etcd has no quorum. The snapshot is of what ${source.node.name} has, which may lack the last writes.`;
-    task.emit({ type: 'warning', code: 'no-quorum', message });
+    task.emit({ type: 'warning', code: 'quorum-lost', message });
   }
   return source;
 }

@@ -112,7 +112,7 @@ export async function refuseBesideInstallConfig(options: StageOptions): Promise<
   // The name of a cluster that exists is a name for its folder.
   if (options.name && (await ClusterFolder.at(options, settingsFrom(options.env)).record.read())) return;
   throw new SlipwayError(
-    'config-not-named',
+    'cluster-not-named',
     `There is an ${installConfigName} here, but no file or folder was named.`,
     {
       kind: 'usage',

@@ -17,7 +17,7 @@ export async function createWithTrace(request: CreateRequest, file: string): Ret
   const write = (marks: Mark[]): Promise<void> =>
     writeAtomically(file, JSON.stringify(chromeTrace(marks, origin)), 0o644).catch((cause: unknown) => {
       const message = `The trace cannot be written to ${file}: ${messageOf(cause)}`;
-      throw new SlipwayError('trace-not-written', message, { kind: 'usage', cause });
+      throw new SlipwayError('write-failed', message, { kind: 'usage', cause });
     });
   await write([]);
 

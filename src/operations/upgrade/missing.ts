@@ -17,7 +17,7 @@ export async function requireAllMachines(change: Change, { mayRestore }: { mayRe
   const those = (state: string): string[] => [...states].flatMap(([machine, is]) => (is === state ? [machine] : []));
   const [stopped, lost] = [those('stopped'), those('lost')];
   const refusal = (message: string, hint: string): SlipwayError =>
-    new SlipwayError('machines-missing', message, { kind: 'unstable', hint });
+    new SlipwayError('machine-missing', message, { kind: 'unstable', hint });
 
   const unreachable = those('unreachable');
   if (unreachable.length > 0) {

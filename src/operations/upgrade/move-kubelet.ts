@@ -54,7 +54,7 @@ export async function moveKubelet(
     await Promise.race([comeUp(), watchForCrashes(member, () => isRestarted, limited)]);
   };
   const overrun = (state: string): Error =>
-    new SlipwayError('node-down', `After ${startLimitMs / 1000} s, slipway was ${state}.`);
+    new SlipwayError('kubelet-down', `After ${startLimitMs / 1000} s, slipway was ${state}.`);
   await within(task, startLimitMs, move, overrun);
   // The next node's drain may need them.
   await awaitDevices(change.client, { spec: assets.inputs.spec, nodes: [member.node.name] }, task);

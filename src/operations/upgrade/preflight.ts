@@ -80,7 +80,7 @@ async function requireNoRemovedApis(
     `Kubernetes ${target} no longer serves APIs that are in use:`,
     ...breaking.map(({ message }) => message),
   ];
-  throw new SlipwayError('removed-apis', lines.join('\n  '), {
+  throw new SlipwayError('removed-api', lines.join('\n  '), {
     kind: 'unstable',
     hint: 'Move their users on, then add --ignore-removed-apis: an API server remembers a call until it restarts.',
   });

@@ -23,7 +23,7 @@ export async function requireTarget({ record }: StoredCluster, given: string): P
   const to = /^v?(1\.(?:0|[1-9]\d{0,2})(?:\.(?:0|[1-9]\d{0,2}))?)$/.exec(String(given).trim())?.[1];
   if (!to) {
     const message = `${JSON.stringify(given)} is no version of Kubernetes. Give a minor such as "1.34", or an exact version.`;
-    throw new SlipwayError('invalid-version', message, { kind: 'usage' });
+    throw new SlipwayError('invalid-option', message, { kind: 'usage' });
   }
   const moving = record.upgrades?.at(-1)?.moving.filter(({ part }) => part === 'control-plane') ?? [];
   const version = newestOf([record.release.version, ...moving.map((piece) => piece.version)]);

@@ -28,7 +28,7 @@ export async function upgradeCluster(cluster: StoredCluster, given: UpgradeOptio
   if (options.rehearse) return rehearse(cluster, options);
   if (options.simulateDevices) {
     const hint = 'Add --rehearse, or leave out --simulate-devices.';
-    throw new SlipwayError('not-a-rehearsal', 'Only a rehearsal can simulate devices.', { kind: 'usage', hint });
+    throw new SlipwayError('invalid-option', 'Only a rehearsal can simulate devices.', { kind: 'usage', hint });
   }
   const result = await withChange(cluster, 'upgrade', { ...options, counts: !options.dryRun }, (change) =>
     upgrade(change, options),

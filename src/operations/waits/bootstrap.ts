@@ -78,7 +78,7 @@ async function requireLiveToken({ folder, record }: StoredCluster): Promise<void
   const expiresAt = text && joinToken.read(text, file).expiresAt;
   if (!expiresAt || Date.parse(expiresAt) > Date.now()) return;
   const message = `The boot documents' token expired at ${expiresAt}, before the control planes had joined.`;
-  throw new SlipwayError('tokens-expired', message, {
+  throw new SlipwayError('token-expired', message, {
     hint: `"slipway create ignition-configs --name ${record.name}" (or "create cloud-init") makes new documents. Boot the machines from those.`,
   });
 }

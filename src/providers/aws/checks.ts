@@ -62,7 +62,7 @@ export async function requirePossible(
   const faults = [...new Set(others.flat())];
   if (faults.length + shortfalls.length === 0) return;
   const message = ['AWS cannot make the cluster.', ...faults, ...shortfalls].join('\n');
-  throw new SlipwayError(faults.length > 0 ? 'cloud-cannot' : 'quota-exceeded', message, {
+  throw new SlipwayError(faults.length > 0 ? 'cloud-lacks' : 'quota-exceeded', message, {
     kind: 'infrastructure',
     hint: faults.length > 0 ? 'Change the config or the account. Nothing has been changed.' : quotaHint,
   });

@@ -119,6 +119,6 @@ export function publishable(port: PortSpec, dialect: Dialect, task: Task): PortS
   }
   if (port.hostAddress !== '::1' || dialect.publishesIpv6Loopback) return port;
   const message = `${dialect.title} cannot publish on ::1, so port ${port.machinePort} is published on 127.0.0.1.`;
-  task.emit({ type: 'warning', code: 'address-changed', message });
+  task.emit({ type: 'warning', code: 'port-changed', message });
   return { ...port, hostAddress: '127.0.0.1' };
 }

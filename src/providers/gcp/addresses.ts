@@ -97,7 +97,7 @@ async function borrowedRanges(place: Place, spec: ClusterSpec, call: GoogleCall)
     const subnet = await read(path, subnetShape, call);
     if (subnet?.network !== place.network) {
       const fault = subnet ? `is in ${subnet.network}, not in ${place.network}` : 'does not exist';
-      throw new SlipwayError('subnet-not-found', `The subnet ${path} ${fault}.`, {
+      throw new SlipwayError('cloud-lacks', `The subnet ${path} ${fault}.`, {
         kind: 'infrastructure',
         hint: 'Check provider.gcp.network, and the region.',
       });

@@ -33,7 +33,7 @@ export async function readRegion({ region, gcp }: Place, call: GoogleCall): Prom
   const found = await read(region, regionShape, call).catch(noneIfInvalid);
   const zones = found?.zones.map(lastPart).sort((a, b) => a.length - b.length || a.localeCompare(b));
   if (found && zones) return { zones, quotas: found.quotas };
-  throw new SlipwayError('region-not-found', `There is no project ${gcp.project} with a region ${gcp.region}.`, {
+  throw new SlipwayError('cloud-lacks', `There is no project ${gcp.project} with a region ${gcp.region}.`, {
     kind: 'infrastructure',
     hint: "Check provider.gcp.project, which is the project's ID and not its name, and provider.gcp.region.",
   });

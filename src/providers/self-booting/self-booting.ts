@@ -10,7 +10,7 @@ export function selfBootingProvider({ name, folder, spec }: ClusterOnHost): Prov
   const hostProgram = (program: string, version: string): string => join(programsIn(folder), version, 'bin', program);
   const nothing = async (): Promise<void> => {};
   const notOurs = async (machine: string): Promise<never> => {
-    throw new SlipwayError('machine-not-ours', `slipway neither makes nor runs ${machine}, which boots by itself.`);
+    throw new SlipwayError('not-slipways-machine', `slipway neither makes nor runs ${machine}, which boots by itself.`);
   };
   return {
     checkHost: nothing,

@@ -85,7 +85,7 @@ function* checkLikeness(host: Candidate, all: Candidate[], spec: ClusterSpec): G
 
 function* checkClock({ clockSkewSeconds: skew }: HostFacts): Generator<Remark> {
   const message = `Its clock is ${Math.abs(skew)} s ${skew > 0 ? 'ahead of' : 'behind'} this host's, which makes the certificates. Set both by NTP.`;
-  if (Math.abs(skew) >= 5) yield (Math.abs(skew) >= 60 ? error : warning)('host-clock', message);
+  if (Math.abs(skew) >= 5) yield (Math.abs(skew) >= 60 ? error : warning)('clock-skew', message);
 }
 
 function* checkRoom({ role, facts: { memoryBytes, cpus, disks, userNamespace } }: Candidate): Generator<Remark> {

@@ -72,7 +72,7 @@ async function checked(folder: string): Promise<string> {
   for (const file of ['installer.json', ...installerFiles]) {
     if (await exists(join(folder, file))) continue;
     const message = `SLIPWAY_INSTALLER names ${folder}, which lacks ${file}.`;
-    throw new SlipwayError('bad-setting', message, { kind: 'usage', hint });
+    throw new SlipwayError('invalid-variable', message, { kind: 'usage', hint });
   }
   await installerMark(folder).read();
   return folder;

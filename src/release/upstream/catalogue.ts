@@ -78,5 +78,5 @@ function imageFrom(variable: string, env: NodeJS.ProcessEnv, usual: string): Ima
 }
 
 function badSetting(variable: string, expected: string): SlipwayError {
-  return new SlipwayError('bad-setting', `${variable} must be ${expected}.`, { kind: 'usage' });
+  return new SlipwayError('invalid-variable', `${variable} must be ${expected}.`, { kind: 'usage' });
 }

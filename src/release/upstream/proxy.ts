@@ -11,7 +11,7 @@ export function urlFrom(name: string, value: string, defaultScheme: 'http' | 'ht
   // What follows an unescaped / ? or # in a password would be taken for the path, and be shown.
   const isPlain = url && !url.search && !url.hash && !url.pathname.includes('@') && !/%(?![0-9a-f]{2})/i.test(value);
   if (isPlain && ['http:', 'https:'].includes(url.protocol)) return url;
-  throw new SlipwayError('bad-setting', `${name} is not an http or https URL.`, {
+  throw new SlipwayError('invalid-variable', `${name} is not an http or https URL.`, {
     kind: 'usage',
     hint: 'Write it like https://user:password@host:port/path, with special characters in a password percent-encoded.',
   });

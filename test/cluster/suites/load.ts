@@ -119,7 +119,7 @@ export function loadSuite(getCluster, user) {
       const alien = dockerArchive([[noted('alien', { platform: foreign }), 'alien:1']]);
       const refusals = [
         [[write('alien.tar', alien)], `is for linux/${foreign}, but the nodes are linux/${architecture}.`],
-        [['missing.tar'], '[archive-not-found]: There is no file missing.tar.'],
+        [['missing.tar'], '[file-not-found]: There is no file missing.tar.'],
         [[write('text.tar', 'text\n'.repeat(200))], 'text.tar is not a usable image archive: it is no tar file.'],
         [['alien.tar', '--nodes', 'ghost'], 'has no node ghost.'],
       ];

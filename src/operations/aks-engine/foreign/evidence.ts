@@ -58,7 +58,7 @@ export async function foreignSources(cluster: ForeignCluster, logins: Logins, ta
   if (windows.length > 0)
     task.emit({
       type: 'warning',
-      code: 'windows-not-supported',
+      code: 'logs-incomplete',
       message: `Windows is left out: ${windows.join(', ')}`,
     });
 

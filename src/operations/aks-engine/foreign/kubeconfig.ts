@@ -19,7 +19,7 @@ export async function findKubeconfig(dir: string, model: JsonObject, location: s
   // A file of that name.
   if (names.length === 0 && (await exists(folder))) return folder;
   const message = `${dir} has ${names.length === 0 ? 'no kubeconfig' : 'a kubeconfig for each of several locations'}.`;
-  throw new SlipwayError('kubeconfig-not-named', message, { kind: 'usage', hint: 'Name one with --kubeconfig.' });
+  throw new SlipwayError('missing-option', message, { kind: 'usage', hint: 'Name one with --kubeconfig.' });
 }
 
 /** The current context's. Where its user signs in through another program, the model's admin does instead. */

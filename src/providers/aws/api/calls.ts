@@ -69,7 +69,7 @@ export function until<T>({ api, task }: AwsCall, probe: () => Promise<T | Pendin
 /** The SDK's types leave every field of an answer optional. */
 export function given<T>(value: T | undefined, field: string): T {
   if (value !== undefined) return value;
-  throw new SlipwayError('cloud-answer-unfit', `An answer from AWS has no ${field}.`, {
+  throw new SlipwayError('unexpected-answer', `An answer from AWS has no ${field}.`, {
     kind: 'infrastructure',
     hint: 'Check provider.aws.serviceEndpoints and AWS_ENDPOINT_URL.',
   });

@@ -32,7 +32,9 @@ export class Handler {
 
   static async open(env: NodeJS.ProcessEnv): Promise<Handler> {
     const unreadable = (error: unknown): never => {
-      throw new SlipwayError('bad-setting', `AWS_CA_BUNDLE cannot be read: ${messageOf(error)}`, { kind: 'usage' });
+      throw new SlipwayError('invalid-variable', `AWS_CA_BUNDLE cannot be read: ${messageOf(error)}`, {
+        kind: 'usage',
+      });
     };
     return new Handler(
       env,

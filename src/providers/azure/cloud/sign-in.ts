@@ -40,7 +40,9 @@ export async function chooseSignIn(azure: AzureSettings, env: NodeJS.ProcessEnv)
   const { AZURE_CLIENT_ID: clientId, AZURE_FEDERATED_TOKEN_FILE: tokenFilePath } = env;
   const way = env.SLIPWAY_AZURE_SIGN_IN || azure.signIn;
   if (!ways.includes(way)) {
-    throw new SlipwayError('bad-setting', `SLIPWAY_AZURE_SIGN_IN is none of ${ways.join(', ')}.`, { kind: 'usage' });
+    throw new SlipwayError('invalid-variable', `SLIPWAY_AZURE_SIGN_IN is none of ${ways.join(', ')}.`, {
+      kind: 'usage',
+    });
   }
   if (way === 'managedIdentity') {
     return {

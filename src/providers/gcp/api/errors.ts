@@ -113,7 +113,7 @@ export function failureOf(what: string, refusal: Refusal, needs: readonly string
 }
 
 export function unexpected(what: string, fault: string): SlipwayError {
-  return new SlipwayError('cloud-answer', `Could not ${what}: Google Cloud's answer ${fault}.`, {
+  return new SlipwayError('unexpected-answer', `Could not ${what}: Google Cloud's answer ${fault}.`, {
     kind: 'infrastructure',
     hint: 'Check serviceEndpoints, and any proxy on the way.',
   });

@@ -41,7 +41,7 @@ export async function chooseSignIn(env: NodeJS.ProcessEnv): Promise<SignIn> {
     };
   }
   if (way && way !== 'auto')
-    throw new SlipwayError('bad-setting', 'SLIPWAY_GCP_SIGN_IN is none of auto, metadata.', { kind: 'usage' });
+    throw new SlipwayError('invalid-variable', 'SLIPWAY_GCP_SIGN_IN is none of auto, metadata.', { kind: 'usage' });
   const home = env.HOME || homedir();
   const usual = [
     join(env.CLOUDSDK_CONFIG || join(home, '.config/gcloud'), 'application_default_credentials.json'),

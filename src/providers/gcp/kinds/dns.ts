@@ -139,7 +139,7 @@ function onlyZone([first, second]: Zone[], name: string, { gcp }: Place): string
   const message = first
     ? `The project ${gcp.project} has the public DNS zones ${first.name} and ${second?.name}, and either could hold ${name}.`
     : `The project ${gcp.project} has no public DNS zone that could hold ${name}.`;
-  throw new SlipwayError('no-dns-zone', message, {
+  throw new SlipwayError('cloud-lacks', message, {
     kind: 'infrastructure',
     hint: `Have one zone for ${gcp.baseDomain} in Cloud DNS, or set provider.gcp.dns to user and make the records yourself.`,
   });

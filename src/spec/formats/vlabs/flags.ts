@@ -70,7 +70,7 @@ export function draftFlags(
     }
     // A kubelet sees the machine's other files, and the others see none.
     const isFile = owner === 'kubelet' ? /^(\/etc\/kubernetes\/|c:\\)/.test(value) : value.startsWith('/');
-    return isFile ? leftOut(path, 'missing-file', `--${name} names a path that slipway's nodes lack`) : undefined;
+    return isFile ? leftOut(path, 'flag-needs-file', `--${name} names a path that slipway's nodes lack`) : undefined;
   };
   const pruned = (name: string, value: string, path: Path): string => {
     const keeping = (code: string, what: string, isGone: (item: string) => boolean): string[] => {
