@@ -22,14 +22,21 @@ export function withChecks(command: Command): Command {
   return command
     .option('--check <file>', "also run this Job's manifest as a check; may be repeated", append)
     .option('--skip-check <names>', 'leave out checks, such as api, service, dns, volume or job', collectList)
-    .addOption(new Option('--no-checks', 'run no workload checks').conflicts('check'))
+    .addOption(new Option('--no-checks', 'run no workload checks, and write no report').conflicts('check'))
     .option('--report-dir <folder>', "where the checks' reports go (default: reports in the cluster's folder)");
 }
 
 export function withDrain(command: Command): Command {
   return command
-    .option('--force', 'also evict pods that no controller would make again')
-    .option('--drain-timeout <duration>', "how long a node's pods may take to leave, within --timeout", parseDuration);
+    .option(
+      '--force',
+      'also evict pods that no controller would make again, and give up a leaving host that is out of reach',
+    )
+    .option(
+      '--drain-timeout <duration>',
+      "how long a node's pods may take to leave (default: four fifths of --timeout, which also limits it)",
+      parseDuration,
+    );
 }
 
 export function drainOptionsIn({ force, drainTimeout }: DrainFlags): DrainOptions {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 
 const groups = {
-  create: 'Create a cluster, or a stage on the way to one',
+  create: 'Create a cluster, a stage on the way to one, or a bundle',
   delete: 'Delete a cluster',
   destroy: 'Destroy the bootstrap machine, or a cluster',
   replace: 'Give nodes new machines',

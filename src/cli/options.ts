@@ -54,8 +54,13 @@ export interface ExaminedFlags extends SelectorFlags {
 /** For a command that also takes a cluster that aks-engine made. */
 export function withExamined(command: Command): Command {
   return withSelector(command)
-    .addOption(new Option('--api-model <file>', 'its apimodel.json, in place of its folder').conflicts(['name', 'dir']))
-    .option('--kubeconfig <file>', 'for a cluster that aks-engine made, if none is beside its apimodel.json');
+    .addOption(
+      new Option('--api-model <file>', "an aks-engine cluster's apimodel.json, in place of its folder").conflicts([
+        'name',
+        'dir',
+      ]),
+    )
+    .option('--kubeconfig <file>', 'that of a cluster that aks-engine made, if none is beside its apimodel.json');
 }
 
 export function withOutput(command: Command): Command {
@@ -90,19 +95,26 @@ export function withTimeout(command: Command, fallback: string): Command {
   );
 }
 
-export function setOption(): Option {
-  return new Option('--set <key=value,...>', 'change fields of the config, such as masterProfile.count=3').argParser(
+export function setOption(example = 'pools[0].count=3'): Option {
+  return new Option('--set <key=value,...>', `change fields of the config, as in ${example}`).argParser(
     (text, earlier: string[] = []) => [...earlier, text],
+  );
+}
+
+export function fileOption(): Option {
+  return new Option(
+    '-f, --file <file>',
+    "a config of slipway's, kind's, aks-engine's or openshift-install's; - reads standard input",
   );
 }
 
 export function withOverrides(command: Command): Command {
   return command
     .option('--name <name>', 'the cluster\'s name (default: the config\'s, or "slipway")')
-    .option('--provider <provider>', 'what makes the machines')
+    .option('--provider <provider>', 'what makes the machines; docker, podman or embedded rehearses any config here')
     .option('--kubernetes <version>', 'a minor such as 1.34, or an exact version')
-    .option('--control-planes <count>', '1, 3 or 5', parseCount)
-    .option('--workers <count>', 'nodes in the first pool', parseCount)
+    .option('--control-planes <count>', 'how many control planes: 1, 3 or 5', parseCount)
+    .option('--workers <count>', 'how many nodes the first pool has; adds a pool "worker" if there is none', parseCount)
     .addOption(setOption())
     .option('--simulate-devices', 'give local nodes stand-ins for their GPUs and SGX')
     .option('--kernel-access', "let nodes use the host's kernel as eBPF networks need (or SLIPWAY_KERNEL_ACCESS=1)");
@@ -110,7 +122,7 @@ export function withOverrides(command: Command): Command {
 
 /** What `create cluster` and every stage on the way to it take. */
 export function withConfig(command: Command): Command {
-  return withOverrides(command.option('-f, --file <file>', 'the config; - reads standard input')).option(
+  return withOverrides(command.addOption(fileOption())).option(
     '--dir <folder>',
     "keep the cluster's files in this folder, and read its install-config.yaml",
   );

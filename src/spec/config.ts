@@ -50,7 +50,7 @@ export interface ClusterConfig {
   bundleUrl?: string;
 }
 
-/** One key, with that provider's settings. A cloud's are in docs/<cloud>-settings.md; other platforms' are an install-config's. */
+/** One key, with that provider's settings. docs/config-reference.md lists them. */
 export type ProviderConfig = { ssh?: SshConfig | null } & {
   [Local in 'embedded' | 'docker' | 'podman']?: Record<string, never> | null;
 } & { [Platform in 'none' | 'baremetal' | 'vsphere' | 'aws' | 'azure' | 'gcp']?: Record<string, unknown> | null };

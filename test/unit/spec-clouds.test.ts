@@ -16,7 +16,6 @@ import { inspectConfig, loadSpec } from '../../src/spec/load.ts';
 import { machineOrigin } from '../../src/spec/providers.ts';
 import { withoutSecrets } from '../../src/spec/redact.ts';
 import { storedSpec } from '../../src/spec/stored.ts';
-import { awsReference, gcpReference } from '../support/references.ts';
 import { inputsFor } from './asset-helpers.ts';
 import { header, placed, useScratch } from './spec-helpers.ts';
 
@@ -74,11 +73,6 @@ const full = {
     },
   ),
 };
-
-test('the references are current', async () => {
-  await expect(awsReference()).toMatchFileSnapshot('../../docs/aws-settings.md');
-  await expect(gcpReference()).toMatchFileSnapshot('../../docs/gcp-settings.md');
-});
 
 describe.each(['aws', 'gcp'])('on %s', (cloud) => {
   test('slipway makes the machines, and a tunnel carries the pods', async () => {

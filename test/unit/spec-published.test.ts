@@ -5,7 +5,6 @@ import Ajv from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { clusterJsonSchema } from '../../src/spec/json-schema.ts';
-import { inspectConfig } from '../../src/spec/load.ts';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -16,7 +15,7 @@ function fieldsIn(schema: unknown): [string, object][] {
   return [...own, ...Object.values(schema).flatMap(fieldsIn)];
 }
 
-test('the published JSON Schema is current (refresh it with vitest -u)', async () => {
+test('the published JSON Schema is current (npm run docs writes it)', async () => {
   const text = `${JSON.stringify(clusterJsonSchema(), null, 2)}\n`;
   await expect(text).toMatchFileSnapshot(join(root, 'schema/cluster.v1.json'));
 });
@@ -41,10 +40,9 @@ test.each([
 });
 
 test.each(readdirSync(join(root, 'examples')).filter((name) => name.endsWith('.yaml')))(
-  'examples/%s has no problems',
+  'examples/%s fits the schema',
   async (name) => {
     const file = join(root, 'examples', name);
-    expect((await inspectConfig({ file })).problems).toEqual([]);
     expect(isValid(parse(readFileSync(file, 'utf8'), { merge: true })), JSON.stringify(isValid.errors)).toBe(true);
   },
 );

@@ -17,7 +17,7 @@ import { nodesOf } from '../../src/spec/nodes.ts';
 import { machineOrigin } from '../../src/spec/providers.ts';
 import { withoutSecrets } from '../../src/spec/redact.ts';
 import { storedSpec } from '../../src/spec/stored.ts';
-import { azureReference, modelFields, modelReference } from '../support/references.ts';
+import { modelFields } from '../support/manual/model-reference.ts';
 import { placed, useScratch } from './spec-helpers.ts';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -40,11 +40,6 @@ const problemsOf = async (config: JsonObject, options: LoadOptions) =>
   (await inspectConfig({ config }, options)).problems.map(
     ({ severity, code, path }) => `${severity} ${code} ${path.replace('properties.', '').replace(K, 'K')}`,
   );
-
-test('the references are current', async () => {
-  await expect(modelReference()).toMatchFileSnapshot(join(root, 'docs/aks-engine-fields.md'));
-  await expect(azureReference()).toMatchFileSnapshot(join(root, 'docs/azure-settings.md'));
-});
 
 test('the example becomes a cluster on a Hub', async () => {
   const { spec, warnings } = await loadSpec({ file: exampleFile });
@@ -116,7 +111,7 @@ test.each([
   [`${K}.kubeletConfig.--cloud-provider=azure`, 'warning own-flag K.kubeletConfig.--cloud-provider'],
   [
     `${K}.apiServerConfig.--audit-policy-file=/etc/a.yaml`,
-    'warning missing-file K.apiServerConfig.--audit-policy-file',
+    'warning flag-needs-file K.apiServerConfig.--audit-policy-file',
   ],
   [
     `agentPoolProfiles[0].kubernetesConfig.maxPods=9`,

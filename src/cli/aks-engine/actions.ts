@@ -161,7 +161,7 @@ async function agree({ yes }: Flags, plan: string): Promise<void> {
 
 function modelIn({ apiModel }: Flags, [word]: string[]): string | undefined {
   if (apiModel && word)
-    throw new SlipwayError('two-models', 'Name one API model, with or without --api-model.', { kind: 'usage' });
+    throw new SlipwayError('invalid-option', 'Name one API model, with or without --api-model.', { kind: 'usage' });
   return apiModel || word;
 }
 

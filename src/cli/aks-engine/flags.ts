@@ -13,7 +13,7 @@ export function idle(flags: string, reason: string): Option {
 }
 
 export function refused(flags: string, hint: string): Option {
-  const option = new Option(flags, 'is refused');
+  const option = new Option(flags, `is refused. ${hint}`);
   refusals.set(option, hint);
   return option;
 }
@@ -40,9 +40,11 @@ export function withLocation(command: Command, description: string): Command {
 export function withPlace(command: Command, location: string, group: string): Command {
   return withLocation(command, location)
     .option('-g, --resource-group <name>', group)
-    .option('-s, --subscription-id <id>', 'the subscription')
+    .option('-s, --subscription-id <id>', "the subscription's ID")
     .option('--azure-env <name>', 'the cloud, such as AzurePublicCloud or AzureStackCloud')
-    .addOption(new Option('--identity-system <name>', 'of a custom cloud').choices(['azure_ad', 'adfs']));
+    .addOption(
+      new Option('--identity-system <name>', 'what a custom cloud signs in with').choices(['azure_ad', 'adfs']),
+    );
 }
 
 export function withPrincipal(command: Command): Command {
@@ -54,7 +56,9 @@ export function withPrincipal(command: Command): Command {
 export function withSignIn(command: Command): Command {
   const methods = ['client_secret', 'client_certificate', 'cli', 'device'];
   return withPrincipal(command)
-    .addOption(new Option('--auth-method <method>', 'by default, what the other flags show').choices(methods))
+    .addOption(
+      new Option('--auth-method <method>', 'how to sign in; by default, what the other flags show').choices(methods),
+    )
     .option('--certificate-path <file>', "the service principal's certificate, in PEM")
     .option('--private-key-path <file>', "that certificate's key")
     .addOption(idle('--language <tag>', 'messages are in English'));

@@ -32,7 +32,10 @@ export async function getVersions(flags: ListingFlags): Promise<void> {
   const chosen = all.filter(({ version }) => !flags.version || [version, minorOf(version)].includes(flags.version));
   if (flags.version && chosen.length === 0) {
     const hint = 'Leave out --version to see those that can.';
-    throw new SlipwayError('version-not-found', `Kubernetes ${flags.version} cannot be had.`, { kind: 'usage', hint });
+    throw new SlipwayError('version-unavailable', `Kubernetes ${flags.version} cannot be had.`, {
+      kind: 'usage',
+      hint,
+    });
   }
   const after = (from: string): VersionInfo[] => all.filter(({ version }) => compareVersions(version, from) > 0);
   const profile = ({ version }: VersionInfo): object => ({

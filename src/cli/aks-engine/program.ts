@@ -138,7 +138,7 @@ function making(root: Command, name: 'deploy' | 'generate', description: string)
     .argument('[api-model]', 'in place of --api-model')
     .option('-m, --api-model <file>', 'the API model')
     .option('-o, --output-directory <folder>', "the cluster's folder (default: _output/<dnsPrefix>)")
-    .addOption(setOption())
+    .addOption(setOption('masterProfile.count=3'))
     .option('--ca-certificate-path <file>', "the cluster's CA, in place of a new one")
     .option('--ca-private-key-path <file>', "that CA's key");
   return flags.withPlace(command, "the region (default: the model's)", 'made if need be (default: the DNS prefix)');

@@ -5,12 +5,12 @@ import { selectedCluster } from './selected.ts';
 
 export function addAccessCommands(program: Command): void {
   withSelector(program.command('kubectl'))
-    .description("Run the cluster's own kubectl against it")
+    .description("Run the cluster's own kubectl against it; exits as that does")
     .argument('[args...]', "kubectl's arguments; put -- before them if the first is a flag")
     .passThroughOptions()
     .action(kubectl);
   withSelector(program.command('shell'))
-    .description('Open a shell on a node, or run a command there')
+    .description('Open bash on a node as root, or run a command there')
     .argument('<node>', "the node's name, with or without the cluster's in front")
     .argument('[command...]', 'what to run, after --')
     .action(shell);

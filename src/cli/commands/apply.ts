@@ -16,10 +16,14 @@ type ChangeFlags = Flags & checks.CheckFlags & checks.DrainFlags & { yes?: boole
 type RollFlags = ChangeFlags & options.SelectorFlags & { pool?: string[]; all?: boolean };
 
 export function addApplyCommands(program: Command): void {
-  const plan = program.command('plan').description('Show what apply would do, and change nothing');
+  const plan = program.command('plan').description('Show what create or apply would do, and change nothing');
   options.withOutput(options.withProgress(options.withTimeout(options.withConfig(plan), '5m'))).action(showPlan);
 
-  const apply = program.command('apply').description('Make a cluster what its config says, and replace lost nodes');
+  const apply = program
+    .command('apply')
+    .description(
+      'Make a cluster what its config says, and replace lost nodes; given a file, creates one that does not exist',
+    );
   asChange(withYes(options.withConfig(apply))).action(async (flags: ChangeFlags & options.ConfigFlags) =>
     applyAsking(flags, await requestIn(flags)),
   );
@@ -41,7 +45,10 @@ export function addApplyCommands(program: Command): void {
 }
 
 function withYes(command: Command): Command {
-  return command.option('-y, --yes', 'do not ask before a machine of your own is cleared, or a disk erased');
+  return command.option(
+    '-y, --yes',
+    'do not ask before a machine that is not local is cleared or deleted, or a disk erased',
+  );
 }
 
 function asChange(command: Command): Command {

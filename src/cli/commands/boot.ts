@@ -11,7 +11,7 @@ type Flags = options.ConfigFlags & options.OutputFlags & options.ProgressFlags &
 const targets: [BootTarget, string][] = [
   ['ignition-configs', 'Write Ignition documents for a bootstrap machine, control planes and workers'],
   ['single-node-ignition-config', 'Write an Ignition document that makes one machine a whole cluster'],
-  ['cloud-init', 'Write the same documents for cloud-init'],
+  ['cloud-init', 'Write cloud-init documents for machines that boot by themselves'],
 ];
 
 export function addBootCommands(program: Command): void {

@@ -20,13 +20,22 @@ export function addBundleCommands(program: Command): void {
   const create = commandGroup(program, 'create')
     .command('bundle')
     .description('Write one file with all that a cluster needs, for where there is no network')
-    .option('-f, --file <file>', 'the config; - reads standard input')
-    .addOption(new Option('--dir <folder>', "a cluster's folder, in place of a config").conflicts('file'))
+    .addOption(options.fileOption())
+    .addOption(
+      new Option('--dir <folder>', 'a folder with a cluster or an install-config.yaml, in place of -f').conflicts(
+        'file',
+      ),
+    )
     .addOption(options.setOption())
     .option('--kubernetes <version>', 'a minor such as 1.34, or an exact version')
-    .addOption(new Option('--arch <name>', "the machines' processor").choices(['amd64', 'arm64']))
-    .option('--upgrade-to <version>', 'add this version, and each minor on the way to it')
-    .option('--image <image>', 'add an image by name, or those in an archive; may be repeated', collect)
+    .addOption(
+      new Option(
+        '--arch <name>',
+        "the machines' processor (default: the config's, else this host's or its engine's)",
+      ).choices(['amd64', 'arm64']),
+    )
+    .option('--upgrade-to <version>', 'add this version, and the newest patch of each minor on the way to it')
+    .option('--image <image>', 'give every node this image, or those in this archive; may be repeated', collect)
     .option('--output-file <file>', 'where to write it (default: slipway-<version>-<arch>.tar)');
   options.withOutput(options.withProgress(create)).action(createBundle);
 
@@ -66,9 +75,13 @@ async function createBundle(flags: Flags): Promise<void> {
 export function acceptBundle(command: Command): void {
   for (const inner of command.commands) acceptBundle(inner);
   if (command.commands.length > 0 && command.options.length === 0) return;
-  command.option('--bundle <file>', 'take all programs from this file (or SLIPWAY_BUNDLE)', (file) => {
-    if (!file) throw new InvalidArgumentError('Name a file.');
-    process.env.SLIPWAY_BUNDLE = file;
-    return file;
-  });
+  command.option(
+    '--bundle <file>',
+    'take all programs from this file, and download nothing (or SLIPWAY_BUNDLE)',
+    (file) => {
+      if (!file) throw new InvalidArgumentError('Name a file.');
+      process.env.SLIPWAY_BUNDLE = file;
+      return file;
+    },
+  );
 }

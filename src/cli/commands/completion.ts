@@ -6,8 +6,8 @@ import { selectedCluster } from './selected.ts';
 export function addCompletionCommands(program: Command, usualShell?: Shell): void {
   program
     .command('completion')
-    .description('Print a script that completes commands in your shell')
-    .addArgument(new Argument(usualShell ? '[shell]' : '<shell>').choices(shells).default(usualShell))
+    .description('Print a script that completes commands, for your shell to source')
+    .addArgument(new Argument(usualShell ? '[shell]' : '<shell>', 'your shell').choices(shells).default(usualShell))
     .action((shell: Shell) => void process.stdout.write(completionScript(shell, program.name())));
   program
     .command('__complete', { hidden: true })

@@ -8,11 +8,11 @@ type Flags = options.OutputFlags & options.OverrideFlags & { file: string };
 export function addConfigCommands(program: Command): void {
   const onFile = (name: string, description: string): Command => {
     const command = program.command(name).description(description);
-    command.requiredOption('-f, --file <file>', 'the config; - reads standard input');
+    command.addOption(options.fileOption().makeOptionMandatory());
     return options.withOutput(options.withOverrides(command));
   };
   onFile('validate', 'Report every problem in a config; exits 3 if one is an error').action(validate);
-  onFile('convert', 'Print a config in full, with its defaults and without its secrets').action(convert);
+  onFile('convert', "Print any config as slipway's own, with its defaults and without its secrets").action(convert);
 }
 
 async function validate(flags: Flags): Promise<void> {

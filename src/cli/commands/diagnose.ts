@@ -18,10 +18,17 @@ export function addDiagnoseCommands(program: Command): void {
     options
       .withExamined(command)
       .option('--bootstrap <address>', 'the bootstrap machine, if the API has not told where it is')
-      .option('--master <address>', 'a control plane, likewise; may be repeated', options.collectList)
-      .option('--ssh-host <host>', "leads to the nodes of a cluster that aks-engine made (default: the API's)")
-      .option('--key <file>', 'a private SSH key to log in with; may be repeated', options.collectList);
-    return options.withOutput(options.withProgress(options.withTimeout(command, '1m')));
+      .option(
+        '--master <address>',
+        'a control plane, if the API has not told where it is; may be repeated',
+        options.collectList,
+      )
+      .option(
+        '--ssh-host <host>',
+        "the way in to the nodes of a cluster that aks-engine made (default: the API's host)",
+      )
+      .option('--key <file>', 'a private SSH key, in place of the usual ones; may be repeated', options.collectList);
+    return options.withOutput(options.withProgress(options.withTimeout(command, '1m for each look')));
   };
   const gathering = (command: Command): Command =>
     onCluster(command)
@@ -33,15 +40,15 @@ export function addDiagnoseCommands(program: Command): void {
     .command('gather')
     .description("Pack the machines' logs and state into one archive, without secrets");
   gathering(gather).action(gatherBundle);
-  gathering(gather.command('bootstrap').description('The same, as openshift-install calls it')).action(
-    (_, command: Command) => gatherBundle(flagsOf(command, gather)),
-  );
+  gathering(
+    gather.command('bootstrap').description('The same as gather, under the name that openshift-install has'),
+  ).action((_, command: Command) => gatherBundle(flagsOf(command, gather)));
 
   const analyze = program
     .command('analyze')
     .description('Name what is wrong, from an archive of gather; exits 7 on a finding')
     .argument('[archive]', "by default the newest in the cluster's folder")
-    .option('--file <archive>', 'the same');
+    .option('--file <archive>', 'the archive, as openshift-install takes it');
   options.withOutput(options.withSelector(analyze)).action(analyzeBundle);
 
   onCluster(program.command('doctor').description('Name what is wrong with a cluster; exits 7 on a finding'))
@@ -83,7 +90,7 @@ async function gatherBundle(flags: LiveFlags): Promise<void> {
 
 async function analyzeBundle(archive: string | undefined, flags: Flags & { file?: string }): Promise<void> {
   if (archive !== undefined && flags.file !== undefined)
-    throw new SlipwayError('two-archives', 'Name one archive, with or without --file.', { kind: 'usage' });
+    throw new SlipwayError('invalid-option', 'Name one archive, with or without --file.', { kind: 'usage' });
   const operations = await import('../../operations/diagnose/analyze.ts');
   report(flags, await operations.analyzeBundle({ name: flags.name, dir: flags.dir, file: archive ?? flags.file }));
 }

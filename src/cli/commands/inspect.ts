@@ -19,14 +19,16 @@ export function addInspectCommands(program: Command): void {
   onCluster(get, 'nodes', "List a cluster's nodes").action(getNodes);
   onCluster(get, 'kubeconfig', "Print a cluster's kubeconfig, which holds its admin's key").action(getKubeconfig);
   options
-    .withOutput(get.command('versions').description('List the Kubernetes versions that can be had'))
+    .withOutput(
+      get.command('versions').description('List the Kubernetes versions that can be had; offline, the cached ones'),
+    )
     .action(getVersions);
 
   const examining = (name: string, description: string): Command =>
     options.withOutput(options.withExamined(program.command(name).description(description)));
   examining('status', 'Show how a cluster is doing; exits 7 unless it is healthy').action(status);
   const check = examining('check', 'Run test workloads on a cluster; exits 7 if one fails');
-  check.option('--image <image>', 'a busybox for the nodes of a cluster that aks-engine made');
+  check.option('--image <image>', 'the busybox image to run, on a cluster that aks-engine made');
   options.withProgress(options.withTimeout(check, '90s; 10m if aks-engine made it')).action(runChecks);
 }
 
@@ -140,7 +142,7 @@ async function runChecks(flags: Flags & options.ProgressFlags & { image?: string
   const cluster = await examinedCluster(flags);
   const { image } = flags;
   if (image !== undefined && 'record' in cluster)
-    throw new SlipwayError('image-not-wanted', '--image is only for a cluster that aks-engine made.', {
+    throw new SlipwayError('invalid-option', '--image is only for a cluster that aks-engine made.', {
       kind: 'usage',
     });
   const report = await showing(flags, (common) => checkCluster(cluster, { ...common, image }));

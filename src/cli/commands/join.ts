@@ -17,7 +17,7 @@ export function addJoinCommands(program: Command): void {
     .withSelector(commandGroup(program, 'create').command('join-command'))
     .description('Print a "kubeadm join" command that adds a machine to the cluster')
     .addOption(
-      new Option('--ttl <duration>', 'how long the command works')
+      new Option('--ttl <duration>', 'how long the command works, from a minute to a year')
         .argParser(options.parseDuration)
         .default(7_200_000, '2h'),
     )

@@ -28,9 +28,15 @@ export function addLifecycleCommands(program: Command): void {
     .option('--kubeconfig <file>', "add the context to this file, not to kubectl's own")
     .option('--no-kubeconfig', 'add the context to no file')
     .option('--trace <file>', "write a timeline of the steps and the nodes' own events, in Chrome's trace format")
-    .option('--keep-bootstrap', 'leave the bootstrap machine running, where there is one')
-    .option('--gather-bootstrap', "gather the machines' logs before the bootstrap machine goes")
-    .option('--skip-password-print', 'does nothing, as no credential is ever printed');
+    .option(
+      '--keep-bootstrap',
+      'leave a bootstrap machine running, with the keys (or OPENSHIFT_INSTALL_PRESERVE_BOOTSTRAP)',
+    )
+    .option(
+      '--gather-bootstrap',
+      "gather the machines' logs before a bootstrap machine goes (or OPENSHIFT_INSTALL_GATHER_BOOTSTRAP)",
+    )
+    .option('--skip-password-print', 'has no effect, as no credential is ever printed');
   asOperation(
     create,
     "5m; 30m over SSH; 45m in a cloud; 60m on vSphere and bare metal; for machines that boot by themselves, each wait's own",
@@ -38,10 +44,12 @@ export function addLifecycleCommands(program: Command): void {
 
   for (const verb of ['delete', 'destroy'] as const) {
     const group = commandGroup(program, verb);
-    const remove = group.command('cluster').description('Delete a cluster and all that slipway made for it');
+    const remove = group
+      .command('cluster')
+      .description('Delete a cluster and all that slipway made for it; succeeds if there is none');
     options
       .withSelector(remove)
-      .option('-y, --yes', 'do not ask, as is done for a cluster on machines of your own')
+      .option('-y, --yes', 'do not ask; only a cluster that is not local is asked about')
       .option('--force', 'give up hosts, or a cloud, that cannot be reached')
       .option('--keep-volumes', "in a cloud, keep every volume's disk, and not only those that say Retain");
     asOperation(remove, '5m; 45m in a cloud').action(deleteCluster);

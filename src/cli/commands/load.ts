@@ -11,14 +11,14 @@ export function addLoadCommands(program: Command): void {
   const load = program.command('load').description("Copy images onto a cluster's nodes");
   const subcommand = (name: string, description: string): Command => {
     const command = options.withSelector(load.command(name).description(description));
-    command.option('--nodes <names>', 'only these, with commas between (default: all)', options.collectList);
+    command.option('--nodes <names>', 'only onto these nodes, with commas between (default: all)', options.collectList);
     return options.withOutput(options.withProgress(options.withTimeout(command, 'none')));
   };
   subcommand('image', 'Copy images from Docker or podman')
-    .argument('<image...>')
+    .argument('<image...>', 'their names')
     .action((images: string[], flags: Flags) => loadImages({ images }, flags));
   subcommand('archive', 'Copy the images in Docker or OCI archives, which may be gzipped')
-    .argument('<file...>', '- reads standard input')
+    .argument('<file...>', 'the archives; - reads standard input')
     .action((archives: string[], flags: Flags) => loadImages({ archives }, flags));
 }
 

@@ -12,9 +12,16 @@ export function addPowerCommands(program: Command): void {
     return options.withOutput(options.withProgress(options.withTimeout(selecting, '5m')));
   };
   command('stop', "Stop a local cluster's machines, and keep their disks")
-    .option('--grace <duration>', 'how long workloads have to end after SIGTERM (default: 5s)', parseGrace)
+    .option(
+      '--grace <duration>',
+      'how long workloads have to end after SIGTERM; with 0 they get none (default: 5s)',
+      parseGrace,
+    )
     .action(stop);
-  command('start', 'Start what has stopped of a local cluster, and wait until it serves').action(start);
+  command(
+    'start',
+    'Start the stopped machines of a local cluster or of one in a cloud, and wait until it serves',
+  ).action(start);
 }
 
 function parseGrace(text: string): number {

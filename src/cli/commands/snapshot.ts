@@ -15,20 +15,20 @@ export function addSnapshotCommands(program: Command): void {
   const timed = (command: Command): Command => options.withTimeout(command, '10m for each step');
 
   timed(subcommand('save', 'Save etcd, and with a local cluster its images and volumes'))
-    .argument('[snapshot]', 'its name (default: the date and time)')
+    .argument('[snapshot]', 'a name that is not taken (default: its kind, and the time in UTC)')
     .option('--etcd-only', "leave out a local cluster's disks")
-    .option('--to <file>', "save etcd to this file, and not in the cluster's folder")
+    .option('--to <file>', "save etcd to this new file, and not in the cluster's folder")
     .action(save);
   timed(subcommand('restore', 'Put the cluster back as it was, even with every control plane lost'))
-    .argument('[snapshot]')
+    .argument('[snapshot]', 'its name')
     .option('--from <file>', 'a file that "save --to" wrote, in place of a name')
     .option('--etcd-only', "leave a local cluster's disks as they are")
-    .option('-y, --yes', 'do not ask')
+    .option('-y, --yes', 'do not ask; only a cluster that is not local is asked about')
     .action(restore);
   subcommand('list', "List the cluster's snapshots").action(list);
   subcommand('delete', 'Delete a snapshot')
-    .argument('<snapshot>')
-    .option('--force', 'even if a rollback may need it')
+    .argument('<snapshot>', 'its name')
+    .option('--force', 'delete it even if a rollback may need it')
     .action(remove);
 }
 

@@ -37,18 +37,26 @@ export function addUpgradeCommands(program: Command): void {
   const upgrading = program
     .command('upgrade')
     .description('Upgrade a cluster in place, watched by real workloads')
-    .requiredOption('--to <version>', 'a minor such as 1.34, or an exact version')
+    .requiredOption('--to <version>', 'an exact version, or a minor for its newest patch: cached, else published')
     .addOption(
       new Option('--control-plane-only', 'leave the kubelets and add-ons as they are').conflicts(['pool', 'node']),
     )
-    .option('--pool <names>', "move only these pools' kubelets; control-plane counts as one", options.collectList)
-    .option('--node <names>', "move only these nodes' kubelets", options.collectList)
-    .option('--pause-after-first [duration]', 'after the first node, wait this long, or end', options.parseDuration)
+    .option(
+      '--pool <names>',
+      "after the control plane, move only these pools' kubelets; control-plane counts as a pool",
+      options.collectList,
+    )
+    .option('--node <names>', "after the control plane, move only these nodes' kubelets", options.collectList)
+    .option(
+      '--pause-after-first [duration]',
+      'after the first kubelet, wait this long under the checks; with no duration, end there',
+      options.parseDuration,
+    )
     .option('--ignore-removed-apis', 'go ahead though APIs are in use that the target removes')
-    .option('--dry-run', 'plan, and look for what stands in the way, but change nothing')
+    .option('--dry-run', 'fetch, plan and look for what stands in the way, but change nothing')
     .addOption(new Option('--rehearse', 'upgrade a local copy instead, and remove it').conflicts('dryRun'))
     .addOption(
-      new Option('--provider <provider>', "rehearse, on this provider's machines")
+      new Option('--provider <provider>', "as --rehearse, on this provider's machines")
         .choices(localProviders)
         .conflicts('dryRun'),
     )
@@ -61,7 +69,7 @@ export function addUpgradeCommands(program: Command): void {
       new Option('--nodes-only', 'leave the control plane as it is, and so keep the data').conflicts('restoreData'),
     )
     .option('--restore-data', 'across a minor, accept the loss of every write since the upgrade began')
-    .option('-y, --yes', 'do not ask, as is done before data is restored on machines of your own');
+    .option('-y, --yes', 'do not ask before the data of a cluster that is not local is restored');
   rolling(rollingBack).action(rollback);
 }
 

@@ -33,7 +33,7 @@ export function addWaitCommands(program: Command): void {
     .command('bootstrap')
     .description('Have the bootstrap machine wipe its keys and power off, once bootstrap is complete');
   waiting(destroy, '1m')
-    .option('--force', 'even if it has yet to apply an added manifest')
+    .option('--force', 'go ahead even if it has yet to apply an added manifest')
     // It asks nothing, but scripts give this to whatever destroys.
     .addOption(new Option('-y, --yes').hideHelp())
     .action(destroyBootstrap);

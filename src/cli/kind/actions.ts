@@ -72,7 +72,7 @@ export async function deleteCluster(flags: Flags): Promise<void> {
 }
 
 export async function deleteClusters(flags: Flags, names: string[]): Promise<void> {
-  if (!flags.all && names.length === 0) throw new SlipwayError('missing-name', 'no cluster names provided');
+  if (!flags.all && names.length === 0) throw new SlipwayError('missing-option', 'no cluster names provided');
   const found = (await findClusters(settings)).filter(({ name }) => flags.all || names.includes(name));
   const spared = await remove(flags, found, !flags.all);
   const deleted = found.filter((cluster) => cluster.nodes.length > 0 && !spared.includes(cluster));

@@ -47,8 +47,12 @@ export function defineKind(kind: Command): Command {
   ])
     named(command).option('--nodes <names>', 'only these, with commas between', collectList);
 
-  const build = group(kind, 'build', 'Not needed with slipway').command('node-image [source]').action(refuseToBuild);
-  for (const name of ['type', 'image', 'base-image', 'arch']) build.option(`--${name} <value>`);
+  const build = group(kind, 'build', 'Not needed with slipway')
+    .command('node-image [source]')
+    .description('Is refused: slipway makes its own node image')
+    .action(refuseToBuild);
+  for (const name of ['type', 'image', 'base-image', 'arch'])
+    build.addOption(new Option(`--${name} <value>`).hideHelp());
   kind
     .command('version')
     .description('Print the kind release that slipway matches')
@@ -81,7 +85,7 @@ function group(kind: Command, name: string, description: string): Command {
   const command = kind.command(name).description(description).argument('[command...]').usage('[command]');
   return command.action(() => {
     command.outputHelp();
-    throw new SlipwayError('missing-command', 'Subcommand is required', { kind: 'usage' });
+    throw new SlipwayError('missing-option', 'Subcommand is required', { kind: 'usage' });
   });
 }
 

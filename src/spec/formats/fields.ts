@@ -85,7 +85,7 @@ export const taint = z.union([
     value: ruled(scalar.transform(String), 'invalid-taint', rules.labelValue)
       .optional()
       .describe('Follows the rules for label values.'),
-    effect: z.enum(effects).describe('NoSchedule, PreferNoSchedule or NoExecute.'),
+    effect: z.enum(effects).describe('What happens to pods that do not tolerate it.'),
   }),
 ]);
 

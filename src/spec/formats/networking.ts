@@ -9,7 +9,7 @@ import * as field from './fields.ts';
 
 export const hostPort = field.wholeNumber('invalid-port', 0, 65535).default(0);
 
-export const hostAddress = field.address.default('127.0.0.1');
+export const hostAddress = field.address.prefault('127.0.0.1');
 
 function split(ranges: string): string[] {
   return ranges.split(',').map((range) => range.trim());
@@ -43,9 +43,17 @@ const apiServer = z.strictObject({
     .text('invalid-endpoint', siteRules.endpoint)
     .transform((text) => text.toLowerCase())
     .optional()
-    .describe('host or host:port of your load balancer, or the DNS name of virtualAddress.'),
-  endpointAddress: machineAddress.optional().describe("The balancer's address, for while its name does not resolve."),
-  virtualAddress: machineAddress.optional().describe('A spare address that slipway keeps on a ready control plane.'),
+    .describe(
+      'host or host:port of your load balancer, or the DNS name of virtualAddress. The port is 6443 by default.',
+    ),
+  endpointAddress: machineAddress
+    .optional()
+    .describe("Your balancer's address. Nodes always use it, and slipway does while the name does not resolve."),
+  virtualAddress: machineAddress
+    .optional()
+    .describe(
+      "A spare address on the control planes' link, which slipway keeps on one whose API is ready. It serves port 6443 only.",
+    ),
 });
 
 export const networking = z.strictObject({
@@ -57,12 +65,24 @@ export const networking = z.strictObject({
     .optional()
     .describe('What slipway keeps on a node for your ingress controller, on machines that are not local.'),
   ipFamily: z.enum(['ipv4', 'ipv6', 'dual']).default('ipv4').describe('The address families of pods and Services.'),
-  nodeSubnet: ranges.describe("The nodes' ranges, joined by a comma. By default, ones that overlap no other."),
-  machineSubnets: z.array(range).optional().describe('Nodes on machines that are not local take addresses in these.'),
-  podSubnet: ranges.describe("The pods' ranges, joined by a comma. Every node takes a /24, or a /64 of IPv6."),
-  serviceSubnet: ranges.describe("The Services' ranges, joined by a comma. The first one's family is the primary one."),
+  nodeSubnet: ranges.describe(
+    "The nodes' ranges, joined by a comma. By default free ones, such as 10.213.0.0/22. Nodes always have an IPv4 address.",
+  ),
+  machineSubnets: z
+    .array(range)
+    .optional()
+    .describe('A node on a machine of your own takes its address in these. nodeSubnet then serves only a rehearsal.'),
+  podSubnet: ranges.describe(
+    "The pods' ranges: by default 10.244.0.0/16 and fd00:10:244::/56. Every node takes a /24 or a /64, or the controller manager's node-cidr-mask-size.",
+  ),
+  serviceSubnet: ranges.describe(
+    "The Services' ranges, from /12 to /28 or /108 to /124: by default 10.96.0.0/16 and fd00:10:96::/112. The first one's family is the primary one.",
+  ),
   dnsDomain: field.text('invalid-name', rules.dnsDomain).default('cluster.local').describe("The cluster's DNS domain."),
-  dnsSearch: z.array(field.text('invalid-name', rules.dnsDomain)).optional().describe("The nodes' DNS search list."),
+  dnsSearch: z
+    .array(field.text('invalid-name', rules.dnsDomain))
+    .optional()
+    .describe("The nodes' DNS search list. By default the provider's."),
   cni: z.enum(['slipway', 'none']).default('slipway').describe('With none, you install a pod network yourself.'),
   kubeProxy: z
     .enum(['iptables', 'ipvs', 'nftables', 'none'])

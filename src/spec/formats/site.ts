@@ -60,8 +60,8 @@ export const host = z.union([
 const proxyUrl = field.text('invalid-proxy', rules.proxyUrl).optional();
 
 const proxy = z.strictObject({
-  http: proxyUrl.describe('The URL of the proxy for HTTP.'),
-  https: proxyUrl.describe('The URL of the proxy for HTTPS.'),
+  http: proxyUrl.describe('The URL of the proxy for HTTP, with no path.'),
+  https: proxyUrl.describe('The URL of the proxy for HTTPS, with no path.'),
   noProxy: z
     .array(field.text('invalid-proxy', rules.noProxyEntry))
     .prefault([])
@@ -101,9 +101,13 @@ export const site = {
   sshKeys: z
     .array(field.text('invalid-ssh-key', (line) => rules.sshKey(line.trim())).transform((line) => line.trim()))
     .optional()
-    .describe('Public keys that may log in as core to machines that boot by themselves.'),
+    .describe(
+      'Public keys that may log in as core to machines that boot by themselves, or as adminUser to those that slipway makes.',
+    ),
   bundleUrl: field
     .text('invalid-url', rules.bundleUrl)
     .optional()
-    .describe('Where the first machine that boots by itself finds the bundle: a URL, or a path on it.'),
+    .describe(
+      'Where the first machine that boots by itself finds the bundle: an http or https URL, or an absolute path on it.',
+    ),
 };
