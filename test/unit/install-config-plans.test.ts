@@ -37,3 +37,30 @@ test.skipIf(!existsSync(corpus))(
   },
   60_000,
 );
+
+/** How many machines each plans, and what it lacks for slipway to make them. */
+const onPremises = {
+  'baremetal-anissmajlovic-ocp4-agent-based.yaml': [3, undefined],
+  'baremetal-oosemka-trusted-advisor-ipi-install.yaml': [6, /platform\.baremetal\.osImage .*needs the image/],
+  'vsphere-0pens0-nsxt-ocp4.yaml': [3, /without a place to clone to \(failureDomains, or cluster and network\)/],
+};
+
+test.skipIf(!existsSync(corpus))(
+  'each file of the corpus for vSphere or bare metal plans offline, and names what it lacks',
+  async () => {
+    const user = newUser();
+    onTestFinished(() => rmSync(user.folder, { recursive: true }));
+    const names = readdirSync(corpus).filter((name) => /^(vsphere|baremetal).*\.yaml$/.test(name));
+    expect(names.sort()).toEqual(Object.keys(onPremises));
+    for (const [name, [count, lacks]] of Object.entries(onPremises)) {
+      const { code, stdout, stderr } = await user.attempt(['plan', '-f', join(corpus, name), '-o', 'json']);
+      expect(code, `${name}\n${stderr}`).toBe(0);
+      expect(
+        JSON.parse(stdout).changes.filter(({ type }) => type === 'machine'),
+        name,
+      ).toHaveLength(count);
+      if (lacks) expect(stderr).toMatch(lacks);
+    }
+  },
+  60_000,
+);

@@ -2,6 +2,7 @@ import { isJsonObject } from '../../base/json.ts';
 import { errorAt, type Finding, type Path, warningAt } from '../findings.ts';
 import { hardwareOf } from '../hardware/hardware.ts';
 import { clouds, lackingToMake, machineOrigin, providerNameOf } from '../providers.ts';
+import { withoutSecrets } from '../redact.ts';
 import type { ClusterSpec, NodeGroup } from '../spec.ts';
 import { groupsOf, type Subject } from './subject.ts';
 
@@ -80,7 +81,7 @@ export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
   }
 }
 
-/** Makes the warnings true: later stages never see what only local machines can have. */
+/** Makes the warnings true: later stages never see what only local machines can have, nor a login that nothing uses. */
 export function withoutLocalSettings(spec: ClusterSpec): ClusterSpec {
   if (machineOrigin(spec) === 'local') return spec;
   const plain = <G extends NodeGroup>(group: G): G => ({
@@ -92,6 +93,7 @@ export function withoutLocalSettings(spec: ClusterSpec): ClusterSpec {
   const apiServer = { ...spec.networking.apiServer, address: '127.0.0.1', port: 0 };
   return {
     ...spec,
+    ...(machineOrigin(spec) === 'self-booting' && { provider: withoutSecrets(spec).spec.provider }),
     kernelAccess: false,
     controlPlane: plain(spec.controlPlane),
     pools: spec.pools.map(plain),
