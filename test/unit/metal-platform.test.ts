@@ -135,6 +135,24 @@ test('a host that never boots is disarmed when the wait ends, and is installed b
   expect(b.installs).toBe(1);
 });
 
+test("a disk that cannot be written fails its host in the installer's words", async () => {
+  const { open, install } = await setUp({ a: { disks: [{ fault: 'I/O error' }] } });
+  await expect(install(await open(), 'a')).rejects.toThrow(/^The host a was not installed: .*I\/O error/);
+});
+
+test('a host that is interrupted with half an image is not taken for installed', async () => {
+  const interrupt = new AbortController();
+  const whileWriting = () => new Promise(() => interrupt.abort());
+  const { rack, open, task, install } = await setUp({ a: { whileWriting } });
+  const platform = await open();
+  await expect(platform.ensureMachine('a', boot, { ...task, signal: interrupt.signal })).rejects.toThrow(/abort/);
+  expect((await platform.sight('a', task)).account).toContain('began to write its disk');
+  await platform.close();
+  rack.host('a').whileWriting = undefined;
+  await install(await open(), 'a');
+  expect(contents(rack.host('a'))).toEqual(['the installed system']);
+});
+
 test('a dead BMC holds up neither a node that runs nor its removal, and a delete names it', async () => {
   const { rack, open, task, said, install } = await setUp();
   await install(await open(), 'a', 'b');

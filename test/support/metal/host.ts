@@ -66,10 +66,10 @@ export function newHost({ disks = [{}], ...given }, number, { settings, firmware
       host.note('power cut');
       become(false);
     },
-    /** Its own system or installer ends it. */
-    halt(startsAgain) {
-      host.note(startsAgain ? 'reboots' : 'powers itself off');
-      become(startsAgain, true);
+    /** Its own system or installer does so. */
+    reboot() {
+      host.note('reboots');
+      become(true, true);
     },
     /** Settles once the firmware has nothing more to do. */
     async settled() {

@@ -98,7 +98,6 @@ export async function startIpmi(host, { username, password, ip, network, folder 
     ...{ ip, port, username, password, address: `ipmi://${ip}${port === 623 ? '' : `:${port}`}` },
     unplug: () => silence(true),
     plugIn: () => silence(false),
-    hang: silence,
     async stop() {
       const opened = [...backs.values()];
       backs.clear();

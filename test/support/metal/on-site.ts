@@ -36,7 +36,7 @@ const networkOf = (site) => ({
 /** Takes the options of `startRack`, and gives all that it and `startSite` do. With `onlyRecords` no system really runs. */
 export async function startRackOnSite({ shares, onlyRecords, ...options }) {
   // The operator's machine has no ipmitool and no way out, so slipway must find it in its cache.
-  const ipmitool = await cachedIpmitool(settingsFrom({ SLIPWAY_OFFLINE: '' }), quietTask());
+  await cachedIpmitool(settingsFrom({ SLIPWAY_OFFLINE: '' }), quietTask());
   const PATH = `${await dnsmasqFolder()}:/usr/local/bin:/usr/sbin:/usr/bin`;
   const site = await startSite({ shares });
   const rack = await startRack({ ...options, network: networkOf(site) });
@@ -49,7 +49,6 @@ export async function startRackOnSite({ shares, onlyRecords, ...options }) {
   return {
     ...rack,
     ...site,
-    ipmitool,
     evidence: async (lines) => `${rack.evidence(lines)}\n${await site.evidence(lines)}`,
     async stop() {
       await rack.stop();

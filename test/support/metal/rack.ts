@@ -20,19 +20,10 @@ function entryOf({ name, mac, bmc }) {
   return { name, bootMACAddress: mac, ...(bmc && { bmc: { address, username, password } }) };
 }
 
-function lineOf({ name, isOn, willBeOn, override, media, disks }) {
-  const facts = [
-    (willBeOn ?? isOn) ? 'on' : 'off',
-    override && `will boot from ${override.target}`,
-    media && 'has a disc',
-  ];
-  return `host ${name}: ${[...facts.filter(Boolean), ...disks.map((disk) => `${disk.name} holds ${disk.content}`)].join(', ')}`;
-}
-
 /**
  * Each of `hosts` has a `name`, and may have `bmc` (redfish, ipmi or none), `flavour`, `virtualMedia` (false for an
- * address that means PXE), `hasMediaSlots`, `password`, `mac`, `isOn`, `bootMode`, `bootOrder`, `neverBoots`,
- * `systemNeverStarts` and `disks`. A disk's `fault` is what writing to it fails with.
+ * address that means PXE), `hasMediaSlots`, `password`, `mac`, `isOn`, `bootMode`, `bootOrder`, `neverBoots`
+ * and `disks`. A disk's `fault` is what writing to it fails with.
  */
 export async function startRack({ hosts: wanted, network = loopback, ...given }) {
   const settings = { powerMs: 0, lateReads: 0, pageSize: 50, dhcpMs: 10_000, ...given };
@@ -64,11 +55,9 @@ export async function startRack({ hosts: wanted, network = loopback, ...given })
     osImage: standIn.osImage,
     /** As a config's `hosts` lists them. */
     entries: (names) => (names?.map(named) ?? hosts).map(entryOf),
-    inventory: () => hosts.map(lineOf),
     writes: () => [...writes],
     nextWrite: () => once(events, 'write'),
     injected: () => requests.filter(({ injected }) => injected).length,
-    laterPages: () => requests.filter(({ query }) => query.has('$skip')).length,
     openSessions: () => hosts.reduce((sum, { bmc }) => sum + (bmc?.sessions?.size ?? 0), 0),
     /** What the BMCs refused, and what each host went through. */
     evidence(lines = 40) {

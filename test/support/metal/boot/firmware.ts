@@ -19,7 +19,7 @@ export function openFirmware(network, settings) {
         if (!words) continue;
         await runInstaller(host, words, context);
         signal.throwIfAborted();
-        return host.halt(true);
+        return host.reboot();
       }
       host.note('has nothing to boot');
     },

@@ -30,14 +30,13 @@ export async function startRedfish(host, { ip, authority, faults, requests, ...o
   const { network, username, password } = options;
   const flavour = flavours[host.flavour ?? 'plain'];
   const service = openService({ ...options, host, flavour, hasMedia: host.hasMediaSlots ?? true });
-  let isHung = false;
 
   async function serve(incoming, response) {
     const { method, headers } = incoming;
     const url = new URL(incoming.url, 'https://bmc');
     const request = { host: host.name, method, path: url.pathname.replace(/\/$/, ''), query: url.searchParams };
     const sent = await text(incoming).catch(() => undefined);
-    if (isHung || sent === undefined) return;
+    if (sent === undefined) return;
     const fault = faults.faultFor(request);
     const real = (!fault || fault.afterEffect) && (await service.answer({ ...request, headers, text: sent }));
     const { status, body, headers: more } = fault ? spoilt(fault) : real;
@@ -85,8 +84,5 @@ export async function startRedfish(host, { ip, authority, faults, requests, ...o
       address: `${scheme}://${place}${systemPath}`,
     },
     ...{ sessions: service.sessions, plugIn, unplug, stop: unplug },
-    hang(isOn = true) {
-      isHung = isOn;
-    },
   };
 }
