@@ -14,20 +14,21 @@ let rack;
 let kills = 0;
 
 const isNode = (host) => nodes.some(({ name }) => name === host.name);
-const count = ({ history }, pattern) => history.filter((event) => pattern.test(event)).length;
 
-/** A delete turns a host off, and leaves the system on its disk. Until then a host must have been installed only once. */
-function inventory() {
+/** A delete turns a host off, and leaves the system on its disk. Until then a finished host must not be erased again. */
+async function inventory() {
+  await Promise.all(rack.hosts.map((host) => host.settled()));
   return rack.hosts.flatMap((host) => {
-    const { name, isOn, willBeOn = isOn, override, media, disks, history } = host;
-    const sinceRelease = { history: history.slice(history.lastIndexOf('shut down') + 1) };
-    return [
-      ...(willBeOn ? [`${name} is on`] : []),
-      ...(override ? [`${name} will boot from ${override.target}`] : []),
-      ...(media ? [`${name} has a disc`] : []),
-      ...Array(count(sinceRelease, /^reboots$/)).fill(`${name} has left the installer`),
-      ...(isNode(host) ? [] : [`${name} holds ${disks[0].content}, after ${history.length} events`]),
+    const { name, isOn, runsSystem, override, media, disks, history } = host;
+    const sinceRelease = history.slice(history.lastIndexOf('shut down') + 1).join('; ');
+    const facts = [
+      isOn && `runs ${runsSystem ? disks[0].content : 'nothing'}`,
+      override && `will boot from ${override.target}`,
+      media && 'has a disc',
+      /is taken for installed.*erase/.test(sinceRelease) && 'was installed twice',
+      !isNode(host) && `has seen ${history.length} events`,
     ];
+    return facts.filter(Boolean).map((fact) => `${name} ${fact}`);
   });
 }
 

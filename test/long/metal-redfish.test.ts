@@ -61,6 +61,12 @@ test('a host that never boots is named, and the other is installed all the same'
 
 life.createAndScale();
 
+test('a node is replaced on the same host', async () => {
+  await life.slipway('replace', 'node', 'second', '--yes', '--timeout', '4m');
+  expect(rack.hosts.map(({ installs }) => installs)).toEqual([1, 2, 1, 0]);
+  await life.expectNodes(first, second);
+});
+
 test('a delete from metadata.json alone knows its hosts by their greeting, and turns them off', async () => {
   life.expectNoPasswordShown();
   const remains = mkdtempSync(join(successor.folder, 'remains-'));

@@ -1,5 +1,5 @@
 // The Redfish driver against simulated BMCs.
-import { afterAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { quietTask } from '../../src/base/events.ts';
 import { driverOf, driverTests } from '../support/metal/driver.ts';
 import { startRack } from '../support/metal/rack.ts';
@@ -16,16 +16,15 @@ afterAll(rack.stop);
 beforeEach(() => rack.clearFaults());
 
 const open = (...how) => driverOf(rack, ...how);
+const withMedia = (name) => open(name, { address: rack.host(name).bmc.url.replace('https', 'redfish-virtualmedia') });
 const check = async (...how) => (await open(...how)).check(task);
 
 describe.each(flavours)('%s', (name) => driverTests(rack, name));
 
 describe.each(flavours)('%s with virtual media', (name) => {
-  const withMedia = () => open(name, { address: rack.host(name).bmc.url.replace('https', 'redfish-virtualmedia') });
-
   test('finds the system, its ports and its drives, and changes nothing', async () => {
     const [host, writes] = [rack.host(name), rack.writes()];
-    const { macs, drives } = await (await withMedia()).check(task);
+    const { macs, drives } = await (await withMedia(name)).check(task);
     expect(macs).toEqual([host.spareMac, host.mac]);
     expect(drives).toMatchObject([{ bytes: 480e9, serial: host.disks[0].serial, rotational: false }]);
     expect(rack.writes()).toEqual(writes);
@@ -33,7 +32,7 @@ describe.each(flavours)('%s with virtual media', (name) => {
   });
 
   test('replaces what is inserted, though an answer is lost and another is busy', async () => {
-    const [host, bmc] = [rack.host(name), await withMedia()];
+    const [host, bmc] = [rack.host(name), await withMedia(name)];
     host.media = 'http://127.0.0.1:1/old.iso';
     rack.fail({ host: name, path: /InsertMedia/, times: 1, afterEffect: true, hangUp: true });
     rack.fail({ host: name, method: 'PATCH', status: 503, times: 1 });
@@ -42,6 +41,16 @@ describe.each(flavours)('%s with virtual media', (name) => {
     await bmc.bootNormally(task);
     expect(host).toMatchObject({ media: undefined, override: undefined });
   });
+});
+
+test('a disc that shows late is still ejected', async () => {
+  const [host, bmc] = [rack.host('plain'), await withMedia('plain')];
+  rack.settings.lateReads = 1;
+  onTestFinished(() => void Object.assign(rack.settings, { lateReads: 0 }));
+  await bmc.bootOnce({ isoUrl, isUefi: true }, task);
+  await bmc.power(task);
+  await bmc.bootNormally(task);
+  expect(host.media).toBeUndefined();
 });
 
 test('a certificate is verified unless the config says not to', async () => {

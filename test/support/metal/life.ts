@@ -40,11 +40,11 @@ export function lifeOn(rack, user, { configure, select }) {
     const { items } = await cluster.get('nodes');
     const nodes = items.map(({ metadata, status }) => [metadata.name, isReady(status), status.addresses[0].address]);
     expect(nodes).toEqual(hosts.map(({ name, address }) => [name, true, address]));
-    for (const host of hosts) expect(host).toMatchObject({ installs: 1, override: undefined, media: undefined });
+    for (const host of hosts) expect(host).toMatchObject({ override: undefined, media: undefined });
   }
 
   return {
-    ...{ start, succeed, create, slipway },
+    ...{ start, succeed, create, slipway, expectNodes },
 
     /** The first host gets a wrong password, and the BMC of `broken` is unplugged. */
     async expectRefusal(broken, flags = []) {
@@ -73,7 +73,7 @@ export function lifeOn(rack, user, { configure, select }) {
         cluster = user.cluster(JSON.parse((await succeed(running)).stdout));
         await expectNodes(first, second);
         expect(await first.machine.addresses()).toContain(virtualAddress);
-        expect(spare.history).toEqual([]);
+        expect([first.installs, second.installs, spare.history]).toEqual([1, 1, []]);
         await slipway('check');
       });
 

@@ -53,7 +53,15 @@ export class Refusal extends SlipwayError {
   }
 }
 
-const limits = { firstAnswerMs: 20_000, answerMs: 120_000, bytes: 4 << 20, redirects: 3, members: 512, taskPolls: 600 };
+const limits = {
+  firstAnswerMs: 20_000,
+  answerMs: 120_000,
+  bytes: 4 << 20,
+  redirects: 3,
+  members: 512,
+  taskPolls: 600,
+  looks: 10,
+};
 const busyWords = /TemporarilyUnavailable|ResourceInUse|DuringSystemPOST|InProgress|SYS518|\b(busy|not ready)\b/i;
 const taggedSchema = z.object({ '@odata.etag': z.string() });
 
@@ -90,6 +98,12 @@ export class RedfishClient {
       if (error instanceof Refusal && [400, 403, 404, 405, 501].includes(error.status)) return undefined;
       throw error;
     });
+  }
+
+  /** Gives a change some seconds to show. Not every BMC ever shows it, so that is no failure. */
+  async waitToShow<T>(path: string, schema: z.ZodType<T>, shows: (value: T) => boolean, task: Task): Promise<void> {
+    for (let looks = 1; looks < limits.looks && !shows((await this.read(path, schema, task)).value); looks++)
+      await this.pause(200 * looks, task.signal);
   }
 
   /** The paths of a collection's members, from all of its pages. */

@@ -7,6 +7,10 @@ export function managersOf({ Links }: System): string[] {
   return Links?.ManagedBy ?? Links?.Managers ?? [];
 }
 
+function isLoaded({ Inserted, Image }: Slot): boolean {
+  return Inserted ?? Boolean(Image);
+}
+
 /** A system's virtual optical drive. */
 export class VirtualDrive {
   private constructor(
@@ -34,17 +38,18 @@ export class VirtualDrive {
       const target = slot.value.Actions?.['#VirtualMedia.InsertMedia']?.target;
       if (target) await this.insertByAction(target, { Image: url }, task);
       else await this.client.patch(slot, { Image: url, Inserted: true, WriteProtected: true }, task);
+      await this.client.waitToShow(this.path, slotSchema, isLoaded, task);
     });
   }
 
   eject(task: Task): Promise<void> {
     return this.client.patiently(task, async () => {
       const slot = await this.client.read(this.path, slotSchema, task);
-      const { Inserted, Image, Actions } = slot.value;
-      if (!(Inserted ?? Image)) return;
-      const target = Actions?.['#VirtualMedia.EjectMedia']?.target;
+      if (!isLoaded(slot.value)) return;
+      const target = slot.value.Actions?.['#VirtualMedia.EjectMedia']?.target;
       if (target) await this.client.post(target, {}, task);
       else await this.client.patch(slot, { Image: null, Inserted: false }, task);
+      await this.client.waitToShow(this.path, slotSchema, (now) => !isLoaded(now), task);
     });
   }
 

@@ -50,13 +50,14 @@ export function runInstaller(host, words, context) {
 
   return withCard(network, host, async (card) => {
     const url = (path) => `${given['slipway.url']}/${path}`;
-    /** Waits for a server that is away, as a download does not. */
+    /** Waits for a server that is away, as a download does not, though for seconds where the real one has minutes. */
     async function post(path, body) {
-      for (;;) {
+      for (let tries = 0; tries < 20; tries++) {
         const answer = await ask(card, url(path), { method: 'POST', body, signal }).catch(() => undefined);
         if (answer) return answer;
         await sleep(250, undefined, { signal });
       }
+      return {};
     }
     const report = (fields) => post('report', textOf(fields));
     async function checked(path, digest) {
@@ -93,6 +94,6 @@ export function runInstaller(host, words, context) {
       if (!signal.aborted) await report({ stage: 'failed', reason: error.message });
       throw error;
     }
-    await report({ stage: 'installed' });
+    if ((await report({ stage: 'installed' })).status === 200) host.note('is taken for installed');
   });
 }
