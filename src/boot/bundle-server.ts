@@ -1,8 +1,11 @@
+import { timingSafeEqual } from 'node:crypto';
+import type { Stats } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { bundleName, bundlePath, bundlePort } from '../assets/boot/plan.ts';
 import type { Task } from '../base/events.ts';
+import { sha256Of } from '../base/files.ts';
 import { runScript } from '../node/scripts.ts';
 import { serviceUnit } from '../node/units.ts';
 import type { Machine } from '../providers/provider.ts';
@@ -11,26 +14,46 @@ import { hostAndPort } from '../spec/subnet.ts';
 
 export const bundleService = 'slipway-bundle';
 
-/** Plain HTTP will do: the bundle holds no secret, and its digest is in each boot document. */
-export function serveBundle(): void {
-  createServer((request, response) => void answer(request, response).catch(() => response.destroy()))
-    .setTimeout(60_000)
-    .listen(bundlePort);
-}
+/**
+ * A bundle may hold private images, so it goes only to a client that knows its digest, which is in each boot document.
+ * Plain HTTP will do for the rest: that client checks the digest.
+ */
+export function bundleServer(path = bundlePath): Server {
+  let known: { stamp: string; digest: Promise<string> } | undefined;
+  const digestOf = ({ ino, size, mtimeMs }: Stats): Promise<string> => {
+    const stamp = [ino, size, mtimeMs].join();
+    if (known?.stamp !== stamp) {
+      known = { stamp, digest: sha256Of(path) };
+      known.digest.catch(() => {
+        known = undefined;
+      });
+    }
+    return known.digest;
+  };
 
-async function answer({ method, url }: IncomingMessage, response: ServerResponse): Promise<void> {
-  if (method !== 'GET' && method !== 'HEAD') return void response.writeHead(405).end();
-  if (url !== `/${bundleName}` && url !== '/healthz') return void response.writeHead(404).end();
-  const file = await open(bundlePath).catch(() => undefined);
-  if (!file) return void response.writeHead(503).end();
-  try {
-    if (url === '/healthz') return void response.end('ok\n');
-    response.writeHead(200, { 'content-type': 'application/x-tar', 'content-length': (await file.stat()).size });
-    if (method === 'HEAD') response.end();
-    else await pipeline(file.createReadStream({ highWaterMark: 1 << 20 }), response);
-  } finally {
-    await file.close();
+  async function answer({ method, url, headers }: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (method !== 'GET' && method !== 'HEAD') return void response.writeHead(405).end();
+    if (url !== `/${bundleName}` && url !== '/healthz') return void response.writeHead(404).end();
+    const file = await open(path).catch(() => undefined);
+    if (!file) return void response.writeHead(503).end();
+    try {
+      if (url === '/healthz') return void response.end('ok\n');
+      const asked = String(headers['slipway-bundle']);
+      if (!/^[\da-f]{64}$/.test(asked)) return void response.writeHead(403).end();
+      const stats = await file.stat();
+      // Not an error, after which first-boot.sh would only wait: it takes the empty file for the wrong bundle, and says so.
+      if (!timingSafeEqual(Buffer.from(asked), Buffer.from(await digestOf(stats))))
+        return void response.writeHead(204).end();
+      response.writeHead(200, { 'content-type': 'application/x-tar', 'content-length': stats.size });
+      if (method === 'HEAD') response.end();
+      else await pipeline(file.createReadStream({ highWaterMark: 1 << 20 }), response);
+    } finally {
+      await file.close();
+    }
   }
+
+  const server = createServer((request, response) => void answer(request, response).catch(() => response.destroy()));
+  return server.setTimeout(60_000);
 }
 
 export async function startBundleServer(machine: Machine, task: Task): Promise<void> {

@@ -1,11 +1,11 @@
 // The program of a machine that boots by itself. It prints to the journal of the unit that runs it.
-import { bootFolder, planFormat, planPath, planSchema } from '../assets/boot/plan.ts';
+import { bootFolder, bundlePort, planFormat, planPath, planSchema } from '../assets/boot/plan.ts';
 import { messageOf, SlipwayError } from '../base/errors.ts';
 import { quietTask, type Task } from '../base/events.ts';
 import { removeTree } from '../base/files.ts';
 import { StoredFile } from '../base/stored.ts';
 import { runBootstrap } from './bootstrap.ts';
-import { serveBundle } from './bundle-server.ts';
+import { bundleServer } from './bundle-server.ts';
 import { runSingleNode } from './found.ts';
 import { joinCluster } from './join.ts';
 import { Progress } from './progress.ts';
@@ -35,7 +35,7 @@ async function boot(): Promise<void> {
   task.progress('done');
 }
 
-if (process.argv[2] === 'serve') serveBundle();
+if (process.argv[2] === 'serve') bundleServer().listen(bundlePort);
 else {
   // systemd starts it again, unless the exit code is that of a bad config.
   await boot().catch((error: unknown) => {

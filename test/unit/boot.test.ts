@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
@@ -14,6 +13,7 @@ import { planPath, planSchema } from '../../src/assets/boot/plan.ts';
 import { Assets } from '../../src/assets/graph.ts';
 import { packArchive } from '../../src/base/archive.ts';
 import { findProgram } from '../../src/base/programs.ts';
+import { bundleServer } from '../../src/boot/bundle-server.ts';
 import { nodeName } from '../../src/boot/this-node.ts';
 import { nextSteps } from '../../src/operations/boot-next-steps.ts';
 import { attempt, launcher } from '../support/user.ts';
@@ -118,14 +118,15 @@ describe('the first-boot script', () => {
   const systemOnly = { PATH: '/usr/bin:/bin' };
 
   /** Runs it with its two folders moved, on a bundle whose program only says that it ran. */
-  async function firstBoot(name, downloader) {
+  async function firstBoot(name, downloader, variables = {}) {
     const root = scratch.path(name);
     const archive = packArchive([
       { path: 'boot/resources/adapt.sh', content: '', mode: 0o644 },
       { path: 'bin/node', content: '#!/bin/sh\necho "ran with [$BUNDLE_URL]"', mode: 0o755 },
     ]);
-    let requests = 0;
-    const server = createServer((_, response) => response.writeHead(++requests === 1 ? 503 : 200).end(archive));
+    const server = bundleServer(join(root, 'served'));
+    // The first request finds no bundle yet.
+    server.once('request', (_, response) => response.on('finish', () => writeFileSync(join(root, 'served'), archive)));
     await once(server.listen(0, '127.0.0.1'), 'listening');
     mkdirSync(join(root, 'bin'), { recursive: true });
     for (const program of ['sh', 'sha256sum', 'stat', 'sed', 'mv', 'cat', 'mkdir', 'tar', 'env', downloader])
@@ -137,8 +138,9 @@ describe('the first-boot script', () => {
     const env = {
       PATH: join(root, 'bin'),
       BUNDLE_SHA256: createHash('sha256').update(archive).digest('hex'),
-      BUNDLE_URL: `http://127.0.0.1:${server.address().port}/bundle.tar?signature=planted`,
+      BUNDLE_URL: `http://127.0.0.1:${server.address().port}/bundle.tar#planted`,
       BUNDLE_PLACE: 'the place',
+      ...variables,
     };
     const boot = async () => (await attempt(['/bin/sh', '-c', script], { env, timeout: 20_000 })).stdout;
     const outputs = [await boot(), await boot()];
@@ -152,7 +154,30 @@ describe('the first-boot script', () => {
     expect(first).toMatch(/^waiting for the bundle at the place: .+\nunpacking the bundle\nran with \[\]\n$/);
     expect(first).not.toContain('planted');
     expect(second).toBe('ran with []\n');
+    const other = { BUNDLE_SHA256: '0'.repeat(64), BUNDLE_MAY_CHANGE: 'yes' };
+    expect((await firstBoot(`other-${name}`, name, other))[1]).toMatch(/^error \[wrong-bundle\]: [^\n]+\n$/);
   });
+});
+
+it('the bundle server gives nothing to a client that does not know the digest', async () => {
+  const server = bundleServer(await scratch.write('first', 'served.tar'));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const ask = async (path, content) => {
+    const headers = content ? { 'slipway-bundle': createHash('sha256').update(content).digest('hex') } : {};
+    const response = await fetch(`http://127.0.0.1:${server.address().port}/${path}`, { headers });
+    return `${response.status} ${await response.text()}`.trim();
+  };
+  try {
+    expect(await ask('bundle.tar')).toBe('403');
+    expect(await ask('bundle.tar', 'other')).toBe('204');
+    expect(await ask('bundle.tar', 'first')).toBe('200 first');
+    expect(await ask('..%2fserved.tar', 'first')).toBe('404');
+    expect(await ask('healthz')).toBe('200 ok');
+    await scratch.write('second', 'served.tar');
+    expect([await ask('bundle.tar', 'first'), await ask('bundle.tar', 'second')]).toEqual(['204', '200 second']);
+  } finally {
+    server.close();
+  }
 });
 
 it.each([

@@ -8,18 +8,20 @@ say() { [ "$1" = "${said:-}" ] || echo "$1"; said=$1; }
 is_bundle() { [ "$(sha256sum <"$1")" = "$BUNDLE_SHA256  -" ]; }
 has() { command -v "$1" >/dev/null; }
 
-# The URL may hold a credential, so it is in no argument.
+# The URL may hold a credential, so it is in no argument. A cluster gives its bundle only for the digest.
 download() {
   if has curl; then
-    printf 'url = "%s"\n' "$BUNDLE_URL" |
+    printf 'url = "%s"\nheader = "Slipway-Bundle: %s"\n' "$BUNDLE_URL" "$BUNDLE_SHA256" |
       curl --config - --globoff --fail --silent --show-error --location --connect-timeout 10 --speed-time 20 --output "$1"
   elif has wget; then
-    printf '%s\n' "$BUNDLE_URL" | wget --input-file=- --quiet --tries=1 --timeout=20 --output-document="$1" ||
+    printf '%s\n' "$BUNDLE_URL" |
+      wget --input-file=- --header="Slipway-Bundle: $BUNDLE_SHA256" --quiet --tries=1 --timeout=20 --output-document="$1" ||
       { echo "wget ended with status $?"; return 1; }
   else
     python3 -c 'import os, shutil, sys, urllib.request as web
 try:
-    with open(sys.argv[1], "wb") as file: shutil.copyfileobj(web.urlopen(os.environ["BUNDLE_URL"], timeout=20), file)
+    question = web.Request(os.environ["BUNDLE_URL"], headers={"Slipway-Bundle": os.environ["BUNDLE_SHA256"]})
+    with open(sys.argv[1], "wb") as file: shutil.copyfileobj(web.urlopen(question, timeout=20), file)
 except Exception as error: sys.exit(getattr(error, "reason", type(error).__name__))' "$1"
   fi
 }

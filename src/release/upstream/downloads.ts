@@ -1,9 +1,7 @@
-import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import { mkdir, open, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Task } from '../../base/events.ts';
-import { unlessMissing } from '../../base/files.ts';
+import { sha256Of, unlessMissing } from '../../base/files.ts';
 import type { Site } from './site.ts';
 import { chunksOf, Hiccup } from './web.ts';
 
@@ -39,7 +37,7 @@ export class Downloads {
   }
 
   private async verified(site: Site, path: string, sha256: string): Promise<Download> {
-    await mkdir(this.folder, { recursive: true });
+    await mkdir(this.folder, { recursive: true, mode: 0o755 });
     const file = join(this.folder, sha256);
     const wasBegun = (await sizeOf(file)) > 0;
     if (wasBegun && (await sha256Of(file)) === sha256) return { file, sha256 };
@@ -86,10 +84,4 @@ export class Downloads {
 
 async function sizeOf(file: string): Promise<number> {
   return (await unlessMissing(stat(file)))?.size ?? 0;
-}
-
-async function sha256Of(file: string): Promise<string> {
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(file, { highWaterMark: 1 << 20 })) hash.update(chunk);
-  return hash.digest('hex');
 }
