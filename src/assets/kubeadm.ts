@@ -1,4 +1,4 @@
-import { type JsonObject, listAt, valueAt } from '../base/json.ts';
+import { asText, type JsonObject, listAt, valueAt } from '../base/json.ts';
 import { toYaml } from '../base/yaml.ts';
 import { imageRepository } from '../release/layout.ts';
 import { familiesOf, reachedAt } from '../spec/addresses.ts';
@@ -25,6 +25,11 @@ type Flags = Record<string, string>;
 
 function argsOf(flags: Flags): JsonObject[] {
   return Object.entries(flags).map(([name, value]) => ({ name, value }));
+}
+
+/** In a container's command, the kubelet would expand `$(NAME)` and halve `$$`. */
+export function forContainer(flags: Flags): Flags {
+  return Object.fromEntries(Object.entries(flags).map(([name, value]) => [name, value.replace(/\$(?=[$(])/g, '$$$$')]));
 }
 
 export function patchesFor(inputs: AssetInputs, node: PlacedNode): KubeadmPatch[] {
@@ -96,7 +101,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
         ...common,
         'kubelet-certificate-authority': '/etc/kubernetes/pki/ca.crt',
         ...gracefulEnd(inputs),
-        ...spec.flags.apiServer,
+        ...forContainer(spec.flags.apiServer),
       }),
     },
     controllerManager: {
@@ -106,11 +111,11 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
         ...controllerRate,
         ...cloudFlags(inputs),
         ...(traits.ownSystem && { 'flex-volume-plugin-dir': volumePluginsFolder }),
-        ...spec.flags.controllerManager,
+        ...forContainer(spec.flags.controllerManager),
       }),
     },
     scheduler: {
-      extraArgs: argsOf({ ...common, ...serving, ...spec.flags.scheduler }),
+      extraArgs: argsOf({ ...common, ...serving, ...forContainer(spec.flags.scheduler) }),
       extraVolumes: founder
         ? [
             {
@@ -127,7 +132,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
     etcd: {
       local: {
         imageTag: versions.etcd,
-        extraArgs: argsOf({ ...(founder && foundingEtcdFlags(inputs)), ...spec.flags.etcd }),
+        extraArgs: argsOf({ ...(founder && foundingEtcdFlags(inputs)), ...forContainer(spec.flags.etcd) }),
       },
     },
   };
@@ -135,7 +140,7 @@ export function clusterConfiguration(inputs: AssetInputs, { founder = false } = 
 }
 
 export function certificateNamesIn(configuration: JsonObject, path: string[]): string[] {
-  return listAt(configuration, ...path).map(String);
+  return listAt(configuration, ...path).map(asText);
 }
 
 /** As with kubeadm, the first control plane takes InitConfiguration patches, and every other node JoinConfiguration's. */

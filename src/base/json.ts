@@ -19,6 +19,12 @@ export function listAt(value: Json | undefined, ...path: string[]): Json[] {
   return Array.isArray(list) ? list : [];
 }
 
+/** `String` for a value that nothing has checked: that throws on a map with the key `toString`. */
+export function asText(value: unknown): string {
+  if (Array.isArray(value)) return '[...]';
+  return isJsonObject(value) ? '{...}' : String(value);
+}
+
 /** For a program's output, which is its complaint when it is not JSON. */
 export function parseIfJson(text: string): unknown {
   try {

@@ -41,7 +41,7 @@ function runSlipway(folder: string): void {
 /** Compared at every start, so that a file which was damaged there is never run. */
 function unpack(path: string, content: Buffer): void {
   if (isThere(path, content)) return;
-  mkdirSync(dirname(path), { recursive: true });
+  mkdirSync(dirname(path), { recursive: true, mode: 0o755 });
   const partial = `${path}.${process.pid}`;
   writeFileSync(partial, content, { mode: 0o644 });
   renameSync(partial, path);

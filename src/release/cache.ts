@@ -57,7 +57,7 @@ export class Cache {
     const cached = await this.find(name);
     if (cached) return cached;
     const work = join(this.folder, 'partial', `${basename(this.entries)}-${name}`);
-    await mkdir(work, { recursive: true });
+    await mkdir(work, { recursive: true, mode: 0o755 });
     const lock = await waitFor(task, async () => (await tryLock(work)) ?? new Pending(`another fetch of ${name}`), 250);
     try {
       if (!(await this.find(name))) await this.fill(name, work, task, build);
@@ -73,7 +73,7 @@ export class Cache {
     await emptyFolder(work);
     const [entry, scratch] = [join(work, 'entry'), join(work, 'scratch')];
     const root = join(entry, 'root');
-    await Promise.all([root, scratch, this.entries].map((folder) => mkdir(folder, { recursive: true })));
+    await Promise.all([root, scratch, this.entries].map((folder) => mkdir(folder, { recursive: true, mode: 0o755 })));
     const downloads = join(this.folder, 'downloads', basename(work));
     const record = await build({ root, scratch, downloads });
     await removeTree(scratch);

@@ -3,6 +3,7 @@ import { toYaml } from '../../base/yaml.ts';
 import { everywhere, familiesOf } from '../../spec/addresses.ts';
 import { applyKubeadmPatches } from '../../spec/kubeadm-patches.ts';
 import type { AssetInputs } from '../graph.ts';
+import { forContainer } from '../kubeadm.ts';
 import { apiUrl } from '../topology.ts';
 import { accountWithRole, configMap, onEveryNode, programPod } from './objects.ts';
 
@@ -11,10 +12,7 @@ const configPath = '/var/lib/kube-proxy';
 const accountPath = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export function kubeProxy(inputs: AssetInputs): JsonObject[] {
-  // The kubelet would expand $(NAME) in an argument.
-  const flags = Object.entries(inputs.spec.flags.kubeProxy).map(
-    ([flag, value]) => `--${flag}=${value.split('$').join('$$')}`,
-  );
+  const flags = Object.entries(forContainer(inputs.spec.flags.kubeProxy)).map(([flag, value]) => `--${flag}=${value}`);
   const pod = programPod(inputs, {
     name,
     image: name,

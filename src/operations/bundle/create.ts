@@ -49,7 +49,7 @@ export async function createBundle(options: BundleOptions): Promise<BundleResult
   const target = await targetFor(spec, options.architecture, settings);
   const { architecture } = target;
 
-  await mkdir(join(settings.cache, 'partial'), { recursive: true });
+  await mkdir(join(settings.cache, 'partial'), { recursive: true, mode: 0o755 });
   const scratch = await mkdtemp(join(settings.cache, 'partial/images-'));
   try {
     // First, as a mistyped name should not cost the downloads.

@@ -8,7 +8,7 @@ import { attempt, run } from '../../base/process.ts';
 export async function linkTree(source: string, target: string, task: Task): Promise<void> {
   if (await exists(target)) return;
   const partial = `${target}.partial`;
-  await mkdir(dirname(target), { recursive: true });
+  await mkdir(dirname(target), { recursive: true, mode: 0o700 });
   await removeTree(partial);
   if ((await attempt(['cp', '-al', '--', source, partial], { task: { ...task, debug: () => {} } })).exitCode !== 0) {
     task.progress('copying, as the cache is on another file system');

@@ -1,3 +1,4 @@
+import { SlipwayError } from '../../base/errors.ts';
 import { splitEndpoint } from '../../spec/addresses.ts';
 import type { SshSettings } from '../../spec/providers.ts';
 
@@ -42,7 +43,14 @@ export function pathValue(path: string): string {
   return quoted(path.replaceAll('%', '%%'));
 }
 
+/** ssh has no way to quote a line break, or the `${NAME}` that it expands. */
 function quoted(value: string): string {
+  if (/\p{Cc}|\$\{/u.test(value)) {
+    throw new SlipwayError('invalid-path', `ssh cannot be given the path ${JSON.stringify(value)}.`, {
+      kind: 'config',
+      hint: 'Use one with no line break, and no dollar sign before a brace.',
+    });
+  }
   return `"${value.replace(/["\\]/g, '\\$&')}"`;
 }
 
