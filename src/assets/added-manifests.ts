@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Emit } from '../base/events.ts';
 import { listIfPresent } from '../base/files.ts';
-import { type JsonObject, valueAt } from '../base/json.ts';
+import { asText, type JsonObject, valueAt } from '../base/json.ts';
 import { readManifests } from '../spec/manifests.ts';
 import { offerSuffix } from './ledger.ts';
 
@@ -49,7 +49,7 @@ export async function addedManifests(
   const lackOf = (object: JsonObject): string | undefined => {
     const [group = ''] = String(object.apiVersion).split('/');
     if (group.endsWith('.openshift.io') && !groups.includes(group)) return group;
-    const namespace = String(valueAt(object, 'metadata', 'namespace'));
+    const namespace = asText(valueAt(object, 'metadata', 'namespace'));
     return /^openshift(-|$)/.test(namespace) && !namespaces.includes(namespace)
       ? `the namespace ${namespace}, and no file defines it`
       : undefined;

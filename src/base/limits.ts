@@ -11,12 +11,14 @@ export const maxArchiveBytes = 256 * gibibyte;
 
 export const maxArchiveEntries = 50_000;
 
-/** A gzipped image archive may grow by this factor, and to `harmlessUnzippedBytes` in any case. */
+/** In a bundle. With the cache's own path it must fit macOS's 1024. */
+export const maxEntryPathBytes = 512;
+
+/** How much a gzipped image archive may grow. Its limit is rounded up to a whole GiB. */
 export const maxGzipRatio = 100;
-export const harmlessUnzippedBytes = 256 * mebibyte;
 
 /** The JSON that describes what an archive holds, which is read into memory. */
-export const maxArchiveJsonBytes = 64 * mebibyte;
+export const maxArchiveJsonBytes = 128 * mebibyte;
 
 /** How many indexes, manifests and configs are read from one image archive. */
 export const maxImageDocuments = 10_000;

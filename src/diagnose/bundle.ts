@@ -1,18 +1,14 @@
 import { createReadStream } from 'node:fs';
 import { promisify } from 'node:util';
 import { createGunzip, gzip } from 'node:zlib';
-import { Parser } from 'tar/parse';
-import type { ReadEntry } from 'tar/read-entry';
 import { packArchive } from '../base/archive.ts';
 import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
 import { writeAtomically } from '../base/files.ts';
 import { isJsonObject, parseIfJson } from '../base/json.ts';
+import { logBundleLimits, mebibyte, sizeInWords } from '../base/limits.ts';
+import { BrokenTar, parsed, TarHeaders, tooLarge, whole } from '../release/tar-stream.ts';
 import { Evidence } from './evidence.ts';
 import { bundleFormat, type Files, factsFile, factsSchema } from './facts.ts';
-
-/** Unpacked. `gather` stays well below both. */
-const maxBytes = 512 << 20;
-const maxFiles = 200_000;
 
 /** All files go below one folder, `name`. */
 export async function writeBundle(path: string, name: string, files: Files): Promise<void> {
@@ -21,38 +17,38 @@ export async function writeBundle(path: string, name: string, files: Files): Pro
 }
 
 /** Into memory: nothing that an archive names is ever written. */
-export async function readBundle(path: string, limit = maxBytes): Promise<Files> {
+export async function readBundle(path: string, limits = logBundleLimits): Promise<Files> {
   const files: Files = new Map();
-  let fault: unknown;
-  const onReadEntry = (entry: ReadEntry): void => {
-    const chunks: Buffer[] = [];
-    entry.on('data', (chunk) => chunks.push(chunk));
-    entry.on('end', () => {
-      const name = entry.path.replace(/^(\.\/)?[^/]+\//, '');
-      if (entry.type === 'File') files.set(name, Buffer.concat(chunks).toString());
-    });
-  };
-  const parser = new Parser({ strict: true, onReadEntry, brotli: false, zstd: false }).on('error', (error: unknown) => {
-    fault ??= error;
-  });
-  const [file, unzipped] = [createReadStream(path), createGunzip()];
-  file.on('error', (error) => unzipped.destroy(error)).pipe(unzipped);
+  let lines = 0;
   try {
-    let bytes = 0;
-    for await (const chunk of unzipped) {
-      // The parser would unzip it again, beyond any limit.
-      if (bytes === 0 && chunk[0] === 0x1f) throw new Error('it is compressed twice');
-      bytes += chunk.length;
-      if (bytes > limit || files.size > maxFiles) throw new Error('it is larger than any that slipway writes');
-      parser.write(chunk);
-      if (fault) throw fault;
+    for await (const entry of parsed(unzipped(path, limits.bytes), new TarHeaders(limits))) {
+      if (entry.type !== 'File') continue;
+      if (entry.size > limits.fileBytes)
+        throw new BrokenTar(`holds a file larger than the limit of ${sizeInWords(limits.fileBytes)}`);
+      const text = String(await whole(entry.content));
+      for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1))
+        if (++lines > limits.lines) throw new BrokenTar(`has more than the limit of ${limits.lines} lines`);
+      files.set(entry.path.replace(/^(\.\/)?[^/]+\//, ''), text);
     }
-    parser.end();
-    if (fault) throw fault;
     return files;
   } catch (error) {
     if (errnoOf(error) === 'ENOENT') throw new SlipwayError('log-bundle-not-found', `There is no file ${path}.`);
-    throw notABundle(path, messageOf(error));
+    throw notABundle(path, `${error instanceof BrokenTar ? 'it ' : ''}${messageOf(error)}`);
+  }
+}
+
+/** The limit holds for what follows the archive's end too. */
+async function* unzipped(path: string, limit: number): AsyncIterable<Buffer> {
+  const [file, gunzip] = [createReadStream(path), createGunzip({ chunkSize: mebibyte / 4 })];
+  file.on('error', (error) => gunzip.destroy(error)).pipe(gunzip);
+  try {
+    let bytes = 0;
+    for await (const chunk of gunzip) {
+      if (bytes === 0 && chunk[0] === 0x1f) throw new BrokenTar('is compressed twice');
+      bytes += chunk.length;
+      if (bytes > limit) throw tooLarge(limit);
+      yield chunk;
+    }
   } finally {
     file.destroy();
   }

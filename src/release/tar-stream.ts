@@ -3,6 +3,7 @@ import { lstat, readdir, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Header, type HeaderData } from 'tar/header';
 import { Pax } from 'tar/pax';
+import { maxArchiveBytes, maxArchiveEntries, sizeInWords } from '../base/limits.ts';
 
 export const blockSize = 512;
 const chunkSize = 1 << 20;
@@ -62,26 +63,57 @@ export async function* packed(entries: AsyncIterable<TarEntry> | Iterable<TarEnt
   }
 }
 
+/** Makes sense of an archive's headers, which it is given in order, and holds them to the limits. */
+export class TarHeaders {
+  private extended: HeaderData | undefined;
+  private entries = 0;
+  private bytes = 0;
+
+  constructor(private readonly limits = { bytes: maxArchiveBytes, entries: maxArchiveEntries }) {}
+
+  /** Gives nothing at the archive's end. For a header that `isAboutNext`, pass its content to `extend`. */
+  read(block: Buffer): (Omit<TarEntry, 'content'> & { isAboutNext: boolean }) | undefined {
+    const { extended, limits } = this;
+    const header = decoded(block, extended);
+    if (header.nullBlock) return undefined;
+    const { type, path = '', mode = 0, size = 0, linkpath, mtime } = header;
+    const isAboutNext = ['ExtendedHeader', 'NextFileHasLongPath', 'NextFileHasLongLinkpath'].includes(type);
+    if (isAboutNext && size > longestHeader) throw new BrokenTar('has a header that is far too long');
+    // One such header is part of its entry, but a row of them must end.
+    if (!isAboutNext || extended) this.entries++;
+    this.bytes += size;
+    if (this.entries > limits.entries) throw new BrokenTar(`has more than the limit of ${limits.entries} entries`);
+    if (this.bytes > limits.bytes) throw tooLarge(limits.bytes);
+    if (!isAboutNext) this.extended = undefined;
+    const names = { path: extended?.path ?? path, linkpath: extended?.linkpath ?? (linkpath || undefined) };
+    return { ...names, type, mode, size, mtime, isAboutNext };
+  }
+
+  extend(type: Header['type'], content: Buffer): void {
+    const field = type === 'NextFileHasLongPath' ? 'path' : 'linkpath';
+    this.extended =
+      type === 'ExtendedHeader'
+        ? Pax.parse(String(content))
+        : { ...this.extended, [field]: String(content).split('\0', 1)[0] };
+  }
+}
+
+export function tooLarge(limit: number): BrokenTar {
+  return new BrokenTar(`is larger than the limit of ${sizeInWords(limit)}, unpacked`);
+}
+
 /** An archive's entries as they come, with their paths as they are written. tar's own unpacker rewrites links. */
-export async function* parsed(archive: AsyncIterable<Buffer>): AsyncIterable<TarEntry> {
+export async function* parsed(archive: AsyncIterable<Buffer>, headers = new TarHeaders()): AsyncIterable<TarEntry> {
   const source = new ByteReader(archive[Symbol.asyncIterator]());
-  let extended: HeaderData | undefined;
   try {
     for (;;) {
-      const header = decoded(await source.take(blockSize), extended);
-      if (header.nullBlock) break;
-      const { type, path = '', mode = 0, size = 0, linkpath, mtime } = header;
+      const header = headers.read(await source.take(blockSize));
+      if (!header) break;
+      const { isAboutNext, ...entry } = header;
+      const { type, size } = entry;
       const end = source.position + size;
-      if (['ExtendedHeader', 'NextFileHasLongPath', 'NextFileHasLongLinkpath'].includes(type)) {
-        if (size > longestHeader) throw new BrokenTar('has a header that is far too long');
-        const text = String(await source.take(size));
-        const field = type === 'NextFileHasLongPath' ? 'path' : 'linkpath';
-        extended = type === 'ExtendedHeader' ? Pax.parse(text) : { ...extended, [field]: text.replace(/\0+$/, '') };
-      } else {
-        const names = { path: extended?.path ?? path, linkpath: extended?.linkpath ?? (linkpath || undefined) };
-        extended = undefined;
-        yield { ...names, type, mode, size, mtime, content: source.upTo(end) };
-      }
+      if (isAboutNext) headers.extend(type, await source.take(size));
+      else yield { ...entry, content: source.upTo(end) };
       for await (const _unread of source.upTo(end + paddingOf(size)));
     }
     // A source that checks itself does so at its end.
@@ -101,7 +133,7 @@ function decoded(block: Buffer, extended: HeaderData | undefined): Header {
   throw new BrokenTar('has a damaged header');
 }
 
-function paddingOf(size: number): number {
+export function paddingOf(size: number): number {
   return (blockSize - (size % blockSize)) % blockSize;
 }
 

@@ -1,6 +1,7 @@
 import { parse, TomlError } from 'smol-toml';
 import { SlipwayError } from '../base/errors.ts';
-import { isJsonObject, type Json, type JsonObject } from '../base/json.ts';
+import { asText, isJsonObject, type Json, type JsonObject } from '../base/json.ts';
+import { isDeeperThan, maxDepth, tooDeep } from './input/limits.ts';
 import { applyJsonPatch } from './json-patch.ts';
 import type { ContainerdPatch } from './spec.ts';
 
@@ -42,14 +43,16 @@ export function patchContainerdConfig(config: Table, patch: ContainerdPatch): Ta
   if (result.version === config.version) return result;
   throw new SlipwayError(
     'containerd-patch-version',
-    `The patch is for config version ${result.version}, but the nodes use version ${config.version}.`,
+    `The patch is for config version ${asText(result.version)}, but the nodes use version ${config.version}.`,
     { kind: 'config', hint: `Remove the patch, or write it with the keys of version ${config.version}.` },
   );
 }
 
 export function parsePatch(text: string): Table {
   try {
-    return parse(text, { integersAsBigInt: true });
+    const table = parse(text, { integersAsBigInt: true });
+    if (isDeeperThan(maxDepth, table)) throw new SlipwayError('too-deep', tooDeep, { kind: 'config' });
+    return table;
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The rest of the parser's message quotes the patch, which may hold a registry's password.

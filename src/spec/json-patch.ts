@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { SlipwayError } from '../base/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../base/json.ts';
 import { quote } from './findings.ts';
-import { maxConfigBytes } from './input/limits.ts';
+import { isDeeperThan, maxConfigBytes, maxDepth, tooDeep } from './input/limits.ts';
 
 const pointer = z.string().regex(/^(\/|$)/);
 
@@ -21,14 +21,18 @@ export function applyJsonPatch(
 ): JsonObject {
   const example = 'Write each like {op: add, path: /a/b, value: c}.';
   if (!Array.isArray(operations)) throw invalid('A JSON patch is a list of operations.', example);
+  let bytes = JSON.stringify(document).length;
   return operations.reduce<JsonObject>((before, written, index) => {
     const step = operation.safeParse(written).data;
     if (!step) throw invalid(`Operation ${index + 1} of the JSON patch is not one of RFC 6902.`, example);
     prepare(before, 'from' in step ? [step.path, step.from] : [step.path]);
+    const placed = 'from' in step ? valueFrom(before, step.from) : 'value' in step ? step.value : undefined;
+    if ('from' in step) bytes += JSON.stringify(placed ?? '').length;
+    if (bytes > 2 * maxConfigBytes)
+      throw invalid(`Operation ${index + 1} of the JSON patch makes the document too large.`, 'Copy or move less.');
+    if (isDeeperThan(maxDepth + 1 - step.path.split('/').length, placed))
+      throw invalid(`Operation ${index + 1} of the JSON patch goes too deep.`, tooDeep);
     const after = attempt(before, step);
-    if (step.op === 'copy' && JSON.stringify(after ?? {}).length > 2 * maxConfigBytes) {
-      throw invalid(`Operation ${index + 1} of the JSON patch makes the document too large.`, 'Copy less.');
-    }
     if (isJsonObject(after)) return after;
     const fault = step.op === 'test' ? 'the value there is another' : 'the document has no such place';
     throw invalid(
@@ -36,6 +40,15 @@ export function applyJsonPatch(
       'Check the path, or use a merge patch, which makes what is missing.',
     );
   }, structuredClone(document));
+}
+
+function valueFrom(document: JsonObject, pointer: string): unknown {
+  try {
+    return jsonPatch.getValueByPointer(document, pointer);
+  } catch {
+    // The operation fails too, and says why.
+    return undefined;
+  }
 }
 
 function attempt(document: JsonObject, step: Operation): unknown {

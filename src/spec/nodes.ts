@@ -1,4 +1,4 @@
-import { listAt, valueAt } from '../base/json.ts';
+import { asText, listAt, valueAt } from '../base/json.ts';
 import { deviceLabels, deviceTaints } from './devices.ts';
 import { premisesOf } from './providers.ts';
 import type { ClusterSpec, Host, NodeGroup, Taint } from './spec.ts';
@@ -47,7 +47,7 @@ export function hostIdentity({ ssh }: Pick<Host, 'ssh'>): string {
 export function metalNames({ provider }: Pick<ClusterSpec, 'provider'>, pool: string): string[] {
   if (typeof provider === 'string' || premisesOf({ provider }) !== 'baremetal') return [];
   const hosts = listAt(provider.baremetal, 'hosts').filter((host) => valueAt(host, 'pool') === pool);
-  return hosts.map((host) => String(valueAt(host, 'name')));
+  return hosts.map((host) => asText(valueAt(host, 'name')));
 }
 
 /** Control planes come first. */

@@ -1,7 +1,8 @@
 // What vSphere and bare metal share: hosts that belong to groups, and logins that a config need not hold.
-import { readFile } from 'node:fs/promises';
+
 import { messageOf, SlipwayError } from '../base/errors.ts';
 import { rememberSecretsIn } from '../base/redactor.ts';
+import { readUserFile } from '../base/text.ts';
 import type { NodeSpec } from './nodes.ts';
 import type { ClusterSpec } from './spec.ts';
 import { familyOf, holds, parseSubnet } from './subnet.ts';
@@ -69,7 +70,7 @@ export async function readLogin(
   const missing = (message: string, hint: string): SlipwayError =>
     new SlipwayError('no-credentials', message, { kind: 'config', hint });
   const inFile = (path: string): Promise<string> =>
-    readFile(path, 'utf8').then(
+    readUserFile(path).then(
       (text) => text.replace(/\r?\n$/, ''),
       (error: unknown) => {
         throw missing(`The password of ${whose} cannot be read: ${messageOf(error)}`, 'Correct its passwordFile.');

@@ -31,6 +31,8 @@ export function dnsLabel(limit: number): Rule {
     if (dnsLabelPattern.test(name)) return undefined;
     const mended =
       name
+        .normalize('NFKD')
+        .replace(/\p{M}/gu, '')
         .toLowerCase()
         .match(/[a-z0-9]+/g)
         ?.join('-') ?? 'demo';

@@ -6,6 +6,7 @@ import { afterAll, describe, expect, test, vi } from 'vitest';
 import { makeAuthority } from '../../src/assets/x509.ts';
 import { SlipwayError } from '../../src/base/errors.ts';
 import { quietTask } from '../../src/base/events.ts';
+import { logBundleLimits } from '../../src/base/limits.ts';
 import { readBundle, writeBundle } from '../../src/diagnose/bundle.ts';
 import { collectMachine, splitOutput } from '../../src/diagnose/collect/machine.ts';
 import { analyzeBundle } from '../../src/operations/diagnose/analyze.ts';
@@ -51,7 +52,7 @@ describe('an archive', () => {
       [raw('text', 'hello'), 'invalid-log-bundle', 'header'],
       [raw('empty', ''), 'invalid-log-bundle', ''],
       [raw('cut', readFileSync(good).subarray(0, 500)), 'invalid-log-bundle', 'unexpected end'],
-      [raw('no-tar', gzipSync('x'.repeat(2000))), 'invalid-log-bundle', 'TAR_'],
+      [raw('no-tar', gzipSync('x'.repeat(2000))), 'invalid-log-bundle', 'damaged header'],
       [raw('twice', gzipSync(readFileSync(good))), 'invalid-log-bundle', 'twice'],
       [await written('foreign', new Map([['bootstrap/a.log', '']])), 'invalid-log-bundle', 'another program'],
       [await facts('damaged', '{"format": 1}'), 'invalid-log-bundle', 'damaged'],
@@ -62,7 +63,7 @@ describe('an archive', () => {
         code,
         message: expect.stringContaining(words),
       });
-    await expect(readBundle(good, 1000)).rejects.toThrow('larger');
+    await expect(readBundle(good, { ...logBundleLimits, bytes: 1000 })).rejects.toThrow('larger');
   });
 });
 

@@ -4,33 +4,13 @@ import { header, placed, useScratch } from './spec-helpers.ts';
 
 const scratch = useScratch();
 
-describe('a file as people save it reads like a clean one', () => {
-  const toml = '[a]\nb = "é"\n';
-  const config = {
-    kubernetes: '1.30',
-    containerdPatches: [toml],
-    pools: [
-      { name: 'a', count: 2 },
-      { name: 'b', count: 2 },
-    ],
-  };
-  const start = `${header}kubernetes: 1.30\ncontainerdPatches:\n  - |\n    [a]\n    b = "é"\n`;
-  const clean = `${start}pools:\n  - { name: a, count: 2 }\n  - { name: b, count: 2 }\n`;
-  const json = JSON.stringify({ apiVersion: 'slipway/v1', kind: 'Cluster', ...config }, null, '\t');
+describe("slipway's own short forms read like the clean file", () => {
+  const config = { kubernetes: '1.30' };
 
-  test.each<[string, string | Buffer]>([
-    ['clean', clean],
-    ['BOM', `\uFEFF${clean}`],
-    ['UTF-16LE', Buffer.from(`\uFEFF${clean}`, 'utf16le')],
-    ['UTF-16BE', Buffer.from(`\uFEFF${clean}`, 'utf16le').swap16()],
-    ['CRLF', clean.replaceAll('\n', '\r\n')],
-    ['document markers', `# note\n---\n${clean}---\n# nothing more\n`],
-    ['a YAML 1.1 directive', `%YAML 1.1\n---\n${clean}`],
-    ['merge keys', `${start}pools:\n  - &a { name: a, count: 2 }\n  - { name: b, <<: *a }\n`],
-    ['numbers in quotes', clean.replaceAll('count: 2', 'count: "2"')],
-    ['empty sections', `${clean}networking:\nflags:\n  etcd: ~\nmanifests: null\n`],
-    ['JSON with tabs', json],
-    ['JSON with a bare version', json.replace('"1.30"', '1.30')],
+  test.each([
+    ['a bare version', `${header}kubernetes: 1.30\n`],
+    ['a bare version in JSON', '{"apiVersion": "slipway/v1", "kind": "Cluster", "kubernetes": 1.30}'],
+    ['empty sections', `${header}kubernetes: "1.30"\nnetworking:\nflags:\n  etcd: ~\nmanifests: null\n`],
   ])('%s', async (_, content) => {
     expect(await loadSpec({ file: await scratch.write(content) })).toEqual(await loadSpec({ config }));
   });

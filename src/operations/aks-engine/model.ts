@@ -1,7 +1,8 @@
 // From a model and aks-engine's flags to what is laid over the model as it is read.
-import { readFile } from 'node:fs/promises';
+
 import { messageOf } from '../../base/errors.ts';
 import type { Json, JsonObject } from '../../base/json.ts';
+import { readUserFile } from '../../base/text.ts';
 import { type Assignment, fieldAt, parseSet, withAssignments } from '../../spec/assignments.ts';
 import { azureSettings } from '../../spec/azure.ts';
 import { modelWithoutSecrets } from '../../spec/formats/vlabs/access.ts';
@@ -88,7 +89,7 @@ export class ModelDraft {
     if (!caCertificatePath || !caPrivateKeyPath)
       throw misuse('--ca-certificate-path and --ca-private-key-path go together.');
     for (const [field, file] of Object.entries({ caCertificate: caCertificatePath, caPrivateKey: caPrivateKeyPath })) {
-      const pem = await readFile(file, 'utf8').catch((error: unknown) => {
+      const pem = await readUserFile(file).catch((error: unknown) => {
         throw misuse(`The CA cannot be read: ${messageOf(error)}`);
       });
       this.setProperty(['certificateProfile', field], pem);

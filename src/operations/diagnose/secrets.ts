@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import type { Task } from '../../base/events.ts';
 import { secretsIn } from '../../base/secret-shapes.ts';
+import { decodeText } from '../../base/text.ts';
 import { collectApi } from '../../diagnose/collect/api.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
@@ -37,7 +38,7 @@ export async function allSecretsOf(cluster: StoredCluster, { signal }: Task): Pr
 async function secretsInFile(path: string): Promise<string[]> {
   const status = await stat(path);
   if (!status.isFile() || status.size > maxFileBytes) return [];
-  const text = await readFile(path, 'utf8');
+  const text = decodeText(await readFile(path));
   // Parsing is slow, and only a Secret needs it.
   const objects = /\bkind"?: *["']?Secret\b/.test(text) ? parseAllDocuments(text) : [];
   return secretsIn([text, ...objects.flatMap((object) => (object.errors.length > 0 ? [] : [object.toJSON()]))]);

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { link, readFile, rm } from 'node:fs/promises';
+import { link, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { errnoOf, messageOf, type Problem, SlipwayError } from '../../base/errors.ts';
 import { exists, writeAtomically } from '../../base/files.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.ts';
+import { readUserFile } from '../../base/text.ts';
 import { toYaml } from '../../base/yaml.ts';
 import { inspectConfig, loadSpec } from '../../spec/load.ts';
 import { installConfigName } from '../stages/config.ts';
@@ -95,7 +96,7 @@ function withAnswer(config: JsonObject, { path, value }: Question, answer: strin
 
 async function contentOf(path: string, { flag, file }: Question): Promise<string> {
   try {
-    return (await readFile(path, 'utf8')).replace(/[\r\n]+$/, '');
+    return (await readUserFile(path)).replace(/[\r\n]+$/, '');
   } catch (error) {
     // What was given in place of a path may be the secret itself.
     const reason = file === 'secret' ? errnoOf(error) : messageOf(error);

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import { parseIfJson } from '../../base/json.ts';
+import { maxDepth } from '../../spec/input/limits.ts';
 import { fullName } from './reference.ts';
 import { type Content, inMemory, streamTar, type TarFile } from './tar-file.ts';
 
@@ -55,10 +56,12 @@ export async function imagesIn(tar: TarFile, architecture: string): Promise<Arch
   const fits = ({ platform }: Variant): boolean =>
     (platform.os || 'linux') === 'linux' && (platform.architecture || architecture) === architecture;
   const images: ArchivedImage[] = [];
-  const isTaken = (name: string): boolean => images.some(({ names }) => names.includes(name));
-  for (const variant of variants.filter(fits)) {
-    const { names, open } = variant;
-    if (open && !names.some(isTaken)) images.push({ ...(await open()), names });
+  const taken = new Set<string>();
+  const isTaken = (name: string): boolean => taken.has(name);
+  for (const { names, open } of variants.filter(fits)) {
+    if (!open || names.some(isTaken)) continue;
+    images.push({ ...(await open()), names });
+    for (const name of names) taken.add(name);
   }
   const lacking = variants.flatMap(({ names }) => names).find((name) => !isTaken(name));
   if (!lacking && images.length > 0) return images;
@@ -100,7 +103,7 @@ async function variantsIn(tar: TarFile): Promise<Variant[]> {
   // Docker writes both formats in one, and some releases leave an unnamed image out of the index.
   if (!listed?.length && tar.find('manifest.json')) return dockerVariants(tar);
   if (!listed) throw tar.unusable('it has neither index.json nor manifest.json');
-  return (await Promise.all(listed.map((entry) => ociVariants(tar, entry, namesOf(entry), [])))).flat();
+  return (await inTurn(listed, (entry) => ociVariants(tar, entry, namesOf(entry), []))).flat();
 }
 
 /** OCI's own annotation may be a bare tag, which names nothing. */
@@ -119,8 +122,9 @@ async function ociVariants(tar: TarFile, entry: Descriptor, names: string[], abo
   if (!tar.find(path) || above.includes(path)) return absent;
   const found = await document(tar, path, z.union([manifest, index]));
   if ('manifests' in found) {
-    const inner = (found.manifests ?? []).map((child) => ociVariants(tar, child, names, [...above, path]));
-    return [...absent, ...(await Promise.all(inner)).flat()];
+    if (above.length >= maxDepth) throw tar.unusable(`its indexes are nested more than ${maxDepth} levels deep`);
+    const inner = await inTurn(found.manifests ?? [], (child) => ociVariants(tar, child, names, [...above, path]));
+    return [...absent, ...inner.flat()];
   }
   const id = found.config.digest;
   if (!tar.find(pathOf(id)) || !/(image\.config|container\.image)\.v1\+json$/.test(found.config.mediaType))
@@ -142,22 +146,24 @@ async function ociVariants(tar: TarFile, entry: Descriptor, names: string[], abo
 
 async function dockerVariants(tar: TarFile): Promise<Variant[]> {
   const entries = await document(tar, 'manifest.json', dockerManifest);
-  return Promise.all(
-    entries.map(async ({ Config, RepoTags, Layers }): Promise<Variant> => {
-      const { rootfs, ...platform } = await document(tar, Config, config);
-      const open: Variant['open'] = async () => {
-        const config = await hashed(`${oci}.config.v1+json`, required(tar, Config));
-        const layers = await Promise.all(
-          (Layers ?? []).map((path, position) => dockerLayer(required(tar, path), rootfs?.diff_ids?.[position])),
-        );
-        const mediaType = `${oci}.manifest.v1+json`;
-        const parts = { config: descriptorOf(config), layers: layers.map(descriptorOf) };
-        const manifest = await hashed(mediaType, inMemory(JSON.stringify({ schemaVersion: 2, mediaType, ...parts })));
-        return { id: config.digest, manifest, blobs: [config, ...layers] };
-      };
-      return { names: fullNames(RepoTags ?? []), platform, open };
-    }),
-  );
+  const known = new Map<Content, Blob>();
+  return inTurn(entries, async ({ Config, RepoTags, Layers }): Promise<Variant> => {
+    const { rootfs, ...platform } = await document(tar, Config, config);
+    const open: Variant['open'] = async () => {
+      const config = await hashed(`${oci}.config.v1+json`, required(tar, Config));
+      const layers = await inTurn(Layers ?? [], async (path, position) => {
+        const content = required(tar, path);
+        const layer = known.get(content) ?? (await dockerLayer(content, rootfs?.diff_ids?.[position]));
+        known.set(content, layer);
+        return layer;
+      });
+      const mediaType = `${oci}.manifest.v1+json`;
+      const parts = { config: descriptorOf(config), layers: layers.map(descriptorOf) };
+      const manifest = await hashed(mediaType, inMemory(JSON.stringify({ schemaVersion: 2, mediaType, ...parts })));
+      return { id: config.digest, manifest, blobs: [config, ...layers] };
+    };
+    return { names: fullNames(RepoTags ?? []), platform, open };
+  });
 }
 
 /** Docker's format lists only the digests of uncompressed layers, so another has to be read for its own. */
@@ -176,6 +182,13 @@ async function hashed(mediaType: string, content: Content): Promise<Blob> {
   const hash = createHash('sha256');
   for await (const chunk of content.read()) hash.update(chunk);
   return { mediaType, digest: `sha256:${hash.digest('hex')}`, content };
+}
+
+/** At once, a long list would hold a buffer for each item, and a failure would leave the others reading. */
+async function inTurn<T, R>(items: T[], work: (item: T, position: number) => Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  for (const item of items) results.push(await work(item, results.length));
+  return results;
 }
 
 async function document<T>(tar: TarFile, path: string, shape: z.ZodType<T>): Promise<T> {

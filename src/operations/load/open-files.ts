@@ -8,7 +8,9 @@ import { createGunzip } from 'node:zlib';
 import { errnoOf, messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
-import { TarFile } from './tar-file.ts';
+import { gibibyte, maxArchiveBytes, maxGzipRatio, mebibyte } from '../../base/limits.ts';
+import { blockSize, tooLarge } from '../../release/tar-stream.ts';
+import { requireTarStart, TarFile, unusableArchive } from './tar-file.ts';
 
 /** The archives of one load. What comes through a pipe or gzipped is kept in a file that has no name. */
 export class OpenFiles {
@@ -20,13 +22,17 @@ export class OpenFiles {
   async archiveAt(path: string, task: Task): Promise<TarFile> {
     const title = path === '-' ? 'Standard input' : path;
     const { signal } = task;
-    const keep = (source: Readable): Promise<FileHandle> => this.spool((file) => pipeline(source, file, { signal }));
+    const keep = (source: Readable): Promise<FileHandle> =>
+      this.spool((file) => pipeline(source, within(maxArchiveBytes, title), file, { signal }));
     try {
       let handle = path === '-' ? await keep(process.stdin) : this.held(await open(path, 'r'));
       if (!(await handle.stat()).isFile()) handle = await keep(handle.createReadStream({ autoClose: false }));
-      if ((await handle.read(Buffer.alloc(2), 0, 2, 0)).buffer.toString('hex') === '1f8b') {
+      if (isGzip((await handle.read(Buffer.alloc(2), 0, 2, 0)).buffer)) {
+        const grown = Math.ceil(((await handle.stat()).size * maxGzipRatio) / gibibyte) * gibibyte;
+        const limit = Math.min(maxArchiveBytes, grown);
         const zipped = handle.createReadStream({ start: 0, autoClose: false });
-        handle = await this.spool((file) => pipeline(zipped, createGunzip(), file, { signal }));
+        const gunzip = createGunzip({ chunkSize: mebibyte });
+        handle = await this.spool((file) => pipeline(zipped, gunzip, within(limit, title), file, { signal }));
       }
       return await TarFile.read(handle, title);
     } catch (cause) {
@@ -90,4 +96,27 @@ export class OpenFiles {
     this.handles.push(handle);
     return handle;
   }
+}
+
+function isGzip(start: Buffer): boolean {
+  return start.toString('hex', 0, 2) === '1f8b';
+}
+
+/** Passes on a tar or a gzip of at most `limit` bytes, so that nothing else fills the disk. */
+function within(limit: number, title: string): (source: AsyncIterable<Buffer>) => AsyncIterable<Buffer> {
+  return async function* (source) {
+    let [start, bytes] = [Buffer.alloc(0), 0];
+    for await (const chunk of source) {
+      if (start.length < blockSize) {
+        start = Buffer.concat([start, chunk]);
+        if (start.length >= blockSize && !isGzip(start)) requireTarStart(start, title);
+      }
+      bytes += chunk.length;
+      if (bytes > limit) {
+        const hint = limit < maxArchiveBytes ? 'If it is meant to grow so much, gunzip it first.' : undefined;
+        throw unusableArchive(title, `it ${tooLarge(limit).message}`).with({ hint });
+      }
+      yield chunk;
+    }
+  };
 }

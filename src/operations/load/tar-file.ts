@@ -1,13 +1,11 @@
 import type { FileHandle } from 'node:fs/promises';
 import { posix } from 'node:path';
-import { Header, type HeaderData } from 'tar/header';
-import { Pax } from 'tar/pax';
+import { Header } from 'tar/header';
 import { SlipwayError } from '../../base/errors.ts';
+import { maxArchiveJsonBytes, maxImageDocuments, sizeInWords } from '../../base/limits.ts';
+import { archiveEnd, BrokenTar, blockSize, packed, paddingOf, TarHeaders, whole } from '../../release/tar-stream.ts';
 
-const blockSize = 512;
 const chunkSize = 1 << 20;
-/** For what is read whole: indexes, manifests and configs. */
-const largestDocument = 32 << 20;
 
 /** Bytes that can be read any number of times, also at once. */
 export interface Content {
@@ -25,6 +23,7 @@ export class TarFile {
   /** By a path that starts with a slash and has no `..`. */
   readonly files = new Map<string, Content>();
   private readonly links = new Map<string, string>();
+  private readonly documents = { count: 0, bytes: 0 };
 
   private constructor(
     private readonly handle: FileHandle,
@@ -34,7 +33,9 @@ export class TarFile {
 
   static async read(handle: FileHandle, title: string): Promise<TarFile> {
     const archive = new TarFile(handle, title);
-    await archive.readHeaders();
+    await archive.readHeaders().catch((error: unknown) => {
+      throw error instanceof BrokenTar ? archive.unusable(`it ${error.message}`) : error;
+    });
     return archive;
   }
 
@@ -43,33 +44,34 @@ export class TarFile {
     return this.files.get(name) ?? this.files.get(this.links.get(name) ?? name);
   }
 
+  /** Each reading counts, as indexes that name each other can lead to one document any number of times. */
   async text(content: Content): Promise<string> {
-    if (content.size > largestDocument) throw this.unusable('one of its documents is too large');
-    const chunks: Buffer[] = [];
-    for await (const chunk of content.read()) chunks.push(chunk);
-    return Buffer.concat(chunks).toString();
+    this.documents.bytes += content.size;
+    if (++this.documents.count > maxImageDocuments)
+      throw this.unusable(`it names more than the limit of ${maxImageDocuments} manifests and configs`);
+    if (this.documents.bytes > maxArchiveJsonBytes)
+      throw this.unusable(`its manifests and configs are larger than the limit of ${sizeInWords(maxArchiveJsonBytes)}`);
+    return String(await whole(content.read()));
   }
 
   unusable(reason: string): SlipwayError {
-    return new SlipwayError('invalid-archive', `${this.title} is not a usable image archive: ${reason}.`, {
-      hint: 'Make one with "docker save", "podman save" or as an OCI archive. It may be gzipped.',
-    });
+    return unusableArchive(this.title, reason);
   }
 
   private async readHeaders(): Promise<void> {
     const { size: length } = await this.handle.stat();
-    if (length < blockSize) throw this.unusable(length === 0 ? 'it is empty' : 'it is no tar file');
-    let extended: HeaderData | undefined;
+    if (length === 0) throw this.unusable('it is empty');
+    requireTarStart(await this.bytesAt(0, Math.min(length, blockSize)), this.title);
+    const headers = new TarHeaders();
     for (let offset = 0; offset + blockSize <= length; ) {
-      const header = decode(await this.bytesAt(offset, blockSize), extended);
-      if (header?.nullBlock) return;
-      if (!header?.cksumValid) throw this.unusable(offset === 0 ? 'it is no tar file' : 'it is damaged');
-      const { type, size = 0, path = '', linkpath = '' } = header;
+      const header = headers.read(await this.bytesAt(offset, blockSize));
+      if (!header) return;
+      const { type, size, path, linkpath = '' } = header;
       const content = this.contentAt(offset + blockSize, size);
       if (offset + blockSize + size > length) throw this.unusable('it is cut short');
       offset += blockSize + size + paddingOf(size);
 
-      extended = type === 'ExtendedHeader' ? Pax.parse(await this.text(content)) : undefined;
+      if (header.isAboutNext) headers.extend(type, await whole(content.read()));
       if (type === 'File' || type === 'OldFile') this.files.set(plain(path), content);
       if (type === 'Link') this.links.set(plain(path), plain(linkpath));
       if (type === 'SymbolicLink') this.links.set(plain(path), plain(posix.join(posix.dirname(path), linkpath)));
@@ -96,26 +98,27 @@ export class TarFile {
 
 /** A tar archive of these files, a chunk at a time. */
 export async function* streamTar(files: Iterable<[path: string, content: Content]>): AsyncIterable<Buffer> {
-  for (const [path, content] of files) {
-    const block = Buffer.alloc(blockSize);
-    new Header({ path, type: 'File', mode: 0o644, size: content.size, mtime: new Date(0) }).encode(block);
-    yield block;
-    yield* content.read();
-    yield Buffer.alloc(paddingOf(content.size));
-  }
-  yield Buffer.alloc(2 * blockSize);
+  for (const [path, content] of files)
+    yield* packed([
+      { path, type: 'File', mode: 0o644, size: content.size, mtime: new Date(0), content: content.read() },
+    ]);
+  yield archiveEnd;
 }
 
-function decode(block: Buffer, extended: HeaderData | undefined): Header | undefined {
+export function unusableArchive(title: string, reason: string): SlipwayError {
+  return new SlipwayError('invalid-archive', `${title} is not a usable image archive: ${reason}.`, {
+    hint: 'Make one with "docker save", "podman save" or as an OCI archive. It may be gzipped.',
+  });
+}
+
+/** Its first block shows what a stream is, which may never end. */
+export function requireTarStart(start: Buffer, title: string): void {
   try {
-    return new Header(block, 0, extended);
+    if (new Header(start).cksumValid) return;
   } catch {
-    return undefined;
+    // It is too short, or a field is no number.
   }
-}
-
-function paddingOf(size: number): number {
-  return (blockSize - (size % blockSize)) % blockSize;
+  throw unusableArchive(title, 'it is no tar file');
 }
 
 function plain(path: string): string {

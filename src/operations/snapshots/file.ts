@@ -1,4 +1,5 @@
 // A snapshot as one file: a plain tar archive of its description and etcd's data.
+
 import { randomBytes } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
 import { rename, rm, stat } from 'node:fs/promises';
@@ -6,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { errnoOf, SlipwayError } from '../../base/errors.ts';
 import { exists, unlessMissing } from '../../base/files.ts';
+import { maxArchiveJsonBytes, sizeInWords } from '../../base/limits.ts';
 import { archiveEnd, BrokenTar, type Chunks, chunksOf, entriesAt, packed, parsed } from '../../release/tar-stream.ts';
 import { descriptionIn, parts, type Snapshot } from './store.ts';
 
@@ -44,8 +46,12 @@ export async function unpackSnapshot(file: string, folder: string, signal?: Abor
   const found = await unlessMissing(stat(file));
   if (!found?.isFile()) throw new SlipwayError('invalid-file', `There is no file ${file}.`, { kind: 'usage' });
   try {
-    for await (const { path, type, content } of parsed(chunksOf(file)))
-      if (type === 'File' && members.includes(path)) await writePrivately(join(folder, path), content, signal);
+    for await (const { path, type, size, content } of parsed(chunksOf(file))) {
+      if (type !== 'File' || !members.includes(path)) continue;
+      if (path !== parts.database && size > maxArchiveJsonBytes)
+        throw refusal(`holds a ${path} larger than the limit of ${sizeInWords(maxArchiveJsonBytes)}`);
+      await writePrivately(join(folder, path), content, signal);
+    }
   } catch (error) {
     if (error instanceof BrokenTar) throw refusal(error.message);
     throw errnoOf(error) === 'EEXIST' ? refusal('holds a file twice') : error;

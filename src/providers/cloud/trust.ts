@@ -1,5 +1,4 @@
 import { X509Certificate } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import {
   type ConnectionOptions,
   checkServerIdentity,
@@ -9,6 +8,7 @@ import {
   rootCertificates,
 } from 'node:tls';
 import { certificatesIn } from '../../base/pem.ts';
+import { readUserFile } from '../../base/text.ts';
 
 /** Operators of a private cloud or a proxy put its authority into the system's store, which Node.js does not read by itself. */
 const systemStores = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt'];
@@ -23,7 +23,7 @@ const bare = (pem: string): string => pem.replace(/\s/g, '');
 
 export async function trustOf(configured: string | undefined, env: NodeJS.ProcessEnv): Promise<Trust> {
   const files = [env.NODE_EXTRA_CA_CERTS, ...(env.SSL_CERT_FILE ? [env.SSL_CERT_FILE] : systemStores)];
-  const texts = await Promise.all(files.map((file) => (file ? readFile(file, 'utf8').catch(() => '') : '')));
+  const texts = await Promise.all(files.map((file) => (file ? readUserFile(file).catch(() => '') : '')));
   const isPublic = new Set(rootCertificates.map(bare));
   const others = [configured ?? '', ...texts].flatMap(certificatesIn).filter((pem) => !isPublic.has(bare(pem)));
   const used = new Set<string>();

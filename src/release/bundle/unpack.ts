@@ -3,6 +3,7 @@ import { chmod, link, mkdir, open, symlink } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Task } from '../../base/events.ts';
+import { maxEntryPathBytes } from '../../base/limits.ts';
 import { imageFiles, nodeArchiveName } from '../node-image.ts';
 import { archiveEnd, BrokenTar, packed, parsed, type TarEntry, whole } from '../tar-stream.ts';
 import { damagedBundle, sealName, systemName } from './format.ts';
@@ -36,13 +37,19 @@ async function* confined(entries: AsyncIterable<TarEntry>): AsyncIterable<TarEnt
     const isPlain = path.split('/').every((part) => !['', '.', '..'].includes(part));
     if (!isPlain) throw refusal('leads out of its folder');
     if (seen.get(posix.dirname(path)) !== 'Directory') throw refusal('lies in none of its folders');
+    if (![path, linkpath].every(fitsFileSystem)) throw refusal('has a name that no file system takes');
     if (seen.has(path)) throw refusal('comes twice');
-    const isLink = type === 'SymbolicLink' || (type === 'Link' && seen.get(linkpath) === 'File');
+    const isLink = type === 'SymbolicLink' ? linkpath !== '' : type === 'Link' && seen.get(linkpath) === 'File';
     if (type !== 'File' && type !== 'Directory' && !(isLink && path.startsWith(inSystem)))
       throw refusal('is neither a file, a folder nor a link within the node image');
     seen.set(path, type);
     if (path !== sealName) yield { ...entry, mode: entry.mode & harmlessModes };
   }
+}
+
+function fitsFileSystem(path: string): boolean {
+  const fits = (text: string, bytes: number): boolean => Buffer.byteLength(text) <= bytes;
+  return !path.includes('\0') && fits(path, maxEntryPathBytes) && path.split('/').every((name) => fits(name, 255));
 }
 
 async function place({ path, type, mode, linkpath = '', content }: TarEntry, root: string): Promise<void> {

@@ -1,4 +1,4 @@
-import { type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { asText, type JsonObject, listAt, valueAt } from '../../base/json.ts';
 import { ipv4NodeSubnet } from '../addresses.ts';
 import { type AzureMachine, azureMachine, azureSettings } from '../azure.ts';
 import * as azureRules from '../azure-rules.ts';
@@ -86,7 +86,7 @@ export function checkWindows(document: JsonObject): Finding[] {
     ...listAt(document, 'pools').map((group, index) => ({
       path: ['pools', index],
       group,
-      name: `The pool ${quote(String(valueAt(group, 'name') ?? 'worker'))}`,
+      name: `The pool ${quote(asText(valueAt(group, 'name') ?? 'worker'))}`,
     })),
   ];
   return groups

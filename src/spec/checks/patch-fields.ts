@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { asText, isJsonObject, type JsonObject, listAt, valueAt } from '../../base/json.ts';
 import { errorAt, type Finding, warningAt } from '../findings.ts';
 import { patchesOf } from './patches.ts';
 import type { Subject } from './subject.ts';
@@ -64,6 +64,6 @@ function unreadNodeFields(patch: JsonObject): string[] {
   );
   const skipsAddons =
     patch.kind === 'InitConfiguration' &&
-    listAt(patch, 'skipPhases').every((phase) => skippablePhases.includes(String(phase)));
+    listAt(patch, 'skipPhases').every((phase) => skippablePhases.includes(asText(phase)));
   return fields.filter((field) => !readNodeFields.includes(field) && !(field === 'skipPhases' && skipsAddons));
 }

@@ -156,8 +156,8 @@ function isSection(field: Schema): boolean {
 function coerce(schema: Schema, value: Json): Json {
   if (typeof value === 'number' && schema instanceof z.ZodString) return String(value);
   if (typeof value !== 'string') return value;
-  if (schema instanceof z.ZodBoolean) return booleanIn(value) ?? value;
-  const numeric = schema instanceof z.ZodNumber && /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(value);
+  if (schema instanceof z.ZodBoolean) return booleanIn(value.trim()) ?? value;
+  const numeric = schema instanceof z.ZodNumber && /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(value.trim());
   return numeric ? Number(value) + 0 : value;
 }
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'smol-toml';
-import { isJsonObject, type Json } from '../../base/json.ts';
+import { asText, isJsonObject, type Json } from '../../base/json.ts';
 import { containerdConfigVersion, criPlugin, parsePatch, tableAt } from '../containerd-patches.ts';
 import { errorAt, type Finding, orFinding, type Path, quote, warningAt } from '../findings.ts';
 import { parseEmbedded } from '../input/embedded.ts';
@@ -89,8 +89,8 @@ function operationsIn(text: string, path: Path, findings: Finding[]): Json {
 function whyUnmatched({ kind, apiVersion }: KubeadmPatch, config: KindConfig): string | undefined {
   if (kind === '') return 'It has no line such as "kind: ClusterConfiguration"';
   if (kind === 'KubeProxyConfiguration' && config.networking.kubeProxyMode === 'none') return 'There is no kube-proxy';
-  if (!apiVersion || (apiVersions.get(kind)?.includes(String(apiVersion)) ?? true)) return undefined;
-  return `${kind} has no version ${quote(String(apiVersion))}`;
+  if (!apiVersion || (apiVersions.get(kind)?.includes(asText(apiVersion)) ?? true)) return undefined;
+  return `${kind} has no version ${quote(asText(apiVersion))}`;
 }
 
 export function readContainerdPatches(config: KindConfig, findings: Finding[]): Placed[] {
@@ -99,7 +99,7 @@ export function readContainerdPatches(config: KindConfig, findings: Finding[]): 
     const patch = orFinding(findings, from, () => parsePatch(text));
     if (!patch) return [];
     if (patch.version !== undefined && patch.version !== BigInt(containerdConfigVersion)) {
-      const message = `The patch is for config version ${patch.version} and the nodes use version ${containerdConfigVersion}, so it is skipped, as in kind.`;
+      const message = `The patch is for config version ${asText(patch.version)} and the nodes use version ${containerdConfigVersion}, so it is skipped, as in kind.`;
       findings.push(warningAt(from, 'patch-matches-nothing', message));
       return [];
     }

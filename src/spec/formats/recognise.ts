@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../base/json.ts';
+import { asText, type Json, type JsonObject } from '../../base/json.ts';
 
 export function isKindConfig({ apiVersion }: JsonObject): boolean {
   return typeof apiVersion === 'string' && /^kind\.(x-k8s|sigs\.k8s)\.io\//.test(apiVersion);
@@ -12,14 +12,14 @@ function inLowerCase(document: JsonObject): Map<string, Json> {
 export function isInstallConfig(document: JsonObject): boolean {
   const fields = inLowerCase(document);
   const version = fields.get('apiversion');
-  if (String(version).startsWith('slipway') || isKindConfig(document)) return false;
+  if (asText(version).startsWith('slipway') || isKindConfig(document)) return false;
   return fields.has('basedomain') || (version === 'v1' && (fields.has('platform') || fields.has('pullsecret')));
 }
 
 /** aks-engine's. Its keys may be in any letter case. */
 export function isApiModel(document: JsonObject): boolean {
   const fields = inLowerCase(document);
-  const version = String(fields.get('apiversion'));
+  const version = asText(fields.get('apiversion'));
   return version === 'vlabs' || (fields.has('properties') && !fields.has('kind') && !version.startsWith('slipway'));
 }
 

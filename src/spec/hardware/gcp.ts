@@ -1,5 +1,5 @@
 // Google's types are known by their series. An N1 machine has the GPUs that its config attaches.
-import { type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { asText, type JsonObject, listAt, valueAt } from '../../base/json.ts';
 import { type Hardware, noSgx } from './size.ts';
 
 type Gpus = NonNullable<Hardware['has']['nvidia']>;
@@ -29,7 +29,7 @@ function builtIn(type: string): Gpus | undefined {
 
 function attached(machine: JsonObject): Gpus | undefined {
   const [first] = listAt(machine, 'accelerators');
-  const [, model] = /^nvidia-(?:tesla-)?([a-z]+\d+)/.exec(String(valueAt(first, 'type'))) ?? [];
+  const [, model] = /^nvidia-(?:tesla-)?([a-z]+\d+)/.exec(asText(valueAt(first, 'type'))) ?? [];
   return model ? { model: model.toUpperCase(), count: Number(valueAt(first, 'count') ?? 1) } : undefined;
 }
 

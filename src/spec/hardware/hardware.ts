@@ -1,5 +1,5 @@
 // What a platform's machines have, as far as the config tells.
-import type { JsonObject } from '../../base/json.ts';
+import { asText, type JsonObject } from '../../base/json.ts';
 import { deviceKinds } from '../devices.ts';
 import { type ProviderChoice, type ProviderName, providerNameOf } from '../providers.ts';
 import type { ClusterSpec, NodeGroup } from '../spec.ts';
@@ -25,7 +25,7 @@ export function hardwareOf(provider: ProviderChoice, machine: JsonObject | undef
   const field = ['size', 'type'].find((key) => typeof machine?.[key] === 'string');
   const lookUp = bySize[providerNameOf(provider)];
   if (!machine || field === undefined || !lookUp) return undefined;
-  const size = String(machine[field]);
+  const size = asText(machine[field]);
   return { ...lookUp(size, machine), size, field };
 }
 

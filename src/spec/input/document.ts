@@ -13,7 +13,16 @@ import {
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.ts';
 import { sizeInWords } from '../../base/limits.ts';
 import { errorAt, type Finding, type Path, type Position, quote, Unreadable } from '../findings.ts';
-import { bytesPerValue, maxAliasBytes, maxDepth, reservedKey, reservedKeyMessage, tooDeep } from './limits.ts';
+import {
+  brokenCharacter,
+  brokenCharacterMessage,
+  bytesPerValue,
+  maxAliasBytes,
+  maxDepth,
+  reservedKey,
+  reservedKeyMessage,
+  tooDeep,
+} from './limits.ts';
 import { asKubernetes, asWritten } from './scalars.ts';
 import { parseSyntax, type Syntax } from './syntax.ts';
 
@@ -68,6 +77,8 @@ class ValueReader {
       Node: (_, node) => {
         if (isAlias(node)) this.targets.set(node, anchors.get(node.source));
         else if (node.anchor) anchors.set(node.anchor, node);
+        if (isScalar(node) && brokenCharacter.test(node.source ?? ''))
+          throw this.refuse('bad-encoding', brokenCharacterMessage, offsetOf(node));
       },
     });
     this.findings = [];

@@ -2,7 +2,15 @@ import type { Json, JsonObject } from '../../base/json.ts';
 import { sizeInWords } from '../../base/limits.ts';
 import { errorAt, type Finding, type Path, Unreadable } from '../findings.ts';
 import type { Input } from './document.ts';
-import { maxConfigBytes, maxDepth, reservedKey, reservedKeyMessage, tooDeep } from './limits.ts';
+import {
+  brokenCharacter,
+  brokenCharacterMessage,
+  maxConfigBytes,
+  maxDepth,
+  reservedKey,
+  reservedKeyMessage,
+  tooDeep,
+} from './limits.ts';
 
 /** Copies a caller's object as plain data, under the limits that a file has. */
 export function inputFromObject(config: unknown): Input {
@@ -16,6 +24,8 @@ export function inputFromObject(config: unknown): Input {
       const message = `The config is larger than the limit of ${sizeInWords(maxConfigBytes)}. Move large manifests into files of their own.`;
       throw new Unreadable('too-large', message);
     }
+    if ([path.at(-1), value].some((text) => typeof text === 'string' && brokenCharacter.test(text)))
+      throw new Unreadable('bad-encoding', brokenCharacterMessage);
     if (value === null || value === undefined) return value;
     if (typeof value === 'string' || typeof value === 'boolean') return value;
     if (typeof value === 'number' && Number.isFinite(value)) return value;

@@ -1,6 +1,7 @@
 import { Composer, type CST, type Document, isScalar, Lexer, LineCounter, Parser, type YAMLError } from 'yaml';
 import { type Position, Unreadable } from '../findings.ts';
-import { maxDepth, tooDeep } from './limits.ts';
+import { withoutJsonComments } from './json-comments.ts';
+import { maxDepth, maxTokens, tooDeep } from './limits.ts';
 
 export interface Syntax {
   /** Empty documents are left out. */
@@ -10,7 +11,8 @@ export interface Syntax {
 
 /** Parses YAML, and so JSON. Only the first syntax error is thrown: later ones mostly follow from it. */
 export function parseSyntax(source: string): Syntax {
-  const text = source.replace(/^\uFEFF+/, '').replace(/\r\n?/g, '\n');
+  const text = withoutJsonComments(source.replace(/^\uFEFF+/, '').replace(/\r\n?/g, '\n'));
+  requireFewTokens(text);
   const lines = new LineCounter();
   lines.addNewLine(0);
   const positionAt = (offset: number): Position => {
@@ -41,6 +43,17 @@ export function parseSyntax(source: string): Syntax {
     if (contents !== null && !(isScalar(contents) && contents.value === null)) documents.push(document);
   }
   return { documents, positionAt };
+}
+
+/** Counting takes no memory, while the parser keeps hundreds of bytes for each. */
+function requireFewTokens(text: string): void {
+  if (text.length < maxTokens / 2) return;
+  let count = 0;
+  for (const _ of new Lexer().lex(text)) {
+    if (++count <= maxTokens) continue;
+    const message = `The file has more than the limit of ${maxTokens} tokens (keys, values, marks and spaces). Split it.`;
+    throw new Unreadable('too-large', message);
+  }
 }
 
 function explain(error: YAMLError, text: string, position: Position): Unreadable {

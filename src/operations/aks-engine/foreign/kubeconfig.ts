@@ -1,8 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { SlipwayError } from '../../../base/errors.ts';
 import { exists, listIfPresent } from '../../../base/files.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../../../base/json.ts';
+import { readUserFile } from '../../../base/text.ts';
 import type { Connection } from '../../../kube/client.ts';
 import { textAt } from '../../../kube/objects.ts';
 import { fieldAt } from '../../../spec/assignments.ts';
@@ -39,7 +39,7 @@ export async function connectionIn(file: string, model: JsonObject): Promise<Con
   const pem = async (holder: Json | undefined, field: string): Promise<string> => {
     const [data, path] = [textAt(holder, `${field}-data`), textAt(holder, field)];
     if (data || !path) return Buffer.from(data, 'base64').toString();
-    return readFile(resolve(dirname(file), path), 'utf8').catch(() => refuse(`names ${path}, which cannot be read`));
+    return readUserFile(resolve(dirname(file), path)).catch(() => refuse(`names ${path}, which cannot be read`));
   };
   // In the model that aks-engine writes they are PEM; a reference to a key vault is of no use here.
   const ofModel = (field: string): string =>

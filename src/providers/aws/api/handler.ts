@@ -1,7 +1,7 @@
-import { readFile } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { Agent, type Dispatcher, ProxyAgent, request } from 'undici';
 import { messageOf, SlipwayError } from '../../../base/errors.ts';
+import { readUserFile } from '../../../base/text.ts';
 import { proxyFor } from '../../../release/upstream/proxy.ts';
 
 interface Signed {
@@ -36,10 +36,7 @@ export class Handler {
         kind: 'usage',
       });
     };
-    return new Handler(
-      env,
-      env.AWS_CA_BUNDLE ? await readFile(env.AWS_CA_BUNDLE, 'utf8').catch(unreadable) : undefined,
-    );
+    return new Handler(env, env.AWS_CA_BUNDLE ? await readUserFile(env.AWS_CA_BUNDLE).catch(unreadable) : undefined);
   }
 
   async handle(signed: Signed, { abortSignal }: { abortSignal?: AbortSignal } = {}): Promise<Handled> {

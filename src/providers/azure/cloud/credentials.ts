@@ -1,8 +1,8 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { messageOf, SlipwayError } from '../../../base/errors.ts';
 import { certificatesIn } from '../../../base/pem.ts';
 import { rememberSecretsIn } from '../../../base/redactor.ts';
+import { readUserFile } from '../../../base/text.ts';
 import type { AzureSettings } from '../../../spec/azure.ts';
 
 /** `certificatePem` is the certificate followed by its key, which is not encrypted. */
@@ -59,7 +59,7 @@ async function read(identity: Identity, env: NodeJS.ProcessEnv): Promise<Service
 
 async function parsed<T>(file: string, what: string, parse: (text: string) => T): Promise<T> {
   try {
-    return parse(await readFile(file, 'utf8'));
+    return parse(await readUserFile(file));
   } catch (error) {
     const message = `Could not use the service principal's ${what} in ${file}: ${messageOf(error)}.`;
     throw new SlipwayError('invalid-certificate', message, {

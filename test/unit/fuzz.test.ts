@@ -1,0 +1,45 @@
+import { mkdirSync } from 'node:fs';
+import { describe, expect, test, vi } from 'vitest';
+import { inspectConfig } from '../../src/spec/load.ts';
+import { bundleEntries, readers, sealed } from '../fuzz/archives.ts';
+import { fuzzer, targets } from '../fuzz/fuzz.ts';
+import { tarEntry } from '../fuzz/tar.ts';
+import { sampleConfigs } from '../support/sample-configs.ts';
+import { useScratch } from './spec-helpers.ts';
+
+vi.mock('../../src/base/resources.ts', () => import('../support/built-resources.ts'));
+
+const scratch = useScratch();
+
+test.each(Object.keys(targets))('the fuzzer of %s reaches both ends, and finds no fault', async (name) => {
+  const attempt = await fuzzer(name, { seed: 'unit', sandbox: scratch.path(name) });
+  const results = [];
+  for (let number = 0; number < 40; number++) results.push(await attempt(number));
+  expect(results.flatMap(({ fault }) => fault ?? [])).toEqual([]);
+  expect(new Set(results.map(({ outcome }) => outcome === 'read'))).toEqual(new Set([true, false]));
+});
+
+describe('what the fuzzer has found', () => {
+  const { kind, apiVersion } = sampleConfigs.kind;
+  const ofKind = (fields) => ({ kind, apiVersion, ...fields });
+  const operation = (step) => ofKind({ containerdConfigPatchesJSON6902: [JSON.stringify([step])] });
+
+  test.each([
+    ['a table as the version', ofKind({ containerdConfigPatches: ['version.a = 1'] }), 'patch-matches-nothing'],
+    ['half a character in a key', operation({ op: 'add', path: '/a', value: { '\ud800': 1 } }), 'invalid-patch'],
+    ['half a character in an object', { containerdPatches: ['"\ud800" = 1'] }, 'bad-encoding'],
+    ['a map that hides toString', { apiVersion: { toString: 0 } }, 'wrong-type'],
+  ])('%s', async (_, config, code) => {
+    expect((await inspectConfig({ config })).problems).toMatchObject([{ code }]);
+  });
+
+  test.each([
+    ['a link to nowhere', { path: 'system/new', type: '2' }],
+    ['a name that is too long', { path: `system/${'n'.repeat(300)}` }],
+    ['a link that is too long', { path: 'system/new', type: '2', linkTo: 'd/'.repeat(3000) }],
+  ])('a bundle with %s', async (name, entry) => {
+    const file = await scratch.write(await sealed(Buffer.concat([...(await bundleEntries()), entry].map(tarEntry))));
+    mkdirSync(scratch.path(name));
+    await expect(readers['bundle.tar'](file, scratch.path(name))).rejects.toMatchObject({ code: 'bundle-damaged' });
+  });
+});
