@@ -83,7 +83,7 @@ test('every fault is told at once, before any host is touched', async () => {
   const { rack, open, task } = await setUp();
   rack.host('b').bmc.unplug();
   await expect((await open({ a: { bmc: { password: 'not-the-one' } } })).settle(task)).rejects.toMatchObject({
-    code: 'hosts-unfit',
+    code: 'hosts-not-ready',
     message: expect.stringMatching(/\n {2}The BMC of a .* password\.\n {2}The BMC of b .* does not answer/),
   });
   await rack.host('b').bmc.plugIn();

@@ -18,7 +18,8 @@ export async function requireInstallable(
   task.progress("checking the hosts' BMCs");
   const checks = hosts.map((host) => checkHost(rack, host, task));
   const failures = await failuresOf([...checks, ...(server ? [server.check(hosts, task)] : [])], task);
-  if (failures.length > 0) throw together(failures, 'hosts-unfit', 'No host has been touched, as not all are ready:');
+  if (failures.length > 0)
+    throw together(failures, 'hosts-not-ready', 'No host has been touched, as not all are ready:');
 }
 
 /** A spare that is out of order holds nothing up yet. */
@@ -33,7 +34,7 @@ async function checkHost(rack: Rack, host: MetalHost, task: Task): Promise<void>
   const { name, bootMACAddress } = host;
   for (const [other, { mac, installation }] of await rack.records.all()) {
     if (other === name || mac !== bootMACAddress || !installation) continue;
-    throw new SlipwayError('host-in-use', `${name} has the MAC address of ${other}, which is a node of this cluster.`, {
+    throw new SlipwayError('host-taken', `${name} has the MAC address of ${other}, which is a node of this cluster.`, {
       kind: 'config',
       hint: `Remove ${other} from the cluster before its host takes another name.`,
     });
@@ -52,6 +53,6 @@ function warnIfTaken(rack: Rack, { name, address }: MetalHost, task: Task): Prom
   return rack.checkOnce(address ?? name, async () => {
     const { clusterId = rack.cluster.id } = (await greetingAt(address, task)) ?? {};
     if (clusterId === rack.cluster.id) return;
-    rack.warn(task, 'host-in-use', `At ${address}, the address of ${name}, runs a host of the cluster ${clusterId}.`);
+    rack.warn(task, 'host-taken', `At ${address}, the address of ${name}, runs a host of the cluster ${clusterId}.`);
   });
 }

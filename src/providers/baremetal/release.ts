@@ -74,7 +74,7 @@ export async function releaseProven(rack: Rack, task: Task): Promise<void> {
   );
   const names = hosts.map(({ name }) => name).join(', ');
   const message = `Without the cluster's folder slipway cannot log in, so the nodes and their keys are still on the disks of ${names}. Erase those before the hosts run again.`;
-  if (names) rack.warn(task, 'hosts-not-cleared', message);
+  if (names) rack.warn(task, 'hosts-left', message);
 }
 
 async function requireAllOff(work: Promise<void>[], task: Task): Promise<void> {

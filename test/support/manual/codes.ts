@@ -60,6 +60,9 @@ function codesAt(node: ts.Node, checker: ts.TypeChecker, callees: ReadonlySet<st
       .filter((name) => name.kind === ts.SyntaxKind.SuperKeyword || (ts.isIdentifier(name) && callees.has(name.text)))
       .flatMap((name) => textsOf(node.arguments?.[parametersOf(name, checker).findIndex(isCode)]));
   }
+  // A function that is known only by its type must list its codes there.
+  if (ts.isParameter(node) && isCode(node) && node.type && ts.isUnionTypeNode(node.type))
+    return node.type.types.filter(ts.isLiteralTypeNode).flatMap(({ literal }) => textsOf(literal));
   if (ts.isVariableDeclaration(node) && tupleIndexIn(node) >= 0) return textsOf(node.initializer, tupleIndexIn(node));
   return ts.hasOnlyExpressionInitializer(node) && isCode(node) ? textsOf(node.initializer) : [];
 }

@@ -40,12 +40,14 @@ export interface Bmc {
   bootNormally(task: Task): Promise<void>;
 }
 
-export type BmcFault = 'bmc-unreachable' | 'bmc-login-refused' | 'bmc-not-trusted' | 'bmc-unfit' | 'bmc-failed';
-
 /** `what` follows "The BMC of HOST". */
-export type Complain = (code: BmcFault, what: string, hint?: string) => SlipwayError;
+export type Complain = (
+  code: 'bmc-unreachable' | 'bmc-login-refused' | 'bmc-not-trusted' | 'bmc-unfit' | 'bmc-failed',
+  what: string,
+  hint?: string,
+) => SlipwayError;
 
-const usualHints: Partial<Record<BmcFault, string>> = {
+const usualHints: Record<string, string> = {
   'bmc-unreachable': "Check the host's bmc.address, and that this machine has a route to it.",
   'bmc-login-refused': "Check the host's bmc.username and its password. A BMC may lock a user after a few wrong tries.",
 };
