@@ -6,11 +6,15 @@ import { certificateNamesIn, clusterConfiguration } from './kubeadm.ts';
 import { addressesOf, type PlacedNode } from './topology.ts';
 import type { CertificateRequest, KeyPair } from './x509.ts';
 
+export const damagedKeyHint =
+  'Restore it from a backup. Unless it is an authority\'s, you can remove it instead, and "slipway rotate-certs" makes another.';
+
 /** A certificate and its key share one file, so that neither can exist without the other. */
 export function readKeyPair(text: string, file: string): KeyPair {
   const block = (label: string): string => {
     const found = new RegExp(`-----BEGIN ${label}-----[^-]+-----END ${label}-----`).exec(text);
-    if (!found) throw new SlipwayError('damaged-file', `${file} holds no ${label.toLowerCase()}.`);
+    if (!found)
+      throw new SlipwayError('damaged-file', `${file} holds no ${label.toLowerCase()}.`, { hint: damagedKeyHint });
     return `${found[0]}\n`;
   };
   return { certPem: block('CERTIFICATE'), keyPem: block('PRIVATE KEY') };
@@ -20,8 +24,10 @@ export function expiryOf({ certPem }: KeyPair, file: string): number {
   try {
     return Date.parse(new X509Certificate(certPem).validTo);
   } catch (cause) {
-    const hint = 'Remove it; slipway makes another.';
-    throw new SlipwayError('damaged-file', `The certificate in ${file} cannot be read.`, { hint, cause });
+    throw new SlipwayError('damaged-file', `The certificate in ${file} cannot be read.`, {
+      hint: damagedKeyHint,
+      cause,
+    });
   }
 }
 

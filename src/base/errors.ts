@@ -97,3 +97,12 @@ export function messageOf(error: unknown): string {
 export function errnoOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
+
+/** Gives the error of a full disk a code, and the `place` that Node.js leaves out of a failed write's. Any other passes. */
+export function namingFullDisk(error: unknown, place?: string): unknown {
+  if (errnoOf(error) !== 'ENOSPC' && errnoOf(error) !== 'EDQUOT') return error;
+  return new SlipwayError('disk-full', `The disk ${place ? `that holds ${place} ` : ''}is full: ${messageOf(error)}`, {
+    hint: 'Make room, and run the command again. The cache can be removed at any time.',
+    cause: error,
+  });
+}

@@ -24,6 +24,8 @@ export interface Task {
   emit: Emit;
   progress(message: string): void;
   debug(message: string): void;
+  /** The commands that are running, by which a timeout names what hangs. */
+  underWay?: Set<{ purpose: string }>;
 }
 
 /** A task for work too brief to show as a step. */

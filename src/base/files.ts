@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { copyFile, link, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { errnoOf } from './errors.ts';
+import { errnoOf, namingFullDisk } from './errors.ts';
 import { decodeText } from './text.ts';
 
 /** Turns "no such file" into `undefined`. */
@@ -43,7 +43,7 @@ export async function writeAtomically(path: string, content: string | Uint8Array
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true });
-    throw error;
+    throw namingFullDisk(error, path);
   }
 }
 

@@ -53,6 +53,8 @@ export function attempt(command: Command, options: RunOptions = {}): Promise<Out
       child.stderr?.destroy();
     };
     task?.signal.addEventListener('abort', stop);
+    const work = { purpose: options.purpose ?? '' };
+    if (work.purpose) task?.underWay?.add(work);
 
     let [stdout, stderr, reported] = ['', '', 0];
     const fail = (error: unknown): void => {
@@ -79,6 +81,7 @@ export function attempt(command: Command, options: RunOptions = {}): Promise<Out
     child.on('error', (error) => reject(startFailure(program, error, options.failure)));
     child.on('close', (code, signal) => {
       task?.signal.removeEventListener('abort', stop);
+      task?.underWay?.delete(work);
       if (stderr.trim()) task?.debug(stderr.trim());
       if (task?.signal.aborted) reject(stopFailure(program, task.signal.reason, options));
       else resolve(Promise.resolve(written).then(() => ({ exitCode: exitCodeOf(code, signal), stdout, stderr })));

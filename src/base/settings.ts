@@ -8,6 +8,8 @@ export interface Settings {
   offline: boolean;
   /** The file that all programs come from, in place of the cache and the sources. */
   bundle?: string | undefined;
+  /** Every file that comes from the cache is read and compared with its digest. */
+  verifiesCache?: boolean | undefined;
   env: NodeJS.ProcessEnv;
 }
 

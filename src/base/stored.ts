@@ -1,7 +1,8 @@
 import type { ZodType } from 'zod';
-import { messageOf, SlipwayError } from './errors.ts';
+import { SlipwayError } from './errors.ts';
 import { readIfPresent, writeAtomically } from './files.ts';
 import { isJsonObject } from './json.ts';
+import { someOf } from './wait.ts';
 
 /** A JSON file that slipway keeps. Its `format` number lets later releases read or migrate it. */
 export class StoredFile<T extends object> {
@@ -18,20 +19,22 @@ export class StoredFile<T extends object> {
     let data: unknown;
     try {
       data = JSON.parse(text);
-    } catch (error) {
-      throw this.damaged(messageOf(error));
+    } catch {
+      // The parser's own words quote the text, which may be a secret.
+      throw this.damaged(text.trim() ? 'it is not JSON, or is cut short' : 'it is empty, where JSON should be');
     }
     const format = isJsonObject(data) ? data.format : undefined;
     if (typeof format !== 'number') throw this.damaged('it has no format number');
-    if (format > this.format) {
-      throw new SlipwayError('newer-format', `${this.path} was written by a newer slipway (format ${format}).`, {
-        hint: 'Upgrade slipway to use it.',
-      });
-    }
+    if (format > this.format) throw newerFormat(this.path, format);
     // Compiling a parser takes longer than it saves on one file.
     const parsed = this.schema.safeParse(data, { jitless: true });
     if (parsed.success) return parsed.data;
-    throw this.damaged(parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`).join('; '));
+    throw this.damaged(someOf(parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`)));
+  }
+
+  /** For a file that one can do without. */
+  readUnlessDamaged(): Promise<T | undefined> {
+    return this.read().catch((error: unknown) => (isDamage(error) ? undefined : Promise.reject(error)));
   }
 
   write(value: T): Promise<void> {
@@ -41,4 +44,14 @@ export class StoredFile<T extends object> {
   private damaged(reason: string): SlipwayError {
     return new SlipwayError('damaged-file', `${this.path} is damaged: ${reason}`, { hint: this.hintWhenDamaged });
   }
+}
+
+export function isDamage(error: unknown): error is SlipwayError {
+  return error instanceof SlipwayError && error.code === 'damaged-file';
+}
+
+export function newerFormat(path: string, format: number): SlipwayError {
+  return new SlipwayError('newer-format', `${path} was written by a newer slipway (format ${format}).`, {
+    hint: 'Upgrade slipway to use it.',
+  });
 }

@@ -1,19 +1,21 @@
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
-import { errnoOf, exitCodes, SlipwayError } from '../base/errors.ts';
+import { exitCodes, namingFullDisk, SlipwayError } from '../base/errors.ts';
 import { aksEngineNames, runAksEngine } from './aks-engine/program.ts';
 import { runKind } from './kind/program.ts';
 import { Reported } from './operation.ts';
 import { errorText } from './output.ts';
 import { slipwayProgram } from './program.ts';
+import { guardStandardStreams } from './standard-streams.ts';
 import { ownVersion } from './version.ts';
 
-// A reader that has left, as `head` does, is no reason to drop a cluster half made.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error) => {
-    if (errnoOf(error) !== 'EPIPE') process.exitCode = exitCodes.other;
-  });
-}
+guardStandardStreams();
+
+// What fails in a callback reaches no caller. Locks end with the process, and the next run carries on.
+process.on('uncaughtException', (error) => {
+  fail(error);
+  process.exit();
+});
 
 // Node would call it a success if nothing were left to wait for, and the command had not ended.
 const stall = (): void => fail(new Error('The command stopped before it was done.'));
@@ -42,7 +44,7 @@ function fail(error: unknown): void {
   } else if (error instanceof Reported) {
     process.exitCode = error.exitCode;
   } else {
-    process.stderr.write(errorText(error));
+    process.stderr.write(errorText(namingFullDisk(error)));
     process.exitCode = error instanceof SlipwayError ? error.exitCode : exitCodes.other;
   }
 }

@@ -1,4 +1,4 @@
-import { exitCodes, messageOf, SlipwayError } from '../base/errors.ts';
+import { exitCodes, messageOf, namingFullDisk, SlipwayError } from '../base/errors.ts';
 import type { WaitOptions } from '../operations/api.ts';
 import type { ProgressFlags } from './options.ts';
 import { createRenderer } from './progress/renderer.ts';
@@ -18,7 +18,8 @@ export async function showing<T>(flags: ProgressFlags, operation: (options: Wait
   for (const signal of stopSignals) process.on(signal, interrupt);
   try {
     return await operation({ onEvent: renderer.onEvent, signal: stop.signal, timeoutMs: flags.timeout });
-  } catch (error) {
+  } catch (cause) {
+    const error = namingFullDisk(cause);
     if (flags.progress !== 'json') throw error;
     const failure = error instanceof SlipwayError ? error : new SlipwayError('unexpected', messageOf(error));
     const { code, message, hint = null, problems, findings, logBundle = null } = failure;

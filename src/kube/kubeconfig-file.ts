@@ -1,7 +1,19 @@
 import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
-import { access, mkdir, open, readFile, readlink, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import {
+  access,
+  appendFile,
+  mkdir,
+  open,
+  readFile,
+  readlink,
+  realpath,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
@@ -126,8 +138,9 @@ async function replace(file: string, text: string, old: Stats): Promise<void> {
   }
 }
 
-/** Truncates last, so that the file is never empty. */
+/** Grows first, with blank lines, so that a full disk leaves the old text whole. Truncates last, so that it is never empty. */
 async function overwrite(file: string, text: string): Promise<void> {
+  await appendFile(file, '\n'.repeat(Math.max(0, Buffer.byteLength(text) - (await stat(file)).size)));
   const handle = await open(file, 'r+');
   try {
     await handle.writeFile(text);

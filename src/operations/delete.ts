@@ -1,8 +1,7 @@
-import { join } from 'node:path';
 import { messageOf, SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
-import { writeAtomically } from '../base/files.ts';
 import { type Settings, settingsFrom } from '../base/settings.ts';
+import { isDamage } from '../base/stored.ts';
 import { finishAll } from '../base/wait.ts';
 import { removeFromKubeconfig } from '../kube/user-kubeconfig.ts';
 import { machineOrigin } from '../spec/providers.ts';
@@ -16,9 +15,10 @@ import { NameEntry } from './names.ts';
 import { runContextOf } from './options.ts';
 import { stopRelay } from './relay.ts';
 import { metadataText } from './stages/metadata.ts';
-import { removeFolder } from './stages/remove.ts';
+import { keepMetadata, removeFolder } from './stages/remove.ts';
 import { type RunContext, runStep } from './steps.ts';
 import { openProvider, StoredCluster } from './stored-cluster.ts';
+import { deleteUnreadable } from './unreadable.ts';
 
 /** What the command line may ask for besides the library's options. */
 type DeleteRequest = DeleteOptions & { force?: boolean | undefined };
@@ -48,10 +48,20 @@ export async function deleteMatching(options: DeleteRequest, id: string | undefi
   const settings = settingsFrom(options.env);
   const folder = ClusterFolder.at(options, settings);
   await folder.refuseForeign();
-  if (!(await folder.record.read())) return false;
+  const found = await folder.record.readOrSpare().catch((error: unknown) => {
+    if (isDamage(error) && options.force && id === undefined) return 'unreadable';
+    throw error;
+  });
+  if (!found) return false;
   const lock = await folder.lock();
   try {
-    const cluster = await StoredCluster.find(folder, settings);
+    if (found === 'unreadable') {
+      await asDeleteStep(`in ${folder.path}`, runContextOf(options), (task) =>
+        deleteUnreadable(folder, settings, task),
+      );
+      return true;
+    }
+    const cluster = await StoredCluster.find(folder, settings, { toDelete: true });
     if (!cluster || (id ?? cluster.record.id) !== cluster.record.id) return false;
     const timeoutMs = options.timeoutMs ?? (cluster.provider.cloud && cloudTimeoutMs);
     await destroy(cluster, runContextOf({ ...options, timeoutMs }), options);
@@ -89,18 +99,11 @@ export function destroy(
     await clearDisks(cluster, task);
     if (fate !== false)
       await finishAll([stopRelay(cluster.folder), cluster.provider.destroy(task, fate?.keeps)]).catch(giveUpCloud);
-    if (isGivenUp) await keepMetadata(cluster, task);
+    if (isGivenUp) await keepMetadata(id, metadataText(cluster.record, spec), cluster.settings, task);
     await forgetContext(cluster, task);
     await removeFolder(cluster, task.emit);
     await new NameEntry(name, cluster.settings).release(id);
   });
-}
-
-/** What was given up can then still be deleted. */
-async function keepMetadata({ record, settings }: StoredCluster, task: Task): Promise<void> {
-  const folder = join(settings.home, 'kept', record.id);
-  await writeAtomically(join(folder, 'metadata.json'), metadataText(record, record.spec));
-  task.emit({ type: 'notice', message: `To delete it later: slipway destroy cluster --dir ${folder}` });
 }
 
 async function deleteOrphan(name: string, settings: Settings, context: RunContext): Promise<boolean> {

@@ -15,8 +15,10 @@ import type { EnvironmentOptions, FetchOptions, FetchResult, ProgressOptions, Ve
 import { runContextOf } from './options.ts';
 import { type RunContext, runStep, Steps } from './steps.ts';
 
-export async function fetchRelease(options: FetchOptions = {}): Promise<FetchResult> {
-  const settings = settingsFrom(options.env);
+export async function fetchRelease(
+  options: FetchOptions & { verify?: boolean | undefined } = {},
+): Promise<FetchResult> {
+  const settings = { ...settingsFrom(options.env), verifiesCache: options.verify };
   const { kubernetes, provider } = options;
   const overrides = { kubernetes, provider, ...(await bundleDefaults(settings)) };
   const { spec } = await loadSpec({ config: {} }, { overrides });
@@ -85,7 +87,14 @@ export async function releaseFor(
       id: 'fetch/bundle',
       title: `Read the bundle ${basename(bundle)}`,
       failure: 'other',
-      run: (task) => releaseFromBundle(bundle, { version: wanted, architecture: target.architecture }, cache, task),
+      run: (task) =>
+        releaseFromBundle(
+          bundle,
+          { version: wanted, architecture: target.architecture },
+          cache,
+          task,
+          settings.verifiesCache,
+        ),
     });
     return { release, source: 'bundle' };
   }

@@ -1,13 +1,15 @@
 import { lstat, mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SlipwayError } from '../base/errors.ts';
-import { exists, listIfPresent, removeTree, unlessMissing } from '../base/files.ts';
+import { exists, listIfPresent, readIfPresent, removeTree, unlessMissing } from '../base/files.ts';
+import { isJsonObject, parseIfJson } from '../base/json.ts';
 import { type Lock, tryLock } from '../base/lock.ts';
 import type { Settings } from '../base/settings.ts';
-import { StoredFile } from '../base/stored.ts';
+import { newerFormat } from '../base/stored.ts';
 import { clusterName } from '../spec/rules.ts';
 import { holdsForeignCluster, notOurs } from './aks-engine/layout.ts';
-import { type ClusterRecord, recordFormat, recordSchema } from './record.ts';
+import { recordFormat } from './record.ts';
+import { RecordFile } from './record-file.ts';
 
 export const defaultClusterName = 'slipway';
 
@@ -19,6 +21,7 @@ const entries = {
   reports: 'reports',
   log: 'slipway.log',
   journal: 'journal.jsonl',
+  spare: 'cluster.spare.json',
   record: 'cluster.json',
 } as const;
 
@@ -31,11 +34,10 @@ const wholeEntries = Object.values(entries).filter((entry) => entry !== entries.
 
 /** One cluster's folder. It may be a folder of the user's, so only the entries named here and its assets are ever written or removed. */
 export class ClusterFolder {
-  readonly record: StoredFile<ClusterRecord>;
+  readonly record: RecordFile;
 
   constructor(readonly path: string) {
-    const hint = 'Restore it from a backup; slipway needs its id to find what the cluster has on this host.';
-    this.record = new StoredFile(this.pathOf('record'), recordFormat, recordSchema, hint);
+    this.record = new RecordFile(this.pathOf('record'), this.pathOf('spare'));
   }
 
   static named(name: string, settings: Settings): ClusterFolder {
@@ -79,9 +81,21 @@ export class ClusterFolder {
   }
 
   async lock(): Promise<Lock> {
+    await this.refuseNewer();
     const lock = await tryLock(this.path);
     if (lock) return lock;
     throw this.busy();
+  }
+
+  /** A file that a command would read only half-way through must refuse it before anything has changed. */
+  private async refuseNewer(): Promise<void> {
+    for (const folder of [entries.assets, `${entries.assets}/pki`, `${entries.assets}/boot`, entries.provider]) {
+      const names = (await listIfPresent(join(this.path, folder))).filter((name) => name.endsWith('.json'));
+      for (const file of names.map((name) => join(this.path, folder, name))) {
+        const data = parseIfJson((await readIfPresent(file)) ?? '');
+        if (isJsonObject(data) && Number(data.format) > recordFormat) throw newerFormat(file, Number(data.format));
+      }
+    }
   }
 
   busy(): SlipwayError {

@@ -33,6 +33,10 @@ export class NameEntry {
     return note?.staged ? undefined : note;
   }
 
+  noted(): Promise<ClusterIdentity | undefined> {
+    return this.note.readUnlessDamaged();
+  }
+
   /** Whether the name is only a link to a staged cluster's folder, or to one that has none any more. */
   async givesWay(): Promise<boolean> {
     if (!(await this.folder.isLink()) || !(await this.note.read())?.staged) return false;
@@ -66,15 +70,17 @@ export class NameEntry {
 
   /** Refuses a copy of a cluster's folder, through which one would act on the original. */
   async requireOriginal(folder: ClusterFolder, id: string): Promise<void> {
-    if ((await this.leadsTo(folder)) || (await this.folder.record.read())?.id !== id) return;
+    if ((await this.leadsTo(folder)) || (await this.folder.record.readOrSpare())?.id !== id) return;
     throw new SlipwayError('folder-is-copy', `${folder.path} is a copy of the folder of the cluster ${this.name}.`, {
       hint: `Use --name ${this.name} for the cluster itself.`,
     });
   }
 
-  /** Frees the name if it is a link to the cluster with this id. */
+  /** Frees the name if it is a link to the cluster with this id, or to none and with no note that can be read. */
   async release(id: string): Promise<void> {
-    if ((await this.note.read())?.id !== id) return;
+    const note = await this.noted();
+    const isSpent = !note && (await this.folder.isLink()) && !(await exists(this.folder.pathOf('record')));
+    if (note?.id !== id && !isSpent) return;
     await rm(this.folder.path, { force: true });
     await removeTree(this.note.path);
   }

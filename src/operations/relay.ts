@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { balancerMode } from '../assets/addons/agent.ts';
 import type { AssetInputs } from '../assets/graph.ts';
+import { exists } from '../base/files.ts';
 import { isAlive } from '../base/liveness.ts';
 import { resourcePath } from '../base/resources.ts';
 import { StoredFile } from '../base/stored.ts';
@@ -56,6 +57,8 @@ export async function stopRelay(folder: ClusterFolder): Promise<void> {
 
 /** Whether the cluster had a relay that is gone, as after a reboot from which an engine brought the nodes back. */
 export async function relayHasEnded(folder: ClusterFolder): Promise<boolean> {
-  const holder = await ticketIn(folder).read();
-  return holder !== undefined && !isAlive(holder.pid);
+  const ticket = ticketIn(folder);
+  const holder = await ticket.readUnlessDamaged();
+  // A relay ends when it cannot read its ticket.
+  return holder ? !isAlive(holder.pid) : exists(ticket.path);
 }

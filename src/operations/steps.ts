@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { type FailureKind, messageOf, SlipwayError } from '../base/errors.ts';
+import { type FailureKind, messageOf, namingFullDisk, SlipwayError } from '../base/errors.ts';
 import type { Emit, Task } from '../base/events.ts';
+import { someOf } from '../base/wait.ts';
 
 export interface StepDefinition<T> {
   /** Stable, for programs that read events. */
@@ -51,7 +52,7 @@ export class Steps {
   /** The first failure stops the others, and is thrown once they have all ended. */
   async run({ emit, signal, timeoutMs }: RunContext): Promise<void> {
     const stop = new AbortController();
-    const running = new Map<Step<unknown>, string | undefined>();
+    const running = new Map<Step<unknown>, () => string>();
     const interrupt = (): void => stop.abort(signal?.reason instanceof SlipwayError ? signal.reason : interruption());
     if (signal?.aborted) interrupt();
     signal?.addEventListener('abort', interrupt);
@@ -68,22 +69,26 @@ export class Steps {
         title,
         durationMs: Math.round(performance.now() - started),
       });
-      running.set(step, undefined);
+      const underWay = new Set<{ purpose: string }>();
+      running.set(step, () => {
+        const purposes = [...underWay].map(({ purpose }) => purpose);
+        return purposes.length > 0 ? `still trying to ${someOf(purposes)}` : 'still running';
+      });
       emit({ type: 'step-started', step: id, title });
       // A signal of its own ends whatever a step leaves running.
       const own = new AbortController();
       const progress = (message: string): void => {
         if (own.signal.aborted) return;
-        running.set(step, message);
+        running.set(step, () => message);
         emit({ type: 'step-progress', step: id, message });
       };
       const debug = (message: string): void => emit({ type: 'debug', step: id, message });
       try {
-        await step.perform({ signal: anyOf(stop.signal, own.signal), emit, progress, debug });
+        await step.perform({ signal: anyOf(stop.signal, own.signal), emit, progress, debug, underWay });
         emit({ type: 'step-finished', ...ended() });
       } catch (error) {
         if (stop.signal.aborted) return emit({ type: 'step-cancelled', ...ended() });
-        stop.abort(classified(error, failure));
+        stop.abort(classified(namingFullDisk(error), failure));
         emit({ type: 'step-failed', ...ended(), message: messageOf(error) });
       } finally {
         own.abort();
@@ -134,8 +139,8 @@ export function interruption(): SlipwayError {
   return new SlipwayError('interrupted', 'Interrupted.', { kind: 'interrupted' });
 }
 
-function timeout(timeoutMs: number, running: Map<Step<unknown>, string | undefined>): SlipwayError {
-  const states = [...running].map(([{ definition }, state]) => `\n  ${definition.title}: ${state ?? 'still running'}`);
+function timeout(timeoutMs: number, running: Map<Step<unknown>, () => string>): SlipwayError {
+  const states = [...running].map(([{ definition }, state]) => `\n  ${definition.title}: ${state()}`);
   const [oldest] = running.keys();
   return new SlipwayError('timed-out', `Timed out after ${timeoutMs / 1000} s.${states.join('')}`, {
     kind: oldest?.definition.failure ?? 'other',

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { adminClient, clusterCa, readKeyPair, superAdminClient } from '../assets/pki.ts';
+import { adminClient, clusterCa, damagedKeyHint, readKeyPair, superAdminClient } from '../assets/pki.ts';
 import { trustedIn } from '../assets/trust.ts';
 import { SlipwayError } from '../base/errors.ts';
 import type { Emit } from '../base/events.ts';
@@ -50,8 +50,12 @@ export class StoredCluster {
     this.provider = openProvider(record, record.spec, folder, settings);
   }
 
-  static async find(folder: ClusterFolder, settings: Settings): Promise<StoredCluster | undefined> {
-    const record = await folder.record.read();
+  static async find(
+    folder: ClusterFolder,
+    settings: Settings,
+    { toDelete = false } = {},
+  ): Promise<StoredCluster | undefined> {
+    const record = await (toDelete ? folder.record.readOrSpare() : folder.record.read());
     if (!record) {
       await folder.refuseForeign();
       return undefined;
@@ -60,9 +64,9 @@ export class StoredCluster {
     return new StoredCluster(folder, record, settings);
   }
 
-  static async open(options: ClusterSelector): Promise<StoredCluster> {
+  static async open(options: ClusterSelector, how?: { toDelete: boolean }): Promise<StoredCluster> {
     const settings = settingsFrom(options.env);
-    const cluster = await StoredCluster.find(ClusterFolder.at(options, settings), settings);
+    const cluster = await StoredCluster.find(ClusterFolder.at(options, settings), settings, how);
     if (cluster) return cluster;
     const which = options.dir ? `in ${options.dir}` : `named ${options.name ?? defaultClusterName}`;
     throw new SlipwayError('cluster-not-found', `There is no cluster ${which}.`, {
@@ -102,7 +106,7 @@ export class StoredCluster {
   async adminEntry(): Promise<KubeconfigEntry> {
     const [caPem, admin] = await Promise.all([this.caPem(), this.keyPair(adminClient.path)]);
     const { server } = this.record;
-    if (!server || !caPem || !admin) throw this.unfinished();
+    if (!server || !caPem || !admin) throw this.lacking(caPem ? adminClient : clusterCa);
     return { name: this.contextName, server, caPem, ...admin };
   }
 
@@ -115,7 +119,7 @@ export class StoredCluster {
   async connect(emit?: Emit): Promise<KubeClient> {
     const [caPem, client] = await Promise.all([this.caPem(), this.keyPair(superAdminClient.path)]);
     const { server } = this.record;
-    if (!server || !caPem || !client) throw this.unfinished();
+    if (!server || !caPem || !client) throw this.lacking(caPem ? superAdminClient : clusterCa);
     return new KubeClient({ server, caPem, ...client, route: this.route(emit) });
   }
 
@@ -128,6 +132,12 @@ export class StoredCluster {
     return new SlipwayError('cluster-unfinished', `The cluster ${this.record.name} has not been fully created.`, {
       hint: `"slipway create cluster --name ${this.record.name}" carries on with it.`,
     });
+  }
+
+  private lacking({ path }: { path: string }): SlipwayError {
+    if (this.record.state !== 'created') return this.unfinished();
+    const file = join(this.folder.pathOf('assets'), path);
+    return new SlipwayError('damaged-file', `${file} is missing, or holds no certificate.`, { hint: damagedKeyHint });
   }
 
   private route(emit?: Emit): Route | undefined {

@@ -32,8 +32,8 @@ export class Releases {
     private readonly settings: Settings,
     private readonly target: Target = hostTarget(),
   ) {
-    this.cache = new Cache(settings.cache, target.architecture);
-    this.hostCache = new Cache(settings.cache);
+    this.cache = new Cache(settings.cache, target.architecture, settings.verifiesCache);
+    this.hostCache = new Cache(settings.cache, undefined, settings.verifiesCache);
     this.sources = new Sources(settings, target);
   }
 
@@ -64,10 +64,17 @@ export class Releases {
     const found = await this.cachedKubernetes(wanted);
     if (this.settings.offline) {
       const what = found && !(await this.cachedNodeImage()) ? 'The node image' : `Kubernetes ${wanted}`;
-      throw new SlipwayError('not-cached', `${what} is not in the cache, and SLIPWAY_OFFLINE forbids downloads.`, {
-        kind: 'infrastructure',
-        hint: `Run "slipway fetch --kubernetes ${wanted}" without SLIPWAY_OFFLINE first.`,
-      });
+      const [fault] = [...this.cache.damage.values(), ...this.hostCache.damage.values()];
+      const verify = fault && this.settings.verifiesCache ? ' --verify' : '';
+      const hint = `Run "slipway fetch --kubernetes ${wanted}${verify}" without SLIPWAY_OFFLINE first.`;
+      const details = { kind: 'infrastructure', hint } as const;
+      throw fault
+        ? new SlipwayError('cache-damaged', `The cache cannot be used: ${fault}.`, details)
+        : new SlipwayError(
+            'not-cached',
+            `${what} is not in the cache, and SLIPWAY_OFFLINE forbids downloads.`,
+            details,
+          );
     }
     return this.sources.first(task, async (source) => ({
       source,

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { digestOf } from '../../src/assets/ledger.ts';
 import { cacheFolder, fetched } from '../support/cache.ts';
 import { newUser } from '../support/user.ts';
 
@@ -25,11 +26,11 @@ describe.each(await fetched('1.29', '1.34'))("Kubernetes %s's own objects", (kub
   });
 
   test('are the same whether Kubernetes or the cache gave them, but for their identity', async () => {
-    writeFileSync(kept, 'damaged');
+    writeFileSync(kept, JSON.stringify({ format: 1, objects: {}, sha256: 'that of the objects that were here' }));
     const made = await objectsOfNewCluster();
     const file = JSON.parse(readFileSync(kept, 'utf8'));
     file.objects['/registry/clusterroles/cluster-admin'].metadata.annotations.from = 'the cache';
-    writeFileSync(kept, JSON.stringify(file));
+    writeFileSync(kept, JSON.stringify({ ...file, sha256: digestOf(JSON.stringify(file.objects)) }));
 
     const given = await objectsOfNewCluster();
     expect(given.find(({ metadata }) => metadata.name === 'cluster-admin').metadata.annotations.from).toBe('the cache');

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, readdir, readFile, rm, symlink, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { quietTask } from '../../src/base/events.ts';
 import { type Builder, Cache } from '../../src/release/cache.ts';
 import { checkout, start } from '../support/user.ts';
@@ -106,13 +106,48 @@ test('a folder without entry.json is built afresh', async () => {
   expect(await readdir(root)).toEqual(['whole']);
 });
 
-test.each([
-  ['{"format": 1, "sou', 'damaged-file', /^Remove .*thing;/],
-  ['{"format": 2}', 'newer-format', /^Upgrade/],
-])('the entry.json %s is refused as %s and left alone', async (text, code, hint) => {
-  const file = join((await cache.ensure('thing', quietTask(), build)).root, '../entry.json');
-  await writeFile(file, text);
-  const refusal = { code, hint: expect.stringMatching(hint) };
-  await expect(cache.ensure('thing', quietTask(), build)).rejects.toMatchObject(refusal);
-  expect(await readFile(file, 'utf8')).toBe(text);
+describe('an entry', () => {
+  const withProgram: Builder = async ({ root }) => {
+    await mkdir(join(root, 'bin'));
+    await writeFile(join(root, 'bin/tool'), 'sound', { mode: 0o755 });
+    await utimes(join(root, 'bin/tool'), 1000, 1000);
+    await symlink('bin/tool', join(root, 'link'));
+    return record;
+  };
+  const made = async () => (await cache.ensure('thing', quietTask(), withProgram)).root;
+
+  test.each([
+    ['bin/tool', (file) => writeFile(file, 'so'), 'has 2 bytes, and had 5'],
+    ['bin/tool', (file) => writeFile(file, 'SOUND'), 'has been changed'],
+    ['bin/tool', (file) => chmod(file, 0o644), 'is no longer executable'],
+    ['link', (file) => rm(file), 'is missing'],
+    ['../entry.json', (file) => writeFile(file, '{"format": 1, "sou'), 'is damaged'],
+  ])('with damage to %s is replaced, with a warning (%#)', async (path, damage, fault) => {
+    const root = await made();
+    await damage(join(root, path));
+    const emit = vi.fn();
+    await cache.ensure('thing', { ...quietTask(), emit }, withProgram);
+    const message = expect.stringContaining(`${join(root, path)} ${fault}`);
+    expect(emit.mock.calls).toEqual([[{ type: 'warning', code: 'cache-damaged', message }]]);
+    expect(await readFile(join(root, 'link'), 'utf8')).toBe('sound');
+  });
+
+  test('whose file has only a new time is sound', async () => {
+    await utimes(join(await made(), 'bin/tool'), 2000, 2000);
+    expect(await cache.find('thing')).toMatchObject(record);
+  });
+
+  test('that changed with its size and time kept is found out by reading all', async () => {
+    const file = join(await made(), 'bin/tool');
+    await writeFile(file, 'SOUND');
+    await utimes(file, 1000, 1000);
+    expect(await new Cache(folder, undefined, true).find('thing')).toBeUndefined();
+  });
+
+  test('of a newer slipway is refused and left alone', async () => {
+    const file = join(await made(), '../entry.json');
+    await writeFile(file, '{"format": 2}');
+    await expect(made()).rejects.toMatchObject({ code: 'newer-format' });
+    expect(await readFile(file, 'utf8')).toBe('{"format": 2}');
+  });
 });

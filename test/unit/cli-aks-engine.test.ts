@@ -132,7 +132,10 @@ describe('generate', () => {
 
     expect(said.stdout + said.stderr).not.toContain(secret);
     const files = readdirSync(at(out), { recursive: true }).filter((name) => statSync(at(out, name)).isFile());
-    expect(files.filter((name) => readFileSync(at(out, name), 'utf8').includes(secret))).toEqual(['cluster.json']);
+    expect(files.filter((name) => readFileSync(at(out, name), 'utf8').includes(secret))).toEqual([
+      'cluster.json',
+      'cluster.spare.json',
+    ]);
   });
 
   it('takes its own apimodel.json again, and keeps the keys and all that the file leaves out', async () => {

@@ -6,6 +6,7 @@ import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { quietTask, timeLimit } from '../../src/base/events.ts';
 import { run } from '../../src/base/process.ts';
+import { runStep } from '../../src/operations/steps.ts';
 import { checkout } from '../support/user.ts';
 
 test('a time limit that is joined to another signal outlasts a garbage collection', async () => {
@@ -29,4 +30,11 @@ test('a command that overruns a time limit is named', async () => {
     code: 'no-answer',
     message: 'Could not ask a: no answer within 0.05 s',
   });
+});
+
+test('a step that overruns names the command that hangs, and not those that ended', async () => {
+  const ask = (task) =>
+    Promise.all([run(['true'], { task, purpose: 'reach a' }), run(['sleep', '60'], { task, purpose: 'reach b' })]);
+  const step = runStep({ emit() {}, timeoutMs: 1500 }, { id: 'reach', title: 'Reach', failure: 'other', run: ask });
+  await expect(step).rejects.toThrow('Reach: still trying to reach b');
 });

@@ -102,7 +102,7 @@ describe('bootstrap-complete', () => {
   test('ends when the cluster is deleted', async () => {
     const { world, watcher, cluster } = await bootedCluster();
     world.failure = down;
-    inTurn(world, () => rmSync(cluster.folder.record.path));
+    inTurn(world, () => rmSync(cluster.folder.path, { recursive: true }));
     await expect(waitForBootstrap(watcher, {})).rejects.toMatchObject({ code: 'cluster-deleted' });
   });
 

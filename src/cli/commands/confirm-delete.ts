@@ -31,7 +31,7 @@ async function planForRemains({ name, dir, keepVolumes = false }: Flags): Promis
   if (!remains) return undefined;
   const { identity, cloud } = remains;
   // The delete would go by the cluster's own folder, which may know more of where it is.
-  const original = await selectedCluster({ name: identity.name }).catch(() => undefined);
+  const original = await selectedCluster({ name: identity.name }, { toDelete: true }).catch(() => undefined);
   if (original?.record.id !== identity.id) return deletionText(identity.name, cloud, undefined, keepVolumes);
   const folder = `The cluster's own folder, ${original.folder.path}, goes with its keys and snapshots.`;
   return [await planFor(original, { keepVolumes }), folder].filter(Boolean).join('\n');
@@ -40,7 +40,7 @@ async function planForRemains({ name, dir, keepVolumes = false }: Flags): Promis
 /** Shows what a delete would cost the user's own machines, and asks. Any other cluster passes. */
 export async function confirmDelete(flags: Flags): Promise<void> {
   // The delete itself reports a cluster that is missing or cannot be read.
-  const cluster = await selectedCluster(flags).catch(() => undefined);
+  const cluster = await selectedCluster(flags, { toDelete: true }).catch(() => undefined);
   const plan = await (cluster ? planFor(cluster, flags) : planForRemains(flags));
   if (plan) await confirm(printable(plan), 'Nothing was deleted.');
 }

@@ -50,7 +50,7 @@ export function addLifecycleCommands(program: Command): void {
     options
       .withSelector(remove)
       .option('-y, --yes', 'do not ask; only a cluster that is not local is asked about')
-      .option('--force', 'give up hosts, or a cloud, that cannot be reached')
+      .option('--force', 'give up hosts, or a cloud, that cannot be reached, or a record that cannot be read')
       .option('--keep-volumes', "in a cloud, keep every volume's disk, and not only those that say Retain");
     asOperation(remove, '5m; 45m in a cloud').action(deleteCluster);
   }
@@ -60,10 +60,12 @@ export function addLifecycleCommands(program: Command): void {
     .description('Download all that a cluster needs into the cache')
     .option('--kubernetes <version>', 'a minor such as 1.34, or an exact version')
     .option('--provider <provider>', 'whose machines it is for (default: as for create)')
+    .option('--verify', 'read all that the cache has of it, and fetch again what has changed')
     .addOption(
       new Option('--installer', 'only the installer that bare-metal hosts boot, and dnsmasq').conflicts([
         'kubernetes',
         'provider',
+        'verify',
       ]),
     );
   options
@@ -125,10 +127,12 @@ async function deleteCluster(flags: Flags & { yes?: boolean; force?: boolean; ke
   );
 }
 
-async function fetchRelease(flags: Flags & { kubernetes?: string; provider?: string }): Promise<void> {
-  const { kubernetes, provider } = flags;
+async function fetchRelease(
+  flags: Flags & { kubernetes?: string; provider?: string; verify?: boolean },
+): Promise<void> {
+  const { kubernetes, provider, verify } = flags;
   const operations = await import('../../operations/fetch.ts');
-  const result = await showing(flags, (common) => operations.fetchRelease({ ...common, kubernetes, provider }));
+  const result = await showing(flags, (common) => operations.fetchRelease({ ...common, kubernetes, provider, verify }));
   printResult(
     flags,
     result,

@@ -4,8 +4,11 @@ import type { StoredCluster } from '../../operations/stored-cluster.ts';
 import { type ConfigFlags, type ExaminedFlags, overridesIn, type SelectorFlags } from '../options.ts';
 
 /** Operations are loaded by the commands that use them, so that help and completion answer at once. */
-export async function selectedCluster({ name, dir }: SelectorFlags): Promise<StoredCluster> {
-  return (await import('../../operations/stored-cluster.ts')).StoredCluster.open({ name, dir });
+export async function selectedCluster(
+  { name, dir }: SelectorFlags,
+  how?: { toDelete: boolean },
+): Promise<StoredCluster> {
+  return (await import('../../operations/stored-cluster.ts')).StoredCluster.open({ name, dir }, how);
 }
 
 export async function examinedCluster({ name, dir, apiModel, kubeconfig }: ExaminedFlags): Promise<Examined> {

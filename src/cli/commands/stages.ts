@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
+import { namingFullDisk } from '../../base/errors.ts';
 import { commandGroup } from '../groups.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
@@ -40,5 +41,5 @@ async function printGraph(flags: options.ConfigFlags & { outputFile?: string }):
   const { assetGraph } = await import('../../operations/stages/graph.ts');
   const dot = await assetGraph(await stageOptionsIn(flags));
   if (flags.outputFile === undefined) process.stdout.write(dot);
-  else await writeFile(flags.outputFile, dot);
+  else await writeFile(flags.outputFile, dot).catch((error) => Promise.reject(namingFullDisk(error, flags.outputFile)));
 }

@@ -66,14 +66,15 @@ export async function createCluster(flags: Flags): Promise<void> {
 export async function deleteCluster(flags: Flags): Promise<void> {
   const name = nameIn(flags);
   say(flags, `Deleting cluster "${name}" ...`);
-  const found = (await findClusters(settings)).filter((cluster) => cluster.name === name);
+  const found = (await findClusters(settings, (one) => one === name)).filter((cluster) => cluster.name === name);
   const [spared] = await remove(flags, found, isNamed(flags));
   if (spared) throw leftAlone(spared);
 }
 
 export async function deleteClusters(flags: Flags, names: string[]): Promise<void> {
   if (!flags.all && names.length === 0) throw new SlipwayError('missing-option', 'no cluster names provided');
-  const found = (await findClusters(settings)).filter(({ name }) => flags.all || names.includes(name));
+  const isToGo = (name: string): boolean => flags.all || names.includes(name);
+  const found = (await findClusters(settings, isToGo)).filter(({ name }) => isToGo(name));
   const spared = await remove(flags, found, !flags.all);
   const deleted = found.filter((cluster) => cluster.nodes.length > 0 && !spared.includes(cluster));
   say(flags, ...spared.map((cluster) => `warning: ${leftAlone(cluster).message}`));

@@ -1,5 +1,9 @@
+import { join } from 'node:path';
 import type { AssetInputs, Assets } from '../../assets/graph.ts';
+import { superAdminClient } from '../../assets/pki.ts';
 import { type Emit, quietTask } from '../../base/events.ts';
+import { exists } from '../../base/files.ts';
+import { isDamage } from '../../base/stored.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Release } from '../../release/release.ts';
 import type { WaitOptions } from '../api.ts';
@@ -80,7 +84,7 @@ async function underLease<T>(
 ): Promise<T> {
   const lease = new OperationLease(cluster, (): KubeClient => change.client, operation);
   const signal = context.signal ? AbortSignal.any([context.signal, lease.lost]) : lease.lost;
-  const change = new Change(cluster, { ...context, signal }, await cluster.connect(context.emit));
+  const change = new Change(cluster, { ...context, signal }, await connectMending(cluster, context.emit));
   try {
     await lease.acquire(counts);
     return await work(change);
@@ -88,4 +92,14 @@ async function underLease<T>(
     await lease.release();
     change.client.close();
   }
+}
+
+/** slipway's own certificate is made again if it was removed, as one that is damaged has to be. */
+function connectMending(cluster: StoredCluster, emit: Emit): Promise<KubeClient> {
+  return cluster.connect(emit).catch(async (error: unknown) => {
+    if (!isDamage(error) || (await exists(join(cluster.folder.pathOf('assets'), superAdminClient.path)))) throw error;
+    const assets = await assetsOf(cluster, emit);
+    await assets.settling(() => assets.get(superAdminClient));
+    return cluster.connect(emit);
+  });
 }

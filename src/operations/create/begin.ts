@@ -62,6 +62,7 @@ export async function begin(
       if (draft) await cluster.update({});
     } catch (error) {
       await cluster.provider.releaseReserved(briefTask());
+      if (!seen) await entry.release(cluster.record.id);
       throw error;
     }
   });

@@ -3,18 +3,22 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { AssetInputs } from '../../assets/graph.ts';
 import { clusterConfiguration, nodeConfiguration } from '../../assets/kubeadm.ts';
+import { digestOf } from '../../assets/ledger.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, type JsonObject, valueAt } from '../../base/json.ts';
 import { StoredFile } from '../../base/stored.ts';
-import { asNew, type BuiltIns, readBuiltIns } from '../../kube/built-ins.ts';
+import { asNew, readBuiltIns } from '../../kube/built-ins.ts';
 import { preloadEtcd } from '../../node/preload.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { MachineSteps } from './machine-steps.ts';
 
-const schema = z.object({ objects: z.record(z.string().startsWith('/registry/'), z.custom<JsonObject>(isJsonObject)) });
+const schema = z.object({
+  objects: z.record(z.string().startsWith('/registry/'), z.custom<JsonObject>(isJsonObject)),
+  sha256: z.string().optional(),
+});
 
 /**
  * The first local cluster of a version leaves Kubernetes' built-in objects in the cache, and later ones have them in
@@ -30,7 +34,7 @@ export async function addHeadStartStep(
 ): Promise<void> {
   if (!first || machineOrigin(inputs.spec) !== 'local' || !hasStockControlPlane(inputs)) return;
   const path = join(settings.cache, 'built-in', `${inputs.versions.kubernetes}.json`);
-  const file = new StoredFile<{ objects: BuiltIns }>(path, 1, schema, 'Remove it.');
+  const file = new StoredFile<z.infer<typeof schema>>(path, 1, schema, 'Remove it.');
   const known = await file.read().catch(() => undefined);
   const add = (title: string, needs: Step<unknown>[], work: (task: Task) => Promise<void>): void =>
     void steps.add({
@@ -44,10 +48,12 @@ export async function addHeadStartStep(
           task.debug(messageOf(error));
         }),
     });
-  if (!known)
-    return add("Keep Kubernetes' own roles for the next cluster", served, async ({ signal }) =>
-      file.write({ objects: await readBuiltIns(ports.value.client, signal) }),
-    );
+  // These grant rights, so a file that was altered is made anew.
+  if (!known || known.sha256 !== digestOf(JSON.stringify(known.objects)))
+    return add("Keep Kubernetes' own roles for the next cluster", served, async ({ signal }) => {
+      const objects = await readBuiltIns(ports.value.client, signal);
+      await file.write({ objects, sha256: digestOf(JSON.stringify(objects)) });
+    });
   add("Give etcd Kubernetes' own roles", [first], (task) => {
     const now = new Date();
     const objects = Object.entries(known.objects);

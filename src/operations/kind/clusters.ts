@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import { briefTask, quietTask } from '../../base/events.ts';
@@ -41,8 +42,11 @@ export function askedEngine(env: NodeJS.ProcessEnv): EngineName | undefined {
 }
 
 /** This home's clusters with kind's conventions, on any provider unless one is asked for, and then the others on the chosen engine. */
-export async function findClusters(settings: Settings): Promise<KindCluster[]> {
-  const [engine, stored] = await Promise.all([chosenEngine(settings), storedClusters(settings)]);
+export async function findClusters(
+  settings: Settings,
+  isToGo: (name: string) => boolean = () => false,
+): Promise<KindCluster[]> {
+  const [engine, stored] = await Promise.all([chosenEngine(settings), storedClusters(settings, isToGo)]);
   const labelled = engine ? await clustersOn(engine) : [];
   const own = stored.map(async (cluster): Promise<KindCluster> => {
     const { id, name, provider } = cluster.record;
@@ -91,10 +95,17 @@ async function engineOf(provider: string, settings: Settings): Promise<Engine | 
   return name && answeringEngine(name, settings);
 }
 
-/** One folder that cannot be read hides no other cluster. */
-async function storedClusters(settings: Settings): Promise<StoredCluster[]> {
+/** One folder that cannot be read hides no other cluster. Of one that `isToGo`, the nodes must not pass for another home's. */
+async function storedClusters(settings: Settings, isToGo: (name: string) => boolean): Promise<StoredCluster[]> {
   const folders = await ClusterFolder.all(settings);
-  const found = await Promise.all(folders.map((folder) => StoredCluster.find(folder, settings).catch(() => undefined)));
+  const found = await Promise.all(
+    folders.map((folder) => {
+      const toDelete = isToGo(basename(folder.path));
+      return StoredCluster.find(folder, settings, { toDelete }).catch((error: unknown) =>
+        toDelete ? Promise.reject(error) : undefined,
+      );
+    }),
+  );
   const asked = askedEngine(settings.env);
   const isMeant = ({ record }: StoredCluster): boolean =>
     record.spec.conventions === 'kind' && (asked ?? record.provider) === record.provider;

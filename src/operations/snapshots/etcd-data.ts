@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs';
 import * as z from 'zod';
 import type { AssetInputs } from '../../assets/graph.ts';
 import { clusterConfiguration, etcdDataFolder } from '../../assets/kubeadm.ts';
-import { SlipwayError } from '../../base/errors.ts';
+import { namingFullDisk, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { listAt, parseIfJson, valueAt } from '../../base/json.ts';
 import { attempt } from '../../base/process.ts';
@@ -39,7 +39,9 @@ export class EtcdData {
     const args = [...this.places, 'save', `https://${hostAndPort(node.address, 2379)}`];
     const command = machine.wrap(['sh', '-c', await readResource(script), script, ...args]);
     const output = createWriteStream(file, { flags: 'wx', mode: 0o600, flush: true });
-    const { exitCode, stderr } = await attempt(command, { task, env: machine.env, output });
+    const { exitCode, stderr } = await attempt(command, { task, env: machine.env, output }).catch((error: unknown) => {
+      throw namingFullDisk(error, file);
+    });
     const lastLine = stderr.trim().split('\n').at(-1) ?? '';
     const status = z.object({ revision: z.int() }).safeParse(parseIfJson(lastLine));
     if (exitCode === 0 && status.success) return status.data.revision;

@@ -5,7 +5,7 @@ import { createWriteStream } from 'node:fs';
 import { rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { errnoOf, SlipwayError } from '../../base/errors.ts';
+import { errnoOf, namingFullDisk, SlipwayError } from '../../base/errors.ts';
 import { exists, unlessMissing } from '../../base/files.ts';
 import { maxArchiveJsonBytes, sizeInWords } from '../../base/limits.ts';
 import { archiveEnd, BrokenTar, type Chunks, chunksOf, entriesAt, packed, parsed } from '../../release/tar-stream.ts';
@@ -14,7 +14,11 @@ import { descriptionIn, parts, type Snapshot } from './store.ts';
 const members: readonly string[] = [parts.description, parts.objects, parts.database];
 
 function writePrivately(file: string, content: Chunks, signal: AbortSignal | undefined): Promise<void> {
-  return pipeline(content, createWriteStream(file, { flags: 'wx', mode: 0o600, flush: true }), { signal });
+  return pipeline(content, createWriteStream(file, { flags: 'wx', mode: 0o600, flush: true }), { signal }).catch(
+    (error: unknown) => {
+      throw namingFullDisk(error, dirname(file));
+    },
+  );
 }
 
 export async function requireNewFile(file: string): Promise<void> {

@@ -2,7 +2,7 @@ import { mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { removeDeepTree } from '../../base/deep-tree.ts';
-import { SlipwayError } from '../../base/errors.ts';
+import { namingFullDisk, SlipwayError } from '../../base/errors.ts';
 import { exists, listIfPresent, removeTree } from '../../base/files.ts';
 import { StoredFile } from '../../base/stored.ts';
 import { someOf } from '../../base/wait.ts';
@@ -103,6 +103,8 @@ export async function withWorkFolder<T>({ folder }: StoredCluster, work: (path: 
   await mkdir(path, { recursive: true, mode: 0o700 });
   try {
     return await work(path);
+  } catch (error) {
+    throw namingFullDisk(error, path);
   } finally {
     await removeSaved(path);
   }

@@ -2,17 +2,25 @@ import { mkdir, realpath, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { manifestFiles } from '../../assets/added-manifests.ts';
 import { removeUnedited } from '../../assets/ledger.ts';
-import type { Emit } from '../../base/events.ts';
-import { exists } from '../../base/files.ts';
+import type { Emit, Task } from '../../base/events.ts';
+import { exists, writeAtomically } from '../../base/files.ts';
+import type { Settings } from '../../base/settings.ts';
 import { removeOutput } from '../aks-engine/output.ts';
 import { removeOwnBundle } from '../boot-bundle.ts';
 import { ClusterFolder } from '../folder.ts';
+import type { ClusterRecord } from '../record.ts';
 import { removeSaved } from '../snapshots/store.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
+
 import { clearAuth } from './auth-folder.ts';
 
+interface Deleted {
+  folder: ClusterFolder;
+  record: Pick<ClusterRecord, 'id' | 'name' | 'ownsFolder'>;
+  settings: Settings;
+}
+
 /** Removes what slipway made in the cluster's folder. What the user added or edited is kept, and named. */
-export async function removeFolder({ folder, record, settings }: StoredCluster, emit: Emit): Promise<void> {
+export async function removeFolder({ folder, record, settings }: Deleted, emit: Emit): Promise<void> {
   await removeOwnBundle(folder);
   const kept = [
     ...new Set([
@@ -40,4 +48,11 @@ export async function removeFolder({ folder, record, settings }: StoredCluster, 
     emit({ type: 'notice', message: `Kept what you added or edited, in ${place}: ${kept.join(', ')}` });
   await removeSaved(folder.pathOf('snapshots'));
   await folder.remove(record.ownsFolder);
+}
+
+/** What was given up in a cloud can then still be deleted. */
+export async function keepMetadata(id: string, text: string, settings: Settings, task: Task): Promise<void> {
+  const folder = join(settings.home, 'kept', id);
+  await writeAtomically(join(folder, 'metadata.json'), text);
+  task.emit({ type: 'notice', message: `To delete it later: slipway destroy cluster --dir ${folder}` });
 }

@@ -13,7 +13,14 @@ export async function linkTree(source: string, target: string, task: Task): Prom
   if ((await attempt(['cp', '-al', '--', source, partial], { task: { ...task, debug: () => {} } })).exitCode !== 0) {
     task.progress('copying, as the cache is on another file system');
     await removeTree(partial);
-    await run(['cp', '-a', '--reflink=auto', '--', source, partial], { task, purpose: "copy the nodes' programs" });
+    await run(['cp', '-a', '--reflink=auto', '--', source, partial], {
+      task,
+      purpose: "copy the nodes' programs",
+    }).catch(async (error: unknown) => {
+      // It may be what has filled the disk.
+      await removeTree(partial);
+      throw error;
+    });
   }
   await rename(partial, target);
 }

@@ -15,6 +15,7 @@ export async function releaseFromBundle(
   wanted: { version: string; architecture: Architecture },
   cacheFolder: string,
   task: Task,
+  readsAll = false,
 ): Promise<Release> {
   const bundle = await openBundle(file);
   requireFit(bundle, wanted.architecture);
@@ -22,7 +23,7 @@ export async function releaseFromBundle(
 
   const folder = join(cacheFolder, 'bundles');
   let isVerified = false;
-  const entry = await new Cache(folder, wanted.architecture).ensure(bundle.seal, task, async ({ root }) => {
+  const entry = await new Cache(folder, wanted.architecture, readsAll).ensure(bundle.seal, task, async ({ root }) => {
     await unpack(bundle, root, process.platform === 'linux', task);
     isVerified = true;
     return { source: 'bundle', packages: [] };
@@ -31,7 +32,7 @@ export async function releaseFromBundle(
   // A damaged copy ends in the same seal, and must not seem sound here only to fail on the next host.
   const { dev, ino, size, mtimeMs, ctimeMs } = bundle.stats;
   const [stampFile, stamp] = [join(entry.root, '../verified-file'), [dev, ino, size, mtimeMs, ctimeMs].join(' ')];
-  if ((await readIfPresent(stampFile)) !== stamp) {
+  if (readsAll || (await readIfPresent(stampFile)) !== stamp) {
     if (!isVerified) await bundleDigest(file, task);
     await writeAtomically(stampFile, stamp, 0o644);
   }
