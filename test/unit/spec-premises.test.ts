@@ -294,7 +294,7 @@ test.each([
   [vsphere({ hosts: [{ network: at(11), failureDomain: 'x' }] }), 'error invalid-zone hosts[0].failureDomain'],
   [
     vsphere({ hosts: [{ role: 'worker', network: at(11) }] }, { pools: [{ count: 2 }] }),
-    'error too-few-hosts pools[0].count',
+    'error needs-hosts pools[0].count',
   ],
   [vsphere({}, { architecture: 'arm64' }), 'error refused-field architecture'],
   [vsphere({}, { controlPlane: { count: 3 } }), 'error missing-endpoint networking.apiServer'],
@@ -313,7 +313,7 @@ test.each([
     metal([host(1, { network: at(11) }), host(2, { network: at(11) })]),
     'error duplicate-host hosts[1].network.addresses[0]',
   ],
-  [metal([host(1)], { pools: [{}] }), 'error too-few-hosts pools[0].count'],
+  [metal([host(1)], { pools: [{}] }), 'error needs-hosts pools[0].count'],
   [metal([host(1, { bootMACAddress: 'x' })]), 'error invalid-address hosts[0].bootMACAddress'],
   [
     metal([host(1, { network: at(5) })], virtual('192.0.2.5')),

@@ -41,7 +41,7 @@ export function* checkMembers(at: Path, hosts: Member[], isOptional: boolean, su
     const { length } = hosts.filter(({ pool }) => pool === name);
     if (length >= count || (isOptional && length === 0) || !trusts(path)) continue;
     const message = `${name} is to have ${count} ${count === 1 ? 'node' : 'nodes'}, and ${nameOf(at)} has ${length} for it. Add hosts, or lower the count.`;
-    yield errorAt(path, 'too-few-hosts', message);
+    yield errorAt(path, 'needs-hosts', message);
   }
 }
 
