@@ -128,7 +128,7 @@ describe("a newer slipway's folder", () => {
     return () => rmSync(dir, { recursive: true });
   });
 
-  test.concurrent.each([
+  test.each([
     ...['cluster', 'manifests', 'cloud-init', 'ignition-configs', 'permissions-policy'].map((what) => `create ${what}`),
     ...[
       'create cluster -f newer.yaml',

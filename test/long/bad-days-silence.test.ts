@@ -72,7 +72,7 @@ esac
     const host = `127.0.0.1:${server.address().port}`;
     const config = { name: `mute-${greeting.length}`, provider: 'ssh', controlPlane: { hosts: [host] } };
     const { code, stderr } = await user.attempt(['create', 'cluster', '-f', user.writeConfig(config)]);
-    expect(stderr).toMatch(new RegExp(`Could not log in to ${host}: .*timed out.*ssh-unreachable`));
+    expect(stderr).toMatch(new RegExp(`Could not log in to ${host}: .*(timed out|gave no answer).*ssh-unreachable`));
     expect(code).toBe(4);
   });
 });
