@@ -35,7 +35,9 @@ async function run(): Promise<void> {
 
 async function runSlipway(args: string[]): Promise<void> {
   if (args.join(' ') === '--version') return void process.stdout.write(`${ownVersion()}\n`);
-  await slipwayProgram(ownVersion(), args[0]).parseAsync();
+  // commander's own help reads only the first word of a command.
+  const words = args[0] === 'help' && args.length > 2 ? [...args.slice(1), '--help'] : args;
+  await slipwayProgram(ownVersion(), args[0]).parseAsync(words, { from: 'user' });
 }
 
 function fail(error: unknown): void {

@@ -40,6 +40,7 @@ export function slipwayProgram(version: string, verb?: string): Command {
     .description('Real Kubernetes clusters in seconds, from one config. To begin: slipway create cluster')
     .version(version)
     .enablePositionalOptions()
+    .configureOutput({ outputError: (text, write) => write(withAdvice(text)) })
     .showHelpAfterError('Add --help to see how the command is used.')
     .exitOverride();
   for (const add of commandsFor(verb)) add(program);
@@ -49,6 +50,13 @@ export function slipwayProgram(version: string, verb?: string): Command {
   defineKind(program.command('kind'));
   defineAksEngine(program.command('aks-engine'));
   return withHeadings(program);
+}
+
+/** A word too many is most often a name or a file that lacks its flag. */
+function withAdvice(error: string): string {
+  return error.startsWith('error: too many arguments')
+    ? `${error}A cluster's name goes after --name, and a config's after -f.\n`
+    : error;
 }
 
 function withHeadings(program: Command): Command {

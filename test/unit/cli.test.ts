@@ -26,6 +26,10 @@ describe('usage', () => {
     expect(await user.run([verb, '--help'])).toBe(await user.run(['help', verb]));
   });
 
+  it('gives help on a command of two words', async () => {
+    expect(await user.run(['help', 'create', 'cluster'])).toMatch(/^Usage: slipway create cluster .*--workers/s);
+  });
+
   it('runs where V8 turns its bytecode down, as that of another Node.js does', async () => {
     const command = ['node', '--max-lazy', join(checkout, 'dist/cli.cjs'), 'validate', '-f', 'bad.yaml'];
     expect(await user.attemptOnHost(command)).toEqual(await user.attempt(command.slice(3)));
@@ -36,6 +40,7 @@ describe('usage', () => {
     ['get clusters --bogus', '--bogus'],
     ['get clusters -o xml', 'text, json'],
     ['validate', '--file'],
+    ['delete cluster demo', 'after --name'],
     ['create cluster --workers many', 'whole number'],
     ['create cluster --timeout soon', 'duration'],
     ['status --name a --dir b', 'cannot be used with'],

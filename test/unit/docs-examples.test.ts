@@ -40,6 +40,8 @@ describe('configs', () => {
 
   test.each(whole)('$place is valid, and plans offline', async ({ text, path }) => {
     const file = path ?? (await scratch.write(text));
+    // A page may name files that its reader is to bring.
+    for (const [name] of text?.matchAll(/(?<=(?:File|url): )[\w.-]+(?=[\s,])/g) ?? []) await scratch.write('', name);
     expect((await inspectConfig({ file })).problems).toEqual([]);
     const env = {
       SLIPWAY_HOME: scratch.path('home'),
