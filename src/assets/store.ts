@@ -42,7 +42,7 @@ export interface Recipe {
   anew?: boolean;
 }
 
-type Outcome = 'remade' | 'renewed' | 'replaced' | 'superseded' | 'edited' | 'deleted';
+type Outcome = 'remade' | 'renewed' | 'replaced' | 'superseded' | 'merged' | 'edited' | 'deleted';
 
 /** The assets' files, and what becomes of each as inputs change and the user edits. */
 export class AssetStore {
@@ -112,6 +112,23 @@ export class AssetStore {
     return made;
   }
 
+  /** Moves the user's edits of `base` to `fresh`. Where `merge` gives nothing, they are left to clash with it. */
+  async rebase(
+    asset: Keeping,
+    { base, fresh }: { base: string; fresh: string },
+    merge: (edited: string) => string | undefined,
+  ): Promise<void> {
+    const file = this.fileOf(asset);
+    const [{ assets }, text] = await Promise.all([this.load(), readIfPresent(file)]);
+    const last = assets[asset.path];
+    if (text === undefined || text === base || fresh === base || last?.made !== digestOf(base)) return;
+    const merged = merge(text);
+    if (merged === undefined) return;
+    await writeAtomically(file, merged);
+    assets[asset.path] = { ...last, from: digestOf(fresh), made: digestOf(fresh) };
+    this.note('merged', file);
+  }
+
   /** One error for every edit that has clashed so far. */
   clash(): SlipwayError | undefined {
     return this.conflicts.length > 0 ? conflict(this.conflicts.toSorted()) : undefined;
@@ -143,6 +160,7 @@ export class AssetStore {
       replaced: (files) => `Replaced, as they no longer fit the config or their issuer: ${files}. ${aside}`,
       superseded: (files) => `Renewed, though slipway had no record of making them: ${files}. ${aside}`,
       remade: (files) => `Made again, as what they are made from has changed: ${files}`,
+      merged: (files) => `Carried your edits over to slipway's new text of ${files}`,
       edited: (files) => `Using your version of ${files}`,
       deleted: (files) => `Leaving out what you deleted: ${files}`,
     };

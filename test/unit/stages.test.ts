@@ -66,7 +66,7 @@ const standIn = ({ spec, ...cluster }) => ({
     return 0;
   },
 });
-for (const name of ['embedded', 'aws', 'azure', 'gcp', 'vsphere', 'none']) providers[name] = standIn;
+for (const name of ['embedded', 'aws', 'azure', 'gcp', 'vsphere', 'baremetal', 'none']) providers[name] = standIn;
 providers.ssh = (cluster) => ({
   ...standIn(cluster),
   async settle() {
@@ -307,10 +307,62 @@ describe('an install-config', () => {
     expect(await tryCreate()).toMatchObject({ code: 'platform-unsupported' });
   });
 
-  it("keeps edits to slipway's own manifests for the boot documents, if those were made for any machines", async () => {
-    await stageManifests({ ...common(), provider: 'none' });
-    write('manifests/slipway-coredns.yaml', object('mine'));
-    expect(names((await stage({ machinesBy: 'user' })).addons)).toContain('mine');
+  it.each([undefined, 'none'])(
+    "keeps the user's text in place of one of slipway's, with the provider %s",
+    async (provider) => {
+      await stageManifests({ ...common(), provider });
+      write('manifests/slipway-coredns.yaml', object('mine'));
+      expect(names((await stage({ machinesBy: 'user' })).addons)).toContain('mine');
+    },
+  );
+
+  it.each([
+    ['aws', installConfig.platform.aws],
+    ['gcp', { projectID: 'my-project', region: 'us-east1' }],
+    ['azure', { region: 'westus2', baseDomainResourceGroupName: 'dns' }],
+    [
+      'vsphere',
+      {
+        ...{ vcenter: 'v', username: 'u', password: 'hunter22', datacenter: 'd', defaultDatastore: 's' },
+        ...{ cluster: 'c', network: 'n', template: 't', apiVIPs: ['192.0.2.200'] },
+      },
+    ],
+    [
+      'baremetal',
+      {
+        apiVIPs: ['192.0.2.200'],
+        clusterOSImage: `https://images.example.test/os.raw?sha256=${'a'.repeat(64)}`,
+        hosts: [{ name: 'one', role: 'master', bootMACAddress: '02:00:00:00:00:01' }],
+      },
+    ],
+  ])(
+    "carries edits to slipway's own manifests for %s over to machines that the user boots",
+    async (cloud, settings) => {
+      write('install-config.yaml', { ...installConfig, platform: { [cloud]: settings } });
+      const files = ['cluster', 'kube-proxy', 'coredns', 'agent'].map((name) => `manifests/slipway-${name}.yaml`);
+      const edit = (text) => `# Mine\n${text.replace('replicas: 1', 'replicas: 3')}---\n${stringify(object('mine'))}`;
+      await stageManifests(common());
+      expect(machineOrigin(record().spec)).toBe('cloud');
+      for (const file of files) write(file, edit(read(file)));
+      await stageBootDocuments({ ...common(), target: 'single-node-ignition-config' });
+      expect(told).toContainEqual(expect.stringContaining('Carried your edits over'));
+      await stageManifests(common());
+      const carried = files.map(read);
+
+      rmSync(join(dir, 'manifests'), { recursive: true });
+      await stageManifests(common());
+      expect(carried).toEqual(files.map(read).map(edit));
+      expect(carried.join()).toContain('api.prod.example.test');
+    },
+  );
+
+  it("leaves it to the user to merge an edit that holds on to the cloud's address", async () => {
+    const file = 'manifests/slipway-kube-proxy.yaml';
+    await stageManifests(common());
+    const edited = read(file).replace('.invalid:6443', '.invalid:7443');
+    write(file, edited);
+    await expect(stage({ machinesBy: 'user' })).rejects.toMatchObject({ code: 'edit-conflict' });
+    expect([read(file), read(`${file}.new`)]).toEqual([edited, expect.stringContaining('api.prod.example.test')]);
   });
 
   it('need not be named again for the boot documents, after which no config makes a second cluster there', async () => {

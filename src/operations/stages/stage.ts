@@ -8,6 +8,7 @@ import { NameEntry } from '../names.ts';
 import type { ClusterRecord } from '../record.ts';
 import type { RunContext } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
+import { carryEdits } from './carry-edits.ts';
 import { claimFolder, type Draft, findResumable } from './claim.ts';
 import { findWanted, refuseBesideInstallConfig, type StageOptions, type Wanted } from './config.ts';
 import { drawUp } from './draft.ts';
@@ -72,7 +73,10 @@ export async function withClaimedFolder<Prepared extends { draft?: Draft | undef
   try {
     journal.open(cluster.folder);
     const assets = await assetsOf(cluster, context.emit);
-    const result = await assets.settling(() => work({ cluster, assets, context }, prepared));
+    const result = await assets.settling(async () => {
+      await carryEdits(seen, cluster, assets);
+      return work({ cluster, assets, context }, prepared);
+    });
     const outdated = draft ? ((await assets.store?.outdated()) ?? []) : [];
     if (outdated.length > 0) {
       const message = `Made from an earlier config: ${outdated.join(', ')}. Before you use them, run the command that made them again.`;
