@@ -22,7 +22,7 @@ const layers = {
     'devices/requests.ts',
     'diagnose',
     'agent/contract.ts',
-    'providers/(provider|providers|cloud-machines|data-disks|engine|survey|inline).ts',
+    'providers/(provider|providers|cloud-machines|data-disks|engine|survey|inline|virtual-addresses).ts',
   ],
   cli: ['base', 'spec', 'operations', 'providers/providers.ts'],
 };

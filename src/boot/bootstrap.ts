@@ -12,7 +12,7 @@ import { textAt } from '../kube/objects.ts';
 import { waitOnApi } from '../kube/waits.ts';
 import { secret } from '../node/entries.ts';
 import { runScript } from '../node/scripts.ts';
-import { virtualAddressService } from '../node/virtual-address.ts';
+import { ingressServices, virtualAddressService } from '../node/virtual-address.ts';
 import type { Taint } from '../spec/spec.ts';
 import { AddedManifests } from './added-manifests.ts';
 import { bundleService } from './bundle-server.ts';
@@ -110,7 +110,7 @@ async function leave(self: ThisNode, successors: string[], client: KubeClient, t
   const { name, address } = self.node;
   const retire = (purpose: string, ...args: string[]): Promise<string> =>
     runScript(machine, { script: 'retire.sh', args, purpose }, task);
-  await retire('give up the endpoint', 'endpoint', virtualAddressService, bundleService);
+  await retire('give up the endpoint', 'endpoint', virtualAddressService, ...ingressServices, bundleService);
   await waitForEndpoint(self, 'the control planes', task);
   await leaveEtcd(address, successors, task);
   await retire('stop the bootstrap node', 'node');

@@ -30,7 +30,7 @@ import { readable, secret } from '../node/entries.ts';
 import { kubeletService } from '../node/kubelet-service.ts';
 import { runScript } from '../node/scripts.ts';
 import { staticPodPatches } from '../node/static-pod-patches.ts';
-import { installVirtualAddress } from '../node/virtual-address.ts';
+import { installVirtualAddresses } from '../node/virtual-address.ts';
 import { groupNamed, poolLabel } from '../spec/nodes.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import { hostAndPort } from '../spec/subnet.ts';
@@ -51,7 +51,7 @@ export async function joinCluster(plan: Plan, progress: Progress, task: Task): P
   const self = await thisNode(settings, partOf(plan, settings.spec), progress, task);
   const { node, assets } = self;
   await startRuntime(self, task);
-  if (plan.role === 'master') await installVirtualAddress(machine, assets.inputs, node, task);
+  await installVirtualAddresses(machine, assets.inputs, node, task);
 
   task.progress(`joining as a ${plan.role === 'master' ? 'control plane' : `worker of the pool ${node.pool}`}`);
   const token = plan.role === 'instance' ? await fetchJoinToken(plan, task) : plan.token;

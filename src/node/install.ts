@@ -12,7 +12,7 @@ import { ImageStore } from './image-store.ts';
 import { installReadiness } from './readiness.ts';
 import { runtimeFiles } from './runtime-files.ts';
 import { runScript } from './scripts.ts';
-import { installVirtualAddress } from './virtual-address.ts';
+import { installVirtualAddresses } from './virtual-address.ts';
 
 /** Starts containerd with `images`, an OCI archive. It needs no key, so it need not wait for any to be made. */
 export async function installRuntime(
@@ -50,9 +50,8 @@ export async function installNode(
   ];
   const files = await nodeFiles(assets, node);
   await runScript(machine, { script: 'install.sh', args, files, purpose: `install ${machine.name}` }, task);
-  if (node.role !== 'control-plane') return;
-  await installVirtualAddress(machine, assets.inputs, node, task);
-  await installReadiness(machine, assets.inputs, task);
+  await installVirtualAddresses(machine, assets.inputs, node, task);
+  if (node.role === 'control-plane') await installReadiness(machine, assets.inputs, task);
 }
 
 /** One that runs reads its config again, and keeps its connections. */

@@ -18,7 +18,7 @@ import { installPrograms } from './own-system.ts';
 import { proxyVariables } from './proxy.ts';
 import { runScript } from './scripts.ts';
 import { staticPodPatches } from './static-pod-patches.ts';
-import { installVirtualAddress } from './virtual-address.ts';
+import { installVirtualAddresses } from './virtual-address.ts';
 
 /**
  * Gives a machine all that it needs before a stock `kubeadm join`.
@@ -49,7 +49,7 @@ export async function prepareJoiner(
     ...(node.role === 'control-plane' ? staticPodPatches(inputs.versions) : []),
   ];
   await runScript(machine, { script: 'joiner.sh', args: ['finish'], files, purpose }, task);
-  if (node.role === 'control-plane') await installVirtualAddress(machine, inputs, node, task);
+  await installVirtualAddresses(machine, inputs, node, task);
   return own;
 }
 

@@ -1,9 +1,20 @@
 #!/bin/sh
-# Runs keepalived on the link that has the node's address, whatever that link is called at this boot.
-# Usage: keepalived.sh CONFIG NODE_ADDRESS
+# Runs keepalived on the link that has an address or its subnet, whatever that link is called at this boot.
+# On a node with no such link, it only waits.
+# Usage: keepalived.sh CONFIG ADDRESS
 set -eu
-link=$(ip -oneline address show to "$2" | { read -r _ name _ && echo "$name"; })
+config=$1 address=$2
+run=/run/slipway/$(basename "$config" .conf)
+
+find_link() {
+  ip -oneline address show to "$address" | sed 's/^[0-9]*: \([^ ]*\) .*/\1/'
+  ip -oneline route show match "$address" | sed -nE 's/^[^ ]*\/[0-9]+ dev ([^ ]+) proto (kernel|ra) .*/\1/p'
+}
+until link=$(find_link | sed -n 1p) && [ -n "$link" ]; do sleep 1; done
+
 mkdir -p /run/slipway
-sed "s/%LINK%/$link/" "$1" >/run/slipway/keepalived.conf
-exec keepalived --dont-fork --log-console --no-syslog --vrrp --use-file /run/slipway/keepalived.conf \
-  --pid /run/slipway/keepalived.pid --vrrp_pid /run/slipway/vrrp.pid
+sed "s/%LINK%/$link/" "$config" >"$run.conf"
+nft --file "${config%.conf}.nft" || echo 'Adverts are not filtered, so no other router on the link may have this id.' >&2
+# It locks the files of the parts that it does not run, too.
+exec keepalived --dont-fork --log-console --no-syslog --vrrp --use-file "$run.conf" \
+  --pid "$run.pid" --vrrp_pid "$run-vrrp.pid" --checkers_pid "$run-checkers.pid" --bfd_pid "$run-bfd.pid"

@@ -1,71 +1,64 @@
-import { createHash } from 'node:crypto';
 import type { AssetInputs } from '../assets/graph.ts';
-import type { Place } from '../assets/topology.ts';
+import type { PlacedNode } from '../assets/topology.ts';
+import type { ArchiveEntry } from '../base/archive.ts';
 import type { Task } from '../base/events.ts';
+import { runInline } from '../providers/inline.ts';
 import type { Machine } from '../providers/provider.ts';
-import { familyOf } from '../spec/subnet.ts';
+import { machineOrigin } from '../spec/providers.ts';
 import { readable } from './entries.ts';
+import {
+  advertFilter,
+  apiRouter,
+  filterTable,
+  ingressNames,
+  ingressRouters,
+  keepalivedConfig,
+  type VirtualRouter,
+} from './keepalived.ts';
 import { runScript, scriptEntry, scriptsFolder } from './scripts.ts';
 import { serviceUnit } from './units.ts';
 
 /** Not `keepalived`, which the host may run for itself. Stopping it hands the address on at once. */
 export const virtualAddressService = 'slipway-keepalived';
+export const ingressServices = Object.values(ingressNames).map(serviceOf);
 
-const configPath = '/etc/kubernetes/slipway/keepalived.conf';
+function serviceOf(name: string): string {
+  return `slipway-${name}`;
+}
 
-/** Has a control plane stand for the virtual address whenever its API is ready. Without such an address, does nothing. */
-export async function installVirtualAddress(
+/** Has a node stand for the ingress addresses, and a control plane for the API's. Without any, does nothing. */
+export async function installVirtualAddresses(
   machine: Machine,
   { spec }: AssetInputs,
-  node: Place,
+  node: PlacedNode,
   task: Task,
 ): Promise<void> {
-  const { virtualAddress } = spec.networking.apiServer;
-  if (virtualAddress === undefined) return;
-  const own = (familyOf(virtualAddress) === 'ipv6' && node.ipv6) || node.ipv4;
-  const files = [
-    readable(configPath, keepalivedConfig(virtualAddress)),
-    ...(await Promise.all(['keepalived.sh', 'api-ready.sh'].map(scriptEntry))),
-    serviceUnit(virtualAddressService, {
-      command: ['/bin/sh', `${scriptsFolder}/keepalived.sh`, configPath, own],
-      // It would leave a file of its own in /etc/iproute2.
-      settings: ['ProtectSystem=full'],
-    }),
-  ];
-  const purpose = `start keepalived on ${machine.name}`;
-  await runScript(machine, { script: 'start.sh', args: [virtualAddressService], files, purpose }, task);
+  const routers = [
+    (node.role === 'control-plane' && apiRouter(spec.networking, node)) || [],
+    machineOrigin(spec) === 'local' ? [] : ingressRouters(spec.networking, node),
+  ].flat();
+  if (routers.length === 0) return;
+  const files = [await scriptEntry('keepalived.sh'), ...(await Promise.all(routers.map(filesOf))).flat()];
+  const args = routers.map(({ name }) => serviceOf(name));
+  await runScript(machine, { script: 'start.sh', args, files, purpose: `start keepalived on ${machine.name}` }, task);
 }
 
-/** All are equals, found by multicast, and the holder keeps the address until its API fails: each move breaks connections. */
-function keepalivedConfig(address: string): string {
-  // Must differ from the id of every other virtual router on the link, as its address does.
-  const isIpv4 = familyOf(address) === 'ipv4';
-  const lastByte = isIpv4 ? Number(address.split('.')[3]) : createHash('sha256').update(address).digest().readUInt8();
-  return `global_defs {
-  script_user root
-  enable_script_security
-  vrrp_version 3
+/** Has a node give up the routers of these names, and forget them. */
+export async function removeVirtualAddresses(machine: Machine, names: string[], task: Task): Promise<void> {
+  const purpose = `stop keepalived on ${machine.name}`;
+  await runInline(machine, { script: 'drop-keepalived.sh', args: names, purpose }, task);
 }
-vrrp_script api {
-  script "${scriptsFolder}/api-ready.sh"
-  interval 1
-  timeout 4
-  fall 3
-  rise 1
-  init_fail
-}
-vrrp_instance api {
-  state BACKUP
-  nopreempt
-  interface %LINK%
-  virtual_router_id ${lastByte || 255}
-  advert_int 0.5
-  virtual_ipaddress {
-    ${address}
-  }
-  track_script {
-    api
-  }
-}
-`;
+
+async function filesOf(router: VirtualRouter): Promise<ArchiveEntry[]> {
+  const path = `/etc/kubernetes/slipway/${router.name}`;
+  return [
+    readable(`${path}.conf`, keepalivedConfig(router)),
+    readable(`${path}.nft`, advertFilter(router)),
+    await scriptEntry(router.check[0]),
+    serviceUnit(serviceOf(router.name), {
+      command: ['/bin/sh', `${scriptsFolder}/keepalived.sh`, `${path}.conf`, router.near],
+      // It would leave a file of its own in /etc/iproute2.
+      settings: ['ProtectSystem=full', `ExecStopPost=-/usr/bin/env nft delete ${filterTable(router)}`],
+    }),
+  ];
 }

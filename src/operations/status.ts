@@ -14,6 +14,7 @@ import { lifecycleOf } from './certificates/lifecycle.ts';
 import { kubeletVersion } from './change/versions.ts';
 import { deviceFaults, devicesOn } from './devices/offers.ts';
 import { ClusterFolder } from './folder.ts';
+import { ingressWarnings } from './ingress-warnings.ts';
 import { unfinishedSteps } from './journal.ts';
 import { type Census, newcomersOf, plannedMachines, tryCensus } from './machines.ts';
 import { NameEntry } from './names.ts';
@@ -114,6 +115,8 @@ export async function clusterStatus(cluster: StoredCluster): Promise<ClusterStat
     faults.unshift(describeExpiry(cluster, certificates).join(' '));
   else if (observed.down.length > 0 && record.state === 'created' && machineOrigin(record.spec) === 'local')
     faults.push(`"slipway start --name ${record.name}" starts what has stopped.`);
+  const witness = nodes.find(({ name }) => ready.has(name))?.name;
+  const ofIngress = census && record.state === 'created' ? await ingressWarnings(cluster, witness) : [];
   const kubeletOf = (name: string): string => {
     const node = census?.nodes.find((each) => nameOf(each) === name);
     const reported = textAt(node, 'status', 'nodeInfo', 'kubeletVersion').replace(/^v/, '');
@@ -124,6 +127,7 @@ export async function clusterStatus(cluster: StoredCluster): Promise<ClusterStat
     healthy: faults.length === 0,
     faults,
     ...lifecycle,
+    warnings: [...lifecycle.warnings, ...ofIngress],
     server: cluster.record.server ?? null,
     ports: cluster.record.ports,
     nodes: nodes.map((node) => ({

@@ -186,10 +186,14 @@ export function traitsOf(hosts: readonly HostFacts[]): MachineTraits {
   };
 }
 
+export function virtualAddressesOf({ apiServer, ingress }: Networking): string[] {
+  return [apiServer.virtualAddress ?? [], ingress?.virtualAddresses ?? []].flat();
+}
+
 /** The address that a host's node takes, as `Host.address` spells it. It is never a virtual one. */
 export function addressOf(host: HostFacts, networking: Networking): string {
-  const { apiServer, machineSubnets = [], podSubnet, serviceSubnet, ipFamily } = networking;
-  const virtual = [apiServer.virtualAddress, ...(networking.ingress?.virtualAddresses ?? [])];
+  const { machineSubnets = [], podSubnet, serviceSubnet, ipFamily } = networking;
+  const virtual = virtualAddressesOf(networking);
   const pick = (family: Family): string => {
     const all = host.addresses
       .map(({ address }) => address)

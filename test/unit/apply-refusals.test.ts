@@ -65,11 +65,20 @@ const hosts = (controlPlane, pools = {}, apiServer = {}) => ({
   pools: Object.entries(pools).map(([name, list]) => ({ name, hosts: list })),
   networking: { apiServer },
 });
+const withIngress = (address) => ({ ...hosts(['one']), networking: { ingress: { virtualAddresses: [address] } } });
 const virtual = { virtualAddress: '192.0.2.200' };
 
 test.each([
   ['gain an endpoint', hosts(['one']), hosts(['one', 'two', 'three'], {}, virtual), []],
-  ['lose it', hosts(['one'], {}, virtual), hosts(['one']), ['fixed-field networking.apiServer.virtualAddress']],
+  ['gain an ingress address', hosts(['one']), withIngress('192.0.2.201'), []],
+  ['change it', withIngress('192.0.2.201'), withIngress('192.0.2.202'), []],
+  ['lose the ingress address', withIngress('192.0.2.201'), hosts(['one']), []],
+  [
+    'lose the endpoint',
+    hosts(['one'], {}, virtual),
+    hosts(['one']),
+    ['fixed-field networking.apiServer.virtualAddress'],
+  ],
   ['move the API without one', hosts(['one']), hosts(['two']), ['missing-endpoint controlPlane.hosts']],
   ['move it with one', hosts(['one'], {}, virtual), hosts(['two'], {}, virtual), []],
   ['change pools', hosts(['one'], { a: ['x'] }), hosts(['one'], { b: ['x'] }), ['fixed-field pools[0].hosts[0]']],

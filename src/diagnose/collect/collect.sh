@@ -7,6 +7,7 @@ mark=$1 depth=$2 role=$3
 shift 3
 export LC_ALL=C TZ=UTC PATH=/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 units='containerd kubelet haproxy slipway-keepalived slipway-boot slipway-bundle cloud-final'
+for unit in slipway-ingress-ipv4 slipway-ingress-ipv6; do [ ! -e /etc/systemd/system/$unit.service ] || units="$units $unit"; done
 if [ -d /etc/kubernetes/certs ]; then units="$units etcd docker"; fi # aks-engine's
 limit=131072 lines=400
 if [ "$depth" = full ]; then limit=524288 lines=4000; fi

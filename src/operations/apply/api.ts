@@ -35,7 +35,7 @@ export interface RollOptions extends DisruptionOptions {
 
 export interface ClusterChange {
   action: 'create' | 'start' | 'update' | 'reboot' | 'replace' | 'delete';
-  /** `machine` is a node's. `node` is its object in the API, and `kubeconfig` has the address at which it finds the API. `settings` are what a `kubeadm join` reads. A `resource` is any other of a cloud's. */
+  /** `machine` is a node's. `node` is its object in the API, and `kubeconfig` has the address at which it finds the API. `ingress` is its part in holding the ingress addresses. `settings` are what a `kubeadm join` reads. A `resource` is any other of a cloud's. */
   type:
     | 'network'
     | 'machine'
@@ -45,6 +45,7 @@ export interface ClusterChange {
     | 'kubelet'
     | 'kubeconfig'
     | 'balancer'
+    | 'ingress'
     | 'ports'
     | 'addons'
     | 'device-plugin'

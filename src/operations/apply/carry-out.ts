@@ -10,7 +10,14 @@ import { addControlPlane, addWorkers, markAsGoal } from './add-nodes.ts';
 import { destroys, isOfGone, isSameChange, type PlannedChange } from './change.ts';
 import { addPlugins, removePlugins } from './device-plugins.ts';
 import { manifestLabel } from './differences.ts';
-import { deleteBalancer, ensureBalancer, repointKubelets, updateCertificate, updatePorts } from './endpoint.ts';
+import {
+  deleteBalancer,
+  ensureBalancer,
+  repointKubelets,
+  updateCertificate,
+  updateIngress,
+  updatePorts,
+} from './endpoint.ts';
 import { deleteInstance, deletePool, updatePool } from './pools.ts';
 import { deleteNode, replaceNode } from './remove-nodes.ts';
 import { restartDrained, startNodes, updateControlPlane } from './restart-nodes.ts';
@@ -115,6 +122,8 @@ function jobFor(work: Work, next: PlannedChange, rest: PlannedChange[], watching
       return alone(() => updateCertificate(work, name));
     case 'kubeconfig':
       return together((names) => repointKubelets(work, names));
+    case 'ingress':
+      return together((names) => updateIngress(work, names, rest));
     case 'balancer':
       return alone(() => (action === 'delete' ? deleteBalancer(work, name) : ensureBalancer(work, next)));
     case 'ports':

@@ -5,7 +5,7 @@ export const owedChange = z.object({
   action: z.enum(['create', 'start', 'update', 'reboot', 'replace', 'delete']),
   type: z.enum([
     ...['network', 'machine', 'node', 'control-plane', 'certificate', 'kubelet', 'kubeconfig'],
-    ...['balancer', 'ports', 'addons', 'settings', 'manifests', 'pool', 'instance', 'device-plugin'],
+    ...['balancer', 'ports', 'addons', 'settings', 'manifests', 'pool', 'instance', 'device-plugin', 'ingress'],
   ] as const),
   name: z.string(),
   /** What of it changes, or why. */

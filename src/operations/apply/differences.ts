@@ -14,6 +14,7 @@ import { runsCoreDns, runsKubeProxy } from '../../assets/manifests.ts';
 import type { PlacedNode } from '../../assets/topology.ts';
 import { listAt, valueAt } from '../../base/json.ts';
 import { textAt } from '../../kube/objects.ts';
+import { ingressNames, ingressRouters } from '../../node/keepalived.ts';
 import { hasCloudController } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { hostAndPort } from '../../spec/subnet.ts';
@@ -59,6 +60,13 @@ async function kubeletParts(inputs: AssetInputs, node: PlacedNode): Promise<Part
     kubelet: [config, kubeletFlags(inputs, node)],
     containerd: [await render(containerdConfig, inputs), mirrorFiles(inputs.spec)],
   };
+}
+
+function ingressParts({ spec }: AssetInputs, node: PlacedNode): Parts {
+  const routers = ingressRouters(spec.networking, node);
+  return Object.fromEntries(
+    Object.values(ingressNames).map((part) => [part, routers.find(({ name }) => name === part)]),
+  );
 }
 
 function addonParts(inputs: AssetInputs): Parts {
@@ -131,6 +139,7 @@ export async function differences(before: AssetInputs, after: AssetInputs): Prom
   const ofNodes = sharedNodes(before, after).map(async ([old, now]) => [
     ...update('machine', now.name, shape(old), shape(now)),
     ...update('kubelet', now.name, await kubeletParts(before, old), await kubeletParts(after, now)),
+    ...update('ingress', now.name, ingressParts(before, old), ingressParts(after, now)),
     ...update('kubeconfig', now.name, endpoint(before), endpoint(after)),
     ...(now.role === 'worker'
       ? []

@@ -6,7 +6,7 @@ import { Pending, waitFor } from '../../base/wait.ts';
 import { controlPlaneFiles, kubeletSettings } from '../../node/files.ts';
 import { installBalancer } from '../../node/install.ts';
 import { runScript } from '../../node/scripts.ts';
-import { installVirtualAddress } from '../../node/virtual-address.ts';
+import { installVirtualAddresses, removeVirtualAddresses } from '../../node/virtual-address.ts';
 import type { Republished } from '../../providers/provider.ts';
 import { systemPath } from '../../release/layout.ts';
 import { machineOrigin } from '../../spec/providers.ts';
@@ -28,7 +28,7 @@ export async function updateCertificate(work: Work, name: string): Promise<void>
       const machine = await work.machine(name, task);
       const files = await controlPlaneFiles(assets, node);
       await runScript(machine, { script: 'start.sh', files, purpose: `send ${name} its certificate` }, task);
-      await installVirtualAddress(machine, assets.inputs, node, task);
+      await installVirtualAddresses(machine, assets.inputs, node, task);
       const url = apiUrl(assets.inputs.topology.api);
       const probe = machine.wrap([
         'env',
@@ -58,6 +58,17 @@ export function repointKubelets(work: Work, names: string[]): Promise<void> {
     const files = (await kubeletSettings(assets, node)).filter(({ path }) => path.endsWith('/kubelet.conf'));
     const call = { script: 'restart-node.sh', args: ['kubelet'], files, purpose: `restart ${node.name}'s kubelet` };
     await runScript(await work.machine(node.name, task), call, task);
+  });
+}
+
+/** The details of each change name the routers that differ. The others run on. */
+export function updateIngress(work: Work, names: string[], changes: PlannedChange[]): Promise<void> {
+  const step = { id: 'ingress', title: (name: string): string => `Give ${name} the ingress addresses` };
+  return work.stepsFor(names, step, async (node, { inputs }, task) => {
+    const machine = await work.machine(node.name, task);
+    const own = changes.find(({ type, name }) => type === 'ingress' && name === node.name);
+    await removeVirtualAddresses(machine, own?.details ?? [], task);
+    await installVirtualAddresses(machine, inputs, node, task);
   });
 }
 

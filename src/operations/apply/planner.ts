@@ -160,6 +160,7 @@ function missingBalancer(owed: PlannedChange[], { balancer }: Topology, { machin
  */
 const order = [
   ['start machine'],
+  ['update ingress'],
   ['update certificate'],
   ['create balancer', 'update balancer'],
   ['delete machine gone'],

@@ -3,9 +3,10 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { run } from '../../base/process.ts';
-import { readResource } from '../../base/resources.ts';
 import { someOf } from '../../base/wait.ts';
+import { surveyHost, virtualAddressesOf } from '../../providers/survey.ts';
+import { requireFree, requireOnLink, type Surveyed } from '../../providers/virtual-addresses.ts';
+import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { requireDrainable } from '../change/drain.ts';
@@ -37,18 +38,21 @@ export async function reachHosts(
   }
 }
 
-/** A create checks this, but here the hosts are the cluster's already. */
+/** A create checks this, but here the machines are the cluster's already. Those that do not answer have no say. */
 export async function requireAddressFree(cluster: StoredCluster, wanted: ClusterSpec, task: Task): Promise<void> {
   const { spec } = cluster.record;
-  const address = wanted.networking.apiServer.virtualAddress;
-  if (!address || spec.networking.apiServer.virtualAddress || machineOrigin(spec) !== 'given') return;
-  const machine = await cluster.provider.machine(topologyOf(spec).controlPlanes[0].name, task.signal);
-  const probe = machine.wrap(['bash', '-c', await readResource('address-in-use.sh'), 'bash', address]);
-  if (!(await run(probe, { task, env: machine.env, purpose: `look for ${address}` }))) return;
-  throw new SlipwayError('virtual-address-in-use', `Another machine has the address ${address} already.`, {
-    kind: 'infrastructure',
-    hint: 'Give a spare one.',
-  });
+  const held = virtualAddressesOf(spec.networking);
+  const added = virtualAddressesOf(wanted.networking).filter((address) => !held.includes(address));
+  if (added.length === 0 || machineOrigin(spec) === 'local') return;
+  const survey = async (node: NodeSpec): Promise<Surveyed & { node: NodeSpec }> => {
+    const machine = await cluster.provider.machine(node.name, task.signal);
+    return { node, machine, facts: await surveyHost(machine, task) };
+  };
+  const surveys = nodesOf(spec).map(survey);
+  const surveyed = (await Promise.allSettled(surveys)).flatMap((one) => (one.status === 'fulfilled' ? one.value : []));
+  if (surveyed.length === 0) await Promise.all(surveys);
+  for (const { node, facts } of surveyed) requireOnLink(wanted, node, facts);
+  await requireFree(added, surveyed, 'Give a spare one.', task);
 }
 
 export async function requirePossible(

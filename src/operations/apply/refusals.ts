@@ -37,7 +37,7 @@ export function asAskedOf(stored: ClusterSpec, config: ClusterSpec, version: str
 export function refusalsOf(stored: ClusterSpec, wanted: ClusterSpec, version: string): Finding[] {
   const bootsItself = machineOrigin(stored) === 'self-booting';
   const fixed = differingFields(stored, wanted).flatMap((path): Finding[] => {
-    const [field = '', , inner] = path.map(String);
+    const [field = '', part, inner] = path.map(String);
     if (['manifests', 'placement', 'addresses'].includes(field)) return [];
     if (field === 'provider' && differsInAccessOnly(stored, wanted, ['hosts'])) return [];
     if (field === 'kubernetes') {
@@ -48,6 +48,7 @@ export function refusalsOf(stored: ClusterSpec, wanted: ClusterSpec, version: st
       const message = `${formatPath(path)} cannot change, as this cluster's machines boot by themselves and keep what their boot documents said. To add a node, boot another machine.`;
       return bootsItself ? [errorAt(path, 'fixed-field', message)] : [];
     }
+    if (part === 'ingress' && isOnOwnLink(stored)) return [];
     return endpointFields.some((one) => one === inner) && gainsEndpoint(stored) ? [] : [cannotChange(path)];
   });
   if (fixed.length > 0 || bootsItself) return fixed;
@@ -71,10 +72,14 @@ function cannotChange(path: Path, what = formatPath(path)): Finding {
   return errorAt(path, 'fixed-field', message);
 }
 
+/** Whether slipway logs in to nodes on a network of the user's, where they can hold virtual addresses. */
+function isOnOwnLink(spec: ClusterSpec): boolean {
+  return machineOrigin(spec) === 'given' || premisesOf(spec) !== undefined;
+}
+
 /** Hosts with a lone control plane need no endpoint, so they may be given one when they are to have several. */
 function gainsEndpoint(stored: ClusterSpec): boolean {
-  const isOwn = machineOrigin(stored) === 'given' || premisesOf(stored) !== undefined;
-  return isOwn && endpointFields.every((field) => !stored.networking.apiServer[field]);
+  return isOnOwnLink(stored) && endpointFields.every((field) => !stored.networking.apiServer[field]);
 }
 
 /** Only `networking` is looked into, as its fields are what users know by name. */

@@ -12,14 +12,14 @@ import { runInline } from '../inline.ts';
 import type { ClusterOnHost, Machine } from '../provider.ts';
 import { checkSystem } from '../ssh/host-checks.ts';
 import { reboot } from '../ssh/reboot.ts';
-import { type HostFacts, surveyHost, traitsOf } from '../survey.ts';
+import { type HostFacts, surveyHost, traitsOf, virtualAddressesOf } from '../survey.ts';
+import { requireFree, requireOnLink, type Surveyed } from '../virtual-addresses.ts';
 import { eachAlone } from './arrivals.ts';
 import { CloudHosts, notMade } from './hosts.ts';
 import { SshKeys } from './keys.ts';
 import { Leases } from './leases.ts';
 import type { FirstBoot, Guest, Platform } from './platform.ts';
 import { userData, withHostKey, withLogin } from './user-data.ts';
-import { requireFree, requireOnLink, type Surveyed } from './virtual-addresses.ts';
 
 /** Makes a cluster's machines on a platform, and gets them ready for the installer. */
 export class Site {
@@ -91,7 +91,8 @@ export class Site {
     });
     if (isFree && !failure) {
       const all = [...arrived.values()];
-      await requireFree(this.spec, all, task);
+      const hint = "Free it, and keep it out of the DHCP server's range. For another address, make the cluster anew.";
+      await requireFree(virtualAddressesOf(this.spec.networking), all, hint, task);
       await profile.write({ architecture: architectureOf(this.spec), traits: traitsOf(all.map(({ facts }) => facts)) });
     }
     return { up: names.filter((name) => arrived.has(name)), failure };

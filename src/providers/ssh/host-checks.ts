@@ -159,7 +159,9 @@ function* checkGuards({ role, facts }: Candidate, { networking }: ClusterSpec): 
       ...(isControlPlane ? ['6443/tcp', '2379-2380/tcp'] : []),
       '10250/tcp',
       ...(networking.cni === 'slipway' ? [`${vxlanPort}/udp`] : []),
-      ...(isControlPlane && networking.apiServer.virtualAddress ? ['VRRP'] : []),
+      ...((isControlPlane && networking.apiServer.virtualAddress) || networking.ingress?.virtualAddresses.length
+        ? ['VRRP']
+        : []),
     ];
     const message = `${facts.firewall} is active. It must let in ${needed.join(', ')} from the other hosts, and let in and forward all from ${networking.podSubnet}. Node ports are 30000-32767.`;
     yield warning('host-firewall', message);

@@ -1,18 +1,18 @@
 import { type Problem, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { run } from '../../base/process.ts';
-import { readResource } from '../../base/resources.ts';
 import { someOf } from '../../base/wait.ts';
-import { formatPath } from '../../spec/findings.ts';
+import { type PlacedAddress, placedVirtualAddresses } from '../../spec/checks/virtual-addresses.ts';
+import { formatPath, type Path } from '../../spec/findings.ts';
 import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';
 import type { ClusterSpec, Networking, NodeGroup } from '../../spec/spec.ts';
-import { addressOf, type HostFacts, isWithin } from '../survey.ts';
+import { addressOf, type HostFacts, isAddressInUse, isOnLinkOf, isWithin } from '../survey.ts';
 import { type Candidate, checkCandidate, type Remark } from './host-checks.ts';
 import { type Hosts, targetOf } from './hosts.ts';
 
-/** A remark on a node's host, or with no node on the virtual address. */
+/** A remark on a node's host, or on the virtual address at `path`. */
 interface Note extends Remark {
   node?: NodeSpec;
+  path?: Path;
 }
 
 type Surveyed = Candidate & { node: NodeSpec };
@@ -46,8 +46,9 @@ export async function settleHosts(
     const remarks = checkCandidate(candidate, candidates, spec, clusterId);
     notes.push(...remarks.map((remark) => ({ ...remark, node })));
   }
-  if (!candidates.some(({ facts }) => facts.owner === clusterId))
-    notes.push(...(await checkVirtualAddress(spec.networking, candidates, hosts, task)));
+  const isBegun = candidates.some(({ facts }) => facts.owner === clusterId);
+  for (const virtual of isBegun ? [] : placedVirtualAddresses(spec))
+    notes.push(...(await checkVirtualAddress(virtual, candidates, hosts, task)));
 
   if (notes.some(({ severity }) => severity === 'error')) throw refusal(notes, spec);
   warnOf(notes, task);
@@ -87,31 +88,30 @@ function isSameFamily(a: string, b: string): boolean {
 }
 
 async function checkVirtualAddress(
-  { apiServer: { virtualAddress } }: Networking,
+  { address, path }: PlacedAddress,
   candidates: Surveyed[],
   hosts: Hosts,
   task: Task,
 ): Promise<Note[]> {
-  if (virtualAddress === undefined) return [];
-  const holder = candidates.find(({ facts }) => facts.addresses.some(({ address }) => address === virtualAddress));
-  const neighbour = candidates.find(({ facts }) =>
-    facts.addresses.some(({ link }) => link && isWithin(virtualAddress, link)),
-  );
-  if (!holder) {
-    if (!neighbour) return [];
-    const machine = await hosts.machine(neighbour.node, task.signal);
-    const probe = machine.wrap(['bash', '-c', await readResource('address-in-use.sh'), 'bash', virtualAddress]);
-    if (!(await run(probe, { task, env: machine.env, purpose: `look for ${virtualAddress}` }))) return [];
+  const holder = candidates.find(({ facts }) => facts.addresses.some((own) => own.address === address));
+  const neighbour = candidates.find(({ facts }) => isOnLinkOf(facts, address));
+  if (!holder && !neighbour) {
+    // Each control plane is told of the API's.
+    if (path.includes('apiServer') || candidates.length === 0) return [];
+    const message = `The address ${address} is on the link of no host. Give a spare one of a host's own subnet.`;
+    return [{ severity: 'error', code: 'virtual-address-off-link', message, path }];
   }
-  const message = `${holder?.target ?? 'Another machine'} has the address ${virtualAddress} already. Give a spare one.`;
-  return [{ severity: 'error', code: 'virtual-address-in-use', message }];
+  if (!holder && neighbour && !(await isAddressInUse(await hosts.machine(neighbour.node, task.signal), address, task)))
+    return [];
+  const message = `${holder?.target ?? 'Another machine'} has the address ${address} already. Give a spare one.`;
+  return [{ severity: 'error', code: 'virtual-address-in-use', message, path }];
 }
 
 function refusal(notes: Note[], spec: ClusterSpec): SlipwayError {
-  const problems = notes.map(({ node, severity, code, message }): Problem => {
+  const problems = notes.map(({ node, path: at = [], severity, code, message }): Problem => {
     const group =
       node?.role === 'worker' ? ['pools', spec.pools.findIndex(({ name }) => name === node.pool)] : ['controlPlane'];
-    const path = formatPath(node ? [...group, 'hosts', node.index] : ['networking', 'apiServer', 'virtualAddress']);
+    const path = formatPath(node ? [...group, 'hosts', node.index] : at);
     const isNamed = !node || message.includes(targetOf(node));
     return {
       severity,

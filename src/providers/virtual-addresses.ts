@@ -1,10 +1,10 @@
 // What only a machine on the link can tell of the virtual addresses.
-import { SlipwayError } from '../../base/errors.ts';
-import type { Task } from '../../base/events.ts';
-import type { NodeSpec } from '../../spec/nodes.ts';
-import type { ClusterSpec } from '../../spec/spec.ts';
-import type { Machine } from '../provider.ts';
-import { type HostFacts, isAddressInUse, isOnLinkOf } from '../survey.ts';
+import { SlipwayError } from '../base/errors.ts';
+import type { Task } from '../base/events.ts';
+import type { NodeSpec } from '../spec/nodes.ts';
+import type { ClusterSpec } from '../spec/spec.ts';
+import type { Machine } from './provider.ts';
+import { type HostFacts, isAddressInUse, isOnLinkOf } from './survey.ts';
 
 export interface Surveyed {
   machine: Machine;
@@ -17,20 +17,16 @@ export function requireOnLink({ networking }: ClusterSpec, { name, role }: NodeS
     throw offLink(virtualAddress, name, [facts]);
 }
 
-/** Before any machine has keepalived. */
-export async function requireFree({ networking }: ClusterSpec, machines: Surveyed[], task: Task): Promise<void> {
-  const { apiServer, ingress } = networking;
-  for (const address of [apiServer.virtualAddress ?? [], ingress?.virtualAddresses ?? []].flat()) {
+/** Before any machine stands for them. */
+export async function requireFree(addresses: string[], machines: Surveyed[], hint: string, task: Task): Promise<void> {
+  for (const address of addresses) {
     const neighbour = machines.find(({ facts }) => isOnLinkOf(facts, address));
     const all = machines.map(({ facts }) => facts);
     if (!neighbour) throw offLink(address, 'any machine', all);
     const holder = machines.find(({ facts }) => facts.addresses.some((own) => own.address === address));
     if (!holder && !(await isAddressInUse(neighbour.machine, address, task))) continue;
-    const message = `${holder?.machine.name ?? 'Another machine'} has the virtual address ${address} already.`;
-    throw new SlipwayError('virtual-address-in-use', message, {
-      kind: 'infrastructure',
-      hint: "Free it, and keep it out of the DHCP server's range. For another address, the cluster must be made anew.",
-    });
+    const message = `${holder?.machine.name ?? 'Another machine'} has the address ${address} already.`;
+    throw new SlipwayError('virtual-address-in-use', message, { kind: 'infrastructure', hint });
   }
 }
 
