@@ -14,9 +14,16 @@ const drift = (node, change) => () => change(vsphere.byHand, pathOf(node)).then(
 providerContract('vsphere', {
   async start() {
     vsphere = await startVsphere();
+    // Neither has the template's network, so the user has no privilege on that.
     const failureDomains = [
-      domain({ name: 'own', networks: ['DC0_DVPG0', 'VM Network'] }),
-      domain({ name: 'shared', computeCluster: 'DC0_C1', datastore: 'LocalDS_1', folder: 'shared' }),
+      domain({ name: 'own', networks: ['DC0_DVPG0', 'DC0_DVPG1'] }),
+      domain({
+        name: 'shared',
+        computeCluster: 'DC0_C1',
+        datastore: 'LocalDS_1',
+        folder: 'shared',
+        networks: ['DC0_DVPG1'],
+      }),
     ];
     const pools = [{ name: 'worker', count: 2, machine: { dataDisks: [{ name: 'data', sizeGB: 5 }] } }];
     return { config: { ...configFor(vsphere, { failureDomains }), pools }, env: loginOf(vsphere) };

@@ -111,7 +111,7 @@ describe('the provider', () => {
       dataDisks: [{ name: 'data', sizeGB: 7, diskType: 'thick' }],
     };
     const { cluster } = await made({
-      ...configFor(vsphere, { failureDomains, hosts: [{ role: 'worker', network }] }),
+      ...configFor(vsphere, { failureDomains, diskType: 'thin', hosts: [{ role: 'worker', network }] }),
       pools: [{ name: 'worker', count: 1, machine }],
     });
     expect((await byHand.find('/DC0/vm/shared/demo-control-plane')).tags).toContain('owner/accounting');

@@ -69,11 +69,10 @@ export function freeUnits(devices: readonly Device[]): number[] {
   return units.filter((unit) => !taken.includes(unit));
 }
 
-/** Makes a fresh clone's devices those of a node. `networks` are the cards' backings. */
-export function equipment(
+/** Makes a fresh clone's disks those of a node. */
+export function diskChanges(
   devices: readonly Device[],
   { osDisk, dataDisks }: VsphereMachine,
-  networks: readonly Data[],
   diskType: DiskType | undefined,
 ): Data[] {
   const [system] = disksIn(devices);
@@ -94,6 +93,14 @@ export function equipment(
       capacityInKB: disk.sizeGB * kiBPerGiB,
     },
   }));
+  return [...(capacityInKB > system.capacityInKB ? [grown] : []), ...disks];
+}
+
+/**
+ * For the clone itself, as keeping the template's cards would take a privilege on their networks. `networks` are the new
+ * cards' backings.
+ */
+export function cardChanges(template: readonly Device[], networks: readonly Data[]): Data[] {
   const cards = networks.map((backing, index) => ({
     operation: 'add',
     device: {
@@ -104,7 +111,7 @@ export function equipment(
       addressType: 'generated',
     },
   }));
-  return [...cardsIn(devices).map(removal), ...(capacityInKB > system.capacityInKB ? [grown] : []), ...disks, ...cards];
+  return [...cardsIn(template).map(removal), ...cards];
 }
 
 export function typeOf(disk: Device): DiskType {

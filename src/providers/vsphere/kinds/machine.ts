@@ -9,7 +9,7 @@ import { awaitClones, carryOut } from '../api/tasks.ts';
 import { type VCenter, type VCenters, type VsphereCall, vCenterAt } from '../api/vcenter.ts';
 import type { Data } from '../api/xml.ts';
 import { fromMachine, fromTemplate } from '../checks.ts';
-import { diskLocators, equipment } from '../devices.ts';
+import { cardChanges, diskChanges, diskLocators } from '../devices.ts';
 import { bootData } from '../guest.ts';
 import { pathsOf } from '../paths.ts';
 import { findPlace, lacking, type Place } from '../places.ts';
@@ -40,11 +40,11 @@ const actions = {
     ...on('template', fromTemplate, fromMachine),
     ...on('resource-pool', 'Resource.AssignVMToPool'),
     ...on('datastore', 'Datastore.AllocateSpace'),
+    ...on('network', 'Network.Assign'),
     ...onMachines('VirtualMachine.Inventory.CreateFromExisting', 'VApp.ApplicationConfig'),
-    ...config('AddNewDisk', 'AdvancedConfig', 'Annotation', 'CPUCount', 'Memory', 'Settings'),
+    ...config('AddNewDisk', 'AddRemoveDevice', 'AdvancedConfig', 'Annotation', 'CPUCount', 'Memory', 'Settings'),
   ],
   update: [
-    ...on('network', 'Network.Assign'),
     ...on('vcenter', tagging.attach),
     ...onMachines(
       tagging.attach,
@@ -52,7 +52,7 @@ const actions = {
       'VirtualMachine.Interact.PowerOn',
       'VirtualMachine.Interact.PowerOff',
     ),
-    ...config('AddNewDisk', 'AddRemoveDevice', 'AdvancedConfig', 'DiskExtend', 'EditDevice'),
+    ...config('AddNewDisk', 'AdvancedConfig', 'DiskExtend', 'EditDevice'),
   ],
   delete: [
     ...onMachines('VirtualMachine.Interact.PowerOff', 'VirtualMachine.Inventory.Delete'),
@@ -65,7 +65,7 @@ const reaching = (stage: Stage): Record<string, string> => ({ [marks.stage]: sta
 const showsDiskUuids = ({ vm }: MachineState): boolean => settingOf(vm, diskUuids)?.toUpperCase() === 'TRUE';
 
 /**
- * A clone stays off until it has its devices and then its boot data, which names its cards by the addresses that vCenter
+ * A clone stays off until it has its disks and then its boot data, which names its cards by the addresses that vCenter
  * gives them.
  */
 export function machineKind(
@@ -145,17 +145,11 @@ export function machineKind(
         for (const tag of [...body.failureDomain.tagIds, own])
           await vCenter.tags.attach(tag, state.vm.ref, `the machine ${name}`, task);
       }
-      // Devices that were added twice would be there twice.
+      // Disks that were added twice would be there twice.
       if (stageOf(state) === 'cloned') await machine.settle();
       if (stageOf(machine) === 'cloned') {
-        const networks = (await placeOf(vCenter, body.failureDomain, task)).networks.map(({ backing }) => backing);
-        const deviceChange = equipment(
-          machine.vm['config.hardware.device'],
-          body.machine,
-          networks,
-          vCenter.settings.diskType,
-        );
-        await machine.reconfigure('give disks and network cards to', {
+        const deviceChange = diskChanges(machine.vm['config.hardware.device'], body.machine, vCenter.settings.diskType);
+        await machine.reconfigure('give disks to', {
           deviceChange,
           extraConfig: settings(reaching('equipped')),
         });
@@ -182,13 +176,14 @@ function cloneSpec(
   place: Place,
   { settings: { diskType } }: VCenter,
 ): Data {
-  const { template, datastore, pool, hosts } = place;
+  const { template, datastore, pool, hosts, networks } = place;
+  const devices = template['config.hardware.device'];
   return {
     location: {
       datastore,
       pool,
       host: hosts[turn % hosts.length],
-      disk: diskType && diskLocators(template['config.hardware.device'], datastore, diskType),
+      disk: diskType && diskLocators(devices, datastore, diskType),
     },
     template: false,
     config: {
@@ -197,6 +192,10 @@ function cloneSpec(
       numCPUs: machine.cpus,
       numCoresPerSocket: machine.coresPerSocket,
       memoryMB: machine.memoryMB,
+      deviceChange: cardChanges(
+        devices,
+        networks.map(({ backing }) => backing),
+      ),
       extraConfig: settings({
         [marks.cluster]: clusterId,
         [marks.node]: name,
