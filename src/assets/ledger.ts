@@ -3,7 +3,7 @@ import { rm, rmdir } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import * as z from 'zod';
 import { exists, readIfPresent } from '../base/files.ts';
-import { StoredFile } from '../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../base/stored.ts';
 
 /** Delete acts on these paths, so none may lead out of the cluster's folder. */
 const innerPath = z.string().refine((path) => !isAbsolute(path) && !path.split('/').includes('..'));
@@ -25,9 +25,11 @@ export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
+export const assetLedgerFormat = new StoredFormat(1, ledgerSchema);
+
 export function ledgerFile(assetsFolder: string): StoredFile<Ledger> {
   const hint = 'Remove it. slipway then takes every file as it stands.';
-  return new StoredFile(join(assetsFolder, 'made.json'), 1, ledgerSchema, hint);
+  return assetLedgerFormat.fileAt(join(assetsFolder, 'made.json'), hint);
 }
 
 /** A subfolder that the user removed whole is forgotten, which is how to start it afresh. */

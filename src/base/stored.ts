@@ -4,12 +4,25 @@ import { readIfPresent, writeAtomically } from './files.ts';
 import { isJsonObject } from './json.ts';
 import { someOf } from './wait.ts';
 
-/** A JSON file that slipway keeps. Its `format` number lets later releases read or migrate it. */
+/**
+ * A kind of JSON file that slipway keeps. Each file holds the version as `format`, so that later releases can read or
+ * migrate it. Export each: the tests find it, and hold it to a sample of every version.
+ */
+export class StoredFormat<T extends object> {
+  constructor(
+    readonly version: number,
+    readonly schema: ZodType<T>,
+  ) {}
+
+  fileAt(path: string, hintWhenDamaged = 'Remove it.'): StoredFile<T> {
+    return new StoredFile(path, this, hintWhenDamaged);
+  }
+}
+
 export class StoredFile<T extends object> {
   constructor(
     readonly path: string,
-    private readonly format: number,
-    private readonly schema: ZodType<T>,
+    private readonly format: StoredFormat<T>,
     private readonly hintWhenDamaged: string,
   ) {}
 
@@ -25,9 +38,9 @@ export class StoredFile<T extends object> {
     }
     const format = isJsonObject(data) ? data.format : undefined;
     if (typeof format !== 'number') throw this.damaged('it has no format number');
-    if (format > this.format) throw newerFormat(this.path, format);
+    if (format > this.format.version) throw newerFormat(this.path, format);
     // Compiling a parser takes longer than it saves on one file.
-    const parsed = this.schema.safeParse(data, { jitless: true });
+    const parsed = this.format.schema.safeParse(data, { jitless: true });
     if (parsed.success) return parsed.data;
     throw this.damaged(someOf(parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`)));
   }
@@ -38,7 +51,7 @@ export class StoredFile<T extends object> {
   }
 
   write(value: T): Promise<void> {
-    return writeAtomically(this.path, `${JSON.stringify({ format: this.format, ...value }, null, 2)}\n`);
+    return writeAtomically(this.path, `${JSON.stringify({ format: this.format.version, ...value }, null, 2)}\n`);
   }
 
   private damaged(reason: string): SlipwayError {

@@ -98,7 +98,7 @@ async function fetchSettings(plan: Plan, task: Task): Promise<NodeSettings> {
     });
   }).finally(() => client.close());
   const text = Buffer.from(textAt(found, 'data', 'settings.json'), 'base64').toString();
-  const { data } = nodeSettingsSchema.extend({ format: z.literal(planFormat) }).safeParse(parseIfJson(text));
+  const { data } = nodeSettingsSchema.extend({ format: z.literal(planFormat.version) }).safeParse(parseIfJson(text));
   if (data) return data;
   throw new SlipwayError('damaged-settings', `The Secret ${nodeSettingsSecret} is damaged, or from a newer slipway.`);
 }

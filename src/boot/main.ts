@@ -1,9 +1,8 @@
 // The program of a machine that boots by itself. It prints to the journal of the unit that runs it.
-import { bootFolder, bundlePort, planFormat, planPath, planSchema } from '../assets/boot/plan.ts';
+import { bootFolder, bundlePort, planFormat, planPath } from '../assets/boot/plan.ts';
 import { messageOf, SlipwayError } from '../base/errors.ts';
 import { quietTask, type Task } from '../base/events.ts';
 import { removeTree } from '../base/files.ts';
-import { StoredFile } from '../base/stored.ts';
 import { runBootstrap } from './bootstrap.ts';
 import { bundleServer } from './bundle-server.ts';
 import { runSingleNode } from './found.ts';
@@ -21,9 +20,12 @@ const task: Task = {
 
 async function boot(): Promise<void> {
   const hint = 'Boot the machine again from a new boot document.';
-  const plan = await new StoredFile(planPath, planFormat, planSchema, hint).read().catch((error: unknown) => {
-    throw new SlipwayError('bad-plan', messageOf(error), { kind: 'config', hint });
-  });
+  const plan = await planFormat
+    .fileAt(planPath, hint)
+    .read()
+    .catch((error: unknown) => {
+      throw new SlipwayError('bad-plan', messageOf(error), { kind: 'config', hint });
+    });
   const progress = await Progress.load();
   if (plan && !progress.has('done')) {
     if (plan.role === 'bootstrap') await runBootstrap(plan, progress, task);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { stateFolder } from '../assets/boot/plan.ts';
-import { StoredFile } from '../base/stored.ts';
+import { StoredFormat } from '../base/stored.ts';
 
 const milestones = ['founded', 'relieved', 'left', 'done'] as const;
 type Milestone = (typeof milestones)[number];
@@ -16,10 +16,10 @@ type Notes = z.infer<typeof schema>;
 
 export type Identity = NonNullable<Notes['identity']>;
 
-const file = new StoredFile(
+export const bootProgressFormat = new StoredFormat(1, schema);
+
+const file = bootProgressFormat.fileAt(
   `${stateFolder}/boot-progress.json`,
-  1,
-  schema,
   'Boot the machine again from a clean disk.',
 );
 

@@ -6,9 +6,10 @@ import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
 import { writeAtomically } from '../base/files.ts';
 import { isJsonObject, parseIfJson } from '../base/json.ts';
 import { logBundleLimits, mebibyte, sizeInWords } from '../base/limits.ts';
+import { newerFormat } from '../base/stored.ts';
 import { BrokenTar, parsed, TarHeaders, tooLarge, whole } from '../release/tar-stream.ts';
 import { Evidence } from './evidence.ts';
-import { bundleFormat, type Files, factsFile, factsSchema } from './facts.ts';
+import { type Files, factsFile, logBundleFormat } from './facts.ts';
 
 /** All files go below one folder, `name`. */
 export async function writeBundle(path: string, name: string, files: Files): Promise<void> {
@@ -59,12 +60,9 @@ export function evidenceIn(files: Files, title: string): Evidence {
   const text = files.get(factsFile);
   if (text === undefined) throw notABundle(title, `it has no ${factsFile}, so another program made it`);
   const data = parseIfJson(text);
-  if (isJsonObject(data) && typeof data.format === 'number' && data.format > bundleFormat) {
-    throw new SlipwayError('newer-format', `${title} was written by a newer slipway (format ${data.format}).`, {
-      hint: 'Upgrade slipway to read it.',
-    });
-  }
-  const facts = factsSchema.safeParse(data).data;
+  const format = isJsonObject(data) ? Number(data.format) : 0;
+  if (format > logBundleFormat.version) throw newerFormat(title, format);
+  const facts = logBundleFormat.schema.safeParse(data).data;
   if (!facts) throw notABundle(title, `its ${factsFile} is damaged`);
   return new Evidence(facts, files);
 }

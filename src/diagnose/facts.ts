@@ -1,9 +1,7 @@
 import * as z from 'zod';
+import { StoredFormat } from '../base/stored.ts';
 
 export const factsFile = 'gather.json';
-
-/** Of the whole log bundle. */
-export const bundleFormat = 1;
 
 const problem = z.object({ code: z.string(), message: z.string() });
 
@@ -19,7 +17,7 @@ const machineFacts = z.object({
 });
 
 /** What the one who gathered knew, besides the files. */
-export const factsSchema = z.object({
+const factsSchema = z.object({
   format: z.number(),
   gatheredAt: z.string(),
   cluster: z.object({
@@ -46,6 +44,9 @@ export const factsSchema = z.object({
   /** What is missing or cut short, and why. */
   leftOut: z.array(z.string()),
 });
+
+/** Its version is that of the whole log bundle. */
+export const logBundleFormat = new StoredFormat(1, factsSchema);
 
 export type Facts = z.infer<typeof factsSchema>;
 export type MachineFacts = z.infer<typeof machineFacts>;

@@ -9,7 +9,7 @@ import { causesIn, findingsOf } from './analyze.ts';
 import { collectMachine, type Source } from './collect/machine.ts';
 import { clusterFacts, shareOf } from './collect/plan.ts';
 import { type Cause, Evidence } from './evidence.ts';
-import { bundleFormat } from './facts.ts';
+import { logBundleFormat } from './facts.ts';
 
 /** A healthy create's waits are over before the first look. */
 const restMs = 12_000;
@@ -69,7 +69,13 @@ async function look(spec: ClusterSpec, sources: Source[], task: Task): Promise<C
     [...files].map(([path, text]) => [`machines/${facts.name}/${path}`, redact(text)] as const),
   );
   const machines = harvests.map(({ facts }) => facts);
-  const facts = { format: bundleFormat, gatheredAt: new Date().toISOString(), cluster, machines, leftOut: [] };
+  const facts = {
+    format: logBundleFormat.version,
+    gatheredAt: new Date().toISOString(),
+    cluster,
+    machines,
+    leftOut: [],
+  };
   return causesIn(new Evidence(facts, new Map(files)));
 }
 

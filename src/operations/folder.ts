@@ -93,7 +93,8 @@ export class ClusterFolder {
       const names = (await listIfPresent(join(this.path, folder))).filter((name) => name.endsWith('.json'));
       for (const file of names.map((name) => join(this.path, folder, name))) {
         const data = parseIfJson((await readIfPresent(file)) ?? '');
-        if (isJsonObject(data) && Number(data.format) > recordFormat) throw newerFormat(file, Number(data.format));
+        if (isJsonObject(data) && Number(data.format) > recordFormat.version)
+          throw newerFormat(file, Number(data.format));
       }
     }
   }

@@ -7,7 +7,7 @@ import { SlipwayError } from '../base/errors.ts';
 import { type Task, timeLimit } from '../base/events.ts';
 import { exists } from '../base/files.ts';
 import type { Json } from '../base/json.ts';
-import { StoredFile } from '../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../base/stored.ts';
 import { type BootstrapStatus, readBootstrapStatus } from '../kube/bootstrap.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { addressOf, isControlPlane, labelOf, nameOf, textAt } from '../kube/objects.ts';
@@ -175,9 +175,10 @@ function newcomersIn(spec: ClusterSpec, { nodes, bootstrap }: Census): MachinePl
   }));
 }
 
+export const lastSeenFormat = new StoredFormat(1, z.object({ machines: z.array(placeSchema) }));
+
 function memoryOf({ folder }: StoredCluster): StoredFile<{ machines: MachinePlace[] }> {
-  const schema = z.object({ machines: z.array(placeSchema) });
-  return new StoredFile(join(folder.pathOf('provider'), 'last-seen.json'), 1, schema, 'Remove it.');
+  return lastSeenFormat.fileAt(join(folder.pathOf('provider'), 'last-seen.json'));
 }
 
 /** Only a help, so a damaged file counts as none. */

@@ -4,12 +4,14 @@ import * as z from 'zod';
 import { errnoOf, SlipwayError } from '../base/errors.ts';
 import { exists, removeTree, unlessMissing } from '../base/files.ts';
 import type { Settings } from '../base/settings.ts';
-import { StoredFile } from '../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../base/stored.ts';
 import { ClusterFolder } from './folder.ts';
-import { type ClusterIdentity, type ClusterRecord, identitySchema, recordFormat } from './record.ts';
+import { type ClusterIdentity, type ClusterRecord, identitySchema } from './record.ts';
 
 /** A staged cluster has nothing on any host, so its hold on a name gives way to any other. */
 const noteSchema = identitySchema.extend({ staged: z.boolean().optional() });
+
+export const linkedNameFormat = new StoredFormat(1, noteSchema);
 
 /**
  * A name's entry in the home. That is the cluster's folder itself, or a link to a folder of the user's.
@@ -24,7 +26,7 @@ export class NameEntry {
     settings: Settings,
   ) {
     this.folder = ClusterFolder.named(name, settings);
-    this.note = new StoredFile(join(settings.home, 'linked', `${name}.json`), recordFormat, noteSchema, 'Remove it.');
+    this.note = linkedNameFormat.fileAt(join(settings.home, 'linked', `${name}.json`));
   }
 
   /** The identity of a cluster whose folder is gone. */

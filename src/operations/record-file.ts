@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { SlipwayError } from '../base/errors.ts';
 import { exists } from '../base/files.ts';
-import { isDamage, StoredFile } from '../base/stored.ts';
-import { type ClusterRecord, recordFormat, recordSchema } from './record.ts';
+import { isDamage, type StoredFile } from '../base/stored.ts';
+import { type ClusterRecord, recordFormat } from './record.ts';
 
 const hintWithNoSpare =
   'Restore it from a backup. Without one, "slipway delete cluster --force" removes what can still be found.';
@@ -16,8 +16,8 @@ export class RecordFile {
     readonly path: string,
     sparePath: string,
   ) {
-    this.file = new StoredFile(path, recordFormat, recordSchema, hintWithNoSpare);
-    this.spare = new StoredFile(sparePath, recordFormat, recordSchema, hintWithNoSpare);
+    this.file = recordFormat.fileAt(path, hintWithNoSpare);
+    this.spare = recordFormat.fileAt(sparePath, hintWithNoSpare);
   }
 
   /** The spare is only offered, as the damage may be an edit that the user is in the middle of. */

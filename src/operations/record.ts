@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { StoredFormat } from '../base/stored.ts';
 import { packageSchema } from '../release/cache.ts';
 import { packagesOf, type Release } from '../release/release.ts';
 import { providerNames } from '../spec/providers.ts';
@@ -54,8 +55,6 @@ const upgradeSchema = z.object({
 });
 export type UpgradeRecord = z.infer<typeof upgradeSchema>;
 
-export const recordFormat = 1;
-
 /** `cluster.json` */
 export const recordSchema = identitySchema.extend({
   /** A `staged` cluster is only files, and its config may still change. */
@@ -97,6 +96,8 @@ export const recordSchema = identitySchema.extend({
   revision: z.int().optional(),
 });
 export type ClusterRecord = z.infer<typeof recordSchema>;
+
+export const recordFormat = new StoredFormat(1, recordSchema);
 
 export function recordedRelease(release: Release): ClusterRecord['release'] {
   return { version: release.version, source: release.kubernetes.source, packages: packagesOf(release) };

@@ -9,16 +9,18 @@ import type { AssetInputs } from '../assets/graph.ts';
 import { exists } from '../base/files.ts';
 import { isAlive } from '../base/liveness.ts';
 import { resourcePath } from '../base/resources.ts';
-import { StoredFile } from '../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../base/stored.ts';
 import type { KubeconfigEntry } from '../kube/kubeconfig.ts';
 import type { ClusterFolder } from './folder.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 
 const patienceMs = 2000;
 
+export const relayTicketFormat = new StoredFormat(1, z.object({ pid: z.int().positive() }));
+
 function ticketIn(folder: ClusterFolder): StoredFile<{ pid: number }> {
   const path = join(folder.pathOf('auth'), 'relay.json');
-  return new StoredFile(path, 1, z.object({ pid: z.int().positive() }), 'Remove it.');
+  return relayTicketFormat.fileAt(path);
 }
 
 /** Starts the process that serves LoadBalancer Services on the host, if the cluster needs one. Nothing waits for it. */

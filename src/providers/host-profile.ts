@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { StoredFile } from '../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../base/stored.ts';
 import type { Architecture } from '../release/target.ts';
 import type { MachineTraits } from './provider.ts';
 
@@ -24,6 +24,8 @@ const schema = z.object({
   }),
 });
 
+export const hostProfileFormat = new StoredFormat<HostProfile>(1, schema);
+
 export function hostProfileIn(providerFolder: string): StoredFile<HostProfile> {
-  return new StoredFile<HostProfile>(join(providerFolder, 'hosts.json'), 1, schema, 'Remove it.');
+  return hostProfileFormat.fileAt(join(providerFolder, 'hosts.json'));
 }

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { SlipwayError } from '../base/errors.ts';
-import { StoredFile } from '../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../base/stored.ts';
 
 const indexSchema = z.object({
   /** What must be the same where they are restored, such as the provider and the range of the files' owners. */
@@ -12,12 +12,14 @@ const indexSchema = z.object({
 type Index = z.infer<typeof indexSchema>;
 type SavedDisk = Index['machines'][number];
 
+export const savedDisksFormat = new StoredFormat(1, indexSchema);
+
 /** A folder of machines' disks. Its index is written last, so one that has it is complete. */
 export class SavedDisks {
   private readonly index: StoredFile<Index>;
 
   constructor(readonly folder: string) {
-    this.index = new StoredFile(join(folder, 'disks.json'), 1, indexSchema, 'Restore another snapshot.');
+    this.index = savedDisksFormat.fileAt(join(folder, 'disks.json'), 'Restore another snapshot.');
   }
 
   /** Only its owner can enter it, as the disks hold keys, and files with any owner and mode. */

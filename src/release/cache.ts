@@ -6,7 +6,7 @@ import type { Task } from '../base/events.ts';
 import { listIfPresent, removeTree } from '../base/files.ts';
 import { tryLock } from '../base/lock.ts';
 import { run } from '../base/process.ts';
-import { isDamage, StoredFile } from '../base/stored.ts';
+import { isDamage, type StoredFile, StoredFormat } from '../base/stored.ts';
 import { Pending, waitFor } from '../base/wait.ts';
 import { compare, contentsOf, contentsSchema } from './cache-contents.ts';
 import { type Architecture, hostTarget } from './target.ts';
@@ -119,8 +119,10 @@ export class Cache {
   }
 }
 
+export const cacheEntryFormat = new StoredFormat(1, entrySchema);
+
 function recordIn(folder: string): StoredFile<z.infer<typeof entrySchema>> {
-  return new StoredFile(join(folder, 'entry.json'), 1, entrySchema, `Remove ${folder}; slipway fetches it again.`);
+  return cacheEntryFormat.fileAt(join(folder, 'entry.json'), `Remove ${folder}; slipway fetches it again.`);
 }
 
 async function emptyFolder(folder: string): Promise<void> {

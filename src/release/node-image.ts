@@ -3,7 +3,10 @@ import { readResource } from '../base/resources.ts';
 
 export const suite = 'trixie';
 
-/** The root file system of every machine: Debian with systemd, containerd and etcd, but no Kubernetes. */
+/**
+ * The root file system of every machine: Debian with systemd, containerd and etcd, but no Kubernetes.
+ * Bundles and clusters keep the image that they were made with, so what uses a package that is added must look for it.
+ */
 export const nodePackages = [
   ...['base-files', 'base-passwd', 'bash', 'dash', 'coreutils', 'findutils', 'grep', 'sed', 'mawk', 'tar', 'gzip'],
   ...['diffutils', 'hostname', 'util-linux', 'mount', 'libc-bin', 'ncurses-base', 'procps', 'netbase', 'curl'],
@@ -22,7 +25,7 @@ export const imageFiles = {
   applets: 'usr/share/busybox-applets',
 };
 
-/** The name changes with the recipe, so a release of slipway never takes an image made for another. */
+/** The name changes with the recipe, so the cache never serves an image that was made for another release. */
 export async function nodeImageName(form: 'image' | 'archive' = 'image'): Promise<string> {
   const recipe = createHash('sha256').update(nodePackages.join(' '));
   recipe.update(await readResource('finish-image.sh'));

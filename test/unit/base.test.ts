@@ -9,7 +9,7 @@ import { quietTask } from '../../src/base/events.ts';
 import { readIfPresent } from '../../src/base/files.ts';
 import { tryLock } from '../../src/base/lock.ts';
 import { attempt, run } from '../../src/base/process.ts';
-import { StoredFile } from '../../src/base/stored.ts';
+import { StoredFormat } from '../../src/base/stored.ts';
 import { useScratch } from './spec-helpers.ts';
 
 const scratch = useScratch();
@@ -33,7 +33,7 @@ describe('tryLock', () => {
 });
 
 describe('StoredFile', () => {
-  const stored = (path: string) => new StoredFile(path, 2, z.object({ count: z.number() }), 'Restore it.');
+  const stored = (path: string) => new StoredFormat(2, z.object({ count: z.number() })).fileAt(path, 'Restore it.');
 
   it('reads back what it wrote, in a private file with a format number', async () => {
     const file = stored(scratch.path('new/state.json'));

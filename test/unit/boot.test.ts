@@ -9,7 +9,7 @@ import { parse } from 'yaml';
 import { admissionObjects, firstJoinToken, joinToken } from '../../src/assets/boot/admission.ts';
 import { bootDocument, bootRoles, pinnedBundle, singleNodeRole } from '../../src/assets/boot/documents.ts';
 import { cloudInit, ignition } from '../../src/assets/boot/formats.ts';
-import { planPath, planSchema } from '../../src/assets/boot/plan.ts';
+import { planFormat, planPath } from '../../src/assets/boot/plan.ts';
 import { Assets } from '../../src/assets/graph.ts';
 import { packArchive } from '../../src/base/archive.ts';
 import { findProgram } from '../../src/base/programs.ts';
@@ -68,7 +68,7 @@ describe.each([ignition, cloudInit])('documents ending in $extension', (format) 
         const files = new Map(filesIn(format, text));
         const all = [...files.values()].join('');
         const isFirst = ['bootstrap', 'single-node'].includes(role.name);
-        expect(planSchema.parse(JSON.parse(files.get(planPath))).role).toBe(role.role);
+        expect(planFormat.schema.parse(JSON.parse(files.get(planPath))).role).toBe(role.role);
         for (const secret of ['PRIVATE KEY', 'registry.test', 'signature=planted'])
           expect(all.includes(secret), `${secret} in ${role.name}`).toBe(isFirst);
         expect(text.includes("holds the cluster's keys")).toBe(isFirst);

@@ -224,7 +224,6 @@ describe('--bundle', () => {
 
   test('refuses a file that is not a whole bundle for these machines, with the cause', async () => {
     const bytes = readFileSync(made.file);
-    const system = { recipe: 'another', source: 'packages', packages: [] };
     for (const [file, cause, wanted] of [
       [fresh(), 'there is no such file'],
       [env.SLIPWAY_CACHE, 'it is a folder'],
@@ -235,7 +234,6 @@ describe('--bundle', () => {
       [saved(bytes.subarray(0, -512)), 'is cut short'],
       [await handMade({ format: 2, kubernetes: 'anew' }), 'written by a newer slipway'],
       [await handMade({ kubernetes: [{ version: '../..' }] }), 'malformed bundle.json'],
-      [await handMade({ system }), 'another release of slipway'],
       [made.file, `is for ${architecture}, but the machines are ${foreign}`, { architecture: foreign }],
       [made.file, 'has no Kubernetes 1.33.1', { version: '1.33.1' }],
     ]) {

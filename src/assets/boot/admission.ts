@@ -66,7 +66,7 @@ export function nodeSettings({ spec, versions }: AssetInputs): NodeSettings {
 }
 
 export function nodeSettingsObject(inputs: AssetInputs): JsonObject {
-  const settings = JSON.stringify({ format: planFormat, ...nodeSettings(inputs) });
+  const settings = JSON.stringify({ format: planFormat.version, ...nodeSettings(inputs) });
   return {
     apiVersion: 'v1',
     kind: 'Secret',

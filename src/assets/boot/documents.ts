@@ -108,7 +108,7 @@ export async function bootFiles(plan: Plan, variables: Record<string, string>): 
   return [
     { path: firstBootPath, content: await readResource('first-boot.sh'), mode: 0o644 },
     secret(variablesPath, lines.join('')),
-    secret(planPath, `${JSON.stringify({ format: planFormat, ...plan })}\n`),
+    secret(planPath, `${JSON.stringify({ format: planFormat.version, ...plan })}\n`),
   ];
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isJsonObject, type JsonObject } from '../../base/json.ts';
+import { StoredFormat } from '../../base/stored.ts';
 import { storedSpec } from '../../spec/stored.ts';
 
 export const stateFolder = '/var/lib/slipway';
@@ -15,8 +16,6 @@ export { bundlePort } from '../../spec/addresses.ts';
 
 /** In kube-system. It holds the `NodeSettings`, for machines that have a join token. */
 export const nodeSettingsSecret = 'slipway-node-settings';
-
-export const planFormat = 1;
 
 export const nodeSettingsSchema = z.object({
   spec: storedSpec,
@@ -41,7 +40,7 @@ const founding = {
 const access = { api: z.object({ address: z.string(), port: z.int() }), caPem: z.string(), token: z.string() };
 const joining = { ...access, tokenExpiresAt: z.iso.datetime() };
 
-export const planSchema = z.discriminatedUnion('role', [
+const planSchema = z.discriminatedUnion('role', [
   z.object({ role: z.literal('single-node'), ...founding }),
   z.object({ role: z.literal('bootstrap'), ...founding, certificateKey: z.string() }),
   z.object({ role: z.literal('master'), ...joining, certificateKey: z.string() }),
@@ -49,6 +48,8 @@ export const planSchema = z.discriminatedUnion('role', [
   // Of a self-scaling pool. Its token only reads the one to join with.
   z.object({ role: z.literal('instance'), ...access, pool: z.string() }),
 ]);
+
+export const planFormat = new StoredFormat(1, planSchema);
 
 /** What a boot document tells the program on its machine. */
 export type Plan = z.infer<typeof planSchema>;

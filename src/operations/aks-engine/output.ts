@@ -12,7 +12,7 @@ import { messageOf } from '../../base/errors.ts';
 import type { Emit } from '../../base/events.ts';
 import { exists, readIfPresent, writeAtomically } from '../../base/files.ts';
 import { isJsonObject, type JsonObject } from '../../base/json.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { fromYaml } from '../../base/yaml.ts';
 import { kubeconfigText } from '../../kube/kubeconfig.ts';
 import { azureMachine, azureSettings } from '../../spec/azure.ts';
@@ -34,9 +34,11 @@ const ledgerSchema = z.object({
 });
 export type OutputLedger = z.infer<typeof ledgerSchema>;
 
+export const aksEngineOutputFormat = new StoredFormat(1, ledgerSchema);
+
 export function outputLedger(folder: ClusterFolder): StoredFile<OutputLedger> {
   const hint = 'Remove it. slipway then leaves apimodel.json and the keys beside it as they are.';
-  return new StoredFile(join(folder.pathOf('assets'), 'aks-engine.json'), 1, ledgerSchema, hint);
+  return aksEngineOutputFormat.fileAt(join(folder.pathOf('assets'), 'aks-engine.json'), hint);
 }
 
 export const asJson = (value: unknown, indent = 2): string => `${JSON.stringify(value, null, indent)}\n`;

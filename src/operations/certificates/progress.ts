@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import type { ClusterFolder } from '../folder.ts';
 import type { RotationPhase } from './api.ts';
 
@@ -16,8 +16,10 @@ const schema = z.object({
   publishedAt: z.string().optional(),
 });
 
+export const rotationFormat = new StoredFormat(1, schema);
+
 /** It lies with the keys that it describes, and exists only while a rotation is unfinished. */
 export function progressFile(folder: ClusterFolder): StoredFile<Progress> {
   const hint = 'Remove it, and run "slipway rotate-certs --ca".';
-  return new StoredFile(join(folder.pathOf('assets'), 'pki', 'rotation.json'), 1, schema, hint);
+  return rotationFormat.fileAt(join(folder.pathOf('assets'), 'pki', 'rotation.json'), hint);
 }

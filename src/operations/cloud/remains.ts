@@ -6,7 +6,7 @@ import type { Task } from '../../base/events.ts';
 import { exists, readIfPresent } from '../../base/files.ts';
 import { isJsonObject, parseIfJson } from '../../base/json.ts';
 import { type Settings, settingsFrom } from '../../base/settings.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { StoredFormat } from '../../base/stored.ts';
 import type { CloudMachines } from '../../providers/cloud-machines.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { providers } from '../../providers/providers.ts';
@@ -18,12 +18,14 @@ import { NameEntry } from '../names.ts';
 import { type ClusterIdentity, identitySchema } from '../record.ts';
 import { fateOfVolumes, heedFate } from './volumes.ts';
 
-const metadataSchema = z.object({
+const metadataSchema = z.looseObject({
   infraID: identitySchema.shape.id,
   clusterName: z.string(),
   provider: identitySchema.shape.provider,
   providerSettings: z.union([identitySchema.shape.provider, z.custom<ClusterSpec['provider']>(isJsonObject)]),
 });
+
+export const metadataFormat = new StoredFormat(1, metadataSchema);
 
 /** A cluster in a cloud of which only `metadata.json` is left. It can be deleted, and no more. */
 export class Remains {
@@ -42,7 +44,7 @@ export class Remains {
     const written = parseIfJson((await readIfPresent(file)) ?? '');
     // Anybody's file may have this name.
     if (!isJsonObject(written) || !written.providerSettings || (await exists(folder.record.path))) return undefined;
-    const metadata = await new StoredFile(file, 1, metadataSchema, 'Restore it from a copy.').read();
+    const metadata = await metadataFormat.fileAt(file, 'Restore it from a copy.').read();
     if (!metadata) return undefined;
     const identity = { id: metadata.infraID, name: metadata.clusterName, provider: metadata.provider };
     // The settings are not checked as a config is: they have lost their secrets, and the groups that they went with.

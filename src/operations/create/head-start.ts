@@ -7,7 +7,7 @@ import { digestOf } from '../../assets/ledger.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, type JsonObject, valueAt } from '../../base/json.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { StoredFormat } from '../../base/stored.ts';
 import { asNew, readBuiltIns } from '../../kube/built-ins.ts';
 import { preloadEtcd } from '../../node/preload.ts';
 import { machineOrigin } from '../../spec/providers.ts';
@@ -19,6 +19,8 @@ const schema = z.object({
   objects: z.record(z.string().startsWith('/registry/'), z.custom<JsonObject>(isJsonObject)),
   sha256: z.string().optional(),
 });
+
+export const builtInsFormat = new StoredFormat(1, schema);
 
 /**
  * The first local cluster of a version leaves Kubernetes' built-in objects in the cache, and later ones have them in
@@ -34,7 +36,7 @@ export async function addHeadStartStep(
 ): Promise<void> {
   if (!first || machineOrigin(inputs.spec) !== 'local' || !hasStockControlPlane(inputs)) return;
   const path = join(settings.cache, 'built-in', `${inputs.versions.kubernetes}.json`);
-  const file = new StoredFile<z.infer<typeof schema>>(path, 1, schema, 'Remove it.');
+  const file = builtInsFormat.fileAt(path);
   const known = await file.read().catch(() => undefined);
   const add = (title: string, needs: Step<unknown>[], work: (task: Task) => Promise<void>): void =>
     void steps.add({

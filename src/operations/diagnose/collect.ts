@@ -10,7 +10,7 @@ import { collectMachine, type Source } from '../../diagnose/collect/machine.ts';
 import { clusterFacts, shareOf } from '../../diagnose/collect/plan.ts';
 import { scrubbed } from '../../diagnose/collect/scrub.ts';
 import { isOwnPod } from '../../diagnose/components.ts';
-import { bundleFormat, type Facts, type Files, factsFile } from '../../diagnose/facts.ts';
+import { type Facts, type Files, factsFile, logBundleFormat } from '../../diagnose/facts.ts';
 import { stuckVolumesFile } from '../../diagnose/volumes/survey.ts';
 import { nameOf } from '../../kube/objects.ts';
 import { withoutSecrets } from '../../spec/redact.ts';
@@ -73,7 +73,7 @@ export async function collect(cluster: Examined, request: CollectRequest, task: 
   };
   const problem = ({ code, message }: { code: string; message: string }) => ({ code, message: hide(message) });
   const facts: Facts = {
-    format: bundleFormat,
+    format: logBundleFormat.version,
     gatheredAt: new Date().toISOString(),
     cluster: about,
     machines: machines.map(({ facts }) => ({ ...facts, unreached: facts.unreached && problem(facts.unreached) })),

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { Snapshot } from './store.ts';
 
@@ -17,10 +17,14 @@ export function revisionAbove(saved: number, lastRestored: number, ageMs: number
   return Math.max(saved, lastRestored) + margin + Math.max(0, ageMs) * mostWritesPerMs;
 }
 
+export const lastRestoreFormat = new StoredFormat(
+  1,
+  z.object({ revision: z.int(), unfinished: z.string().optional() }),
+);
+
 /** It stays as it is when a whole cluster is restored. */
 function lastRestore({ folder }: StoredCluster): StoredFile<{ revision: number; unfinished?: string | undefined }> {
-  const schema = z.object({ revision: z.int(), unfinished: z.string().optional() });
-  return new StoredFile(join(folder.pathOf('snapshots'), '.last-restore.json'), 1, schema, 'Remove it.');
+  return lastRestoreFormat.fileAt(join(folder.pathOf('snapshots'), '.last-restore.json'));
 }
 
 /** Chooses the revision of a restore, and notes it before any watcher can see it. */

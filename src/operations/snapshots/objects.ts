@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Task } from '../../base/events.ts';
 import { parseIfJson } from '../../base/json.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { Etcd } from '../../node/etcd.ts';
 import type { LostChange } from './api.ts';
 import type { ControlPlane } from './etcd-data.ts';
@@ -16,12 +16,11 @@ const noise = /^(events|leases|masterleases|ranges|peerserverleases)\//;
 
 const rangeSchema = z.object({ kvs: z.array(z.object({ key: z.base64(), mod_revision: z.number() })).default([]) });
 
+export const snapshotObjectsFormat = new StoredFormat(1, z.object({ objects: z.record(z.string(), z.number()) }));
+
 export function objectsIn(snapshotFolder: string): StoredFile<{ objects: ObjectRevisions }> {
-  const schema = z.object({ objects: z.record(z.string(), z.number()) });
-  return new StoredFile(
+  return snapshotObjectsFormat.fileAt(
     join(snapshotFolder, parts.objects),
-    1,
-    schema,
     'Remove it; only the plan of a restore needs it.',
   );
 }

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { removeDeepTree } from '../../base/deep-tree.ts';
 import { namingFullDisk, SlipwayError } from '../../base/errors.ts';
 import { exists, listIfPresent, removeTree } from '../../base/files.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { someOf } from '../../base/wait.ts';
 import { recordSchema } from '../record.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
@@ -38,8 +38,10 @@ export interface Snapshot extends Description {
   path: string;
 }
 
+export const snapshotFormat = new StoredFormat(1, descriptionSchema);
+
 export function descriptionIn(folder: string): StoredFile<Description> {
-  return new StoredFile(join(folder, parts.description), 1, descriptionSchema, 'Use another snapshot.');
+  return snapshotFormat.fileAt(join(folder, parts.description), 'Use another snapshot.');
 }
 
 export function infoOf({ name, kind, createdAt, kubernetes, etcd, path }: Snapshot): SnapshotInfo {

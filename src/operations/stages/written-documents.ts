@@ -5,15 +5,17 @@ import { isManifestName, manifestFiles } from '../../assets/added-manifests.ts';
 import { digestOf } from '../../assets/ledger.ts';
 import type { Emit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import type { ClusterFolder } from '../folder.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 
 /** For each boot document that holds the manifests, the digest of each manifest file when it was written. */
 const noteSchema = z.object({ documents: z.record(z.string(), z.record(z.string(), z.string())) });
 
+export const writtenDocumentsFormat = new StoredFormat(1, noteSchema);
+
 function noteIn(folder: ClusterFolder): StoredFile<z.infer<typeof noteSchema>> {
-  return new StoredFile(join(folder.pathOf('assets'), 'boot/documents.json'), 1, noteSchema, 'Remove it.');
+  return writtenDocumentsFormat.fileAt(join(folder.pathOf('assets'), 'boot/documents.json'));
 }
 
 /** By path. A file that cannot be read has an empty digest. */

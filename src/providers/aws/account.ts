@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { awsSettings } from '../../spec/aws.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import type { Pause } from '../cloud/graph/retry.ts';
@@ -10,6 +10,8 @@ import type { ClusterOnHost } from '../provider.ts';
 import type { Aws } from './api/calls.ts';
 
 const storedSchema = z.object({ account: z.string() });
+
+export const awsAccountFormat = new StoredFormat(1, storedSchema);
 
 /**
  * The account that a cluster is in, which credentials decide and no config says. In another one a delete would find
@@ -28,7 +30,7 @@ export class Account {
 
   static async open(cluster: ClusterOnHost, spec: ClusterSpec): Promise<Account> {
     const hint = "Remove it, and sign in to the cluster's account.";
-    const file = new StoredFile(join(cluster.folder, 'aws.json'), 1, storedSchema, hint);
+    const file = awsAccountFormat.fileAt(join(cluster.folder, 'aws.json'), hint);
     return new Account(cluster, spec, file, (await file.read())?.account);
   }
 

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Task } from '../../base/events.ts';
 import type { Settings } from '../../base/settings.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { type AzureSettings, azureSettings } from '../../spec/azure.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import type { ClusterOnHost } from '../provider.ts';
@@ -14,6 +14,8 @@ type Whereabouts = z.infer<typeof whereaboutsSchema>;
 /** An operation signs in once, however many providers it opens. */
 const signIns = new WeakMap<Settings, Map<string, Promise<Cloud>>>();
 
+export const azureWhereaboutsFormat = new StoredFormat(1, whereaboutsSchema);
+
 /** The way to one cluster's part of Azure. */
 export class AzureAccess {
   private constructor(
@@ -24,7 +26,7 @@ export class AzureAccess {
 
   static async open({ folder, settings }: ClusterOnHost, spec: ClusterSpec): Promise<AzureAccess> {
     const hint = "Restore it, or remove it and set AZURE_SUBSCRIPTION_ID to the cluster's subscription.";
-    const file = new StoredFile(join(folder, 'azure.json'), 1, whereaboutsSchema, hint);
+    const file = azureWhereaboutsFormat.fileAt(join(folder, 'azure.json'), hint);
     return new AzureAccess({ ...azureSettings(spec), ...(await file.read()) }, settings, file);
   }
 

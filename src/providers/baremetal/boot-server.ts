@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { StoredFormat } from '../../base/stored.ts';
 import type { MetalHost } from '../../spec/baremetal.ts';
 import { familyOf } from '../../spec/subnet.ts';
 import { bootsByPxe } from './host-offer.ts';
@@ -12,6 +12,8 @@ import type { Rack } from './rack.ts';
 
 /** By the cluster's folder. A platform is opened anew when the spec changes, while the last may still be serving. */
 const serving = new Map<string, { netboot: Promise<Netboot>; users: Set<BootServer> }>();
+
+export const bootSecretFormat = new StoredFormat(1, z.object({ secret: z.string() }));
 
 /** Serves what hosts boot, for as long as any platform of the cluster has it open. */
 export class BootServer {
@@ -74,7 +76,7 @@ export class BootServer {
   /** With it a host has the same URL in every run, so an image that a user has attached by hand still serves. */
   private async secret(): Promise<string> {
     const path = join(this.rack.cluster.folder, 'boot-server.json');
-    const file = new StoredFile(path, 1, z.object({ secret: z.string() }), 'Remove it.');
+    const file = bootSecretFormat.fileAt(path);
     const kept = await file.read();
     if (kept) return kept.secret;
     const secret = randomBytes(32).toString('hex');

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { listIfPresent } from '../../base/files.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 
 const recordSchema = z.object({
   mac: z.string(),
@@ -15,6 +15,8 @@ const recordSchema = z.object({
 });
 
 export type HostRecord = z.output<typeof recordSchema>;
+
+export const metalHostFormat = new StoredFormat(1, recordSchema);
 
 /** A file for each host that the cluster has begun to install, and has not released since. */
 export class HostRecords {
@@ -52,6 +54,6 @@ export class HostRecords {
 
   private file(name: string): StoredFile<HostRecord> {
     const hint = `Restore it from a copy. Without it slipway takes ${name} for a host that is still to be erased.`;
-    return new StoredFile(join(this.folder, `${name}.json`), 1, recordSchema, hint);
+    return metalHostFormat.fileAt(join(this.folder, `${name}.json`), hint);
   }
 }

@@ -1,12 +1,14 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { namedNodes } from '../../spec/cloud.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { addressOf, type HostFacts } from '../survey.ts';
 
 /** `earlier` are those of the node's former machines, which a spec may still have. */
 const schema = z.object({ address: z.string().optional(), earlier: z.array(z.string()) });
+
+export const leaseFormat = new StoredFormat(1, schema);
 
 /** The addresses that machines have had by DHCP, noted at the first login there and so before any spec has them. */
 export class Leases {
@@ -51,7 +53,7 @@ export class Leases {
   }
 
   private file(name: string): StoredFile<z.infer<typeof schema>> {
-    return new StoredFile(join(this.folder, 'leases', `${name}.json`), 1, schema, 'Remove it.');
+    return leaseFormat.fileAt(join(this.folder, 'leases', `${name}.json`));
   }
 }
 

@@ -5,7 +5,7 @@ import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { type Task, uninterrupted } from '../../base/events.ts';
 import { listIfPresent } from '../../base/files.ts';
 import { attempt } from '../../base/process.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { type Container, labels } from '../engine.ts';
 import { borrow } from '../host-devices.ts';
 import type { ClusterOnHost, Machine, MachineSpec, NetworkSpec } from '../provider.ts';
@@ -24,6 +24,8 @@ const diskSchema = z.object({ image: z.string(), volume: z.string().optional() }
 /** What a container is made from. Without a volume it gets a new one. */
 type Disk = z.infer<typeof diskSchema>;
 
+export const containerDiskFormat = new StoredFormat(1, diskSchema);
+
 /** One cluster's containers in an engine. */
 export class Containers {
   readonly label: string;
@@ -41,7 +43,7 @@ export class Containers {
     this.networkName = `slipway-${cluster.id}`;
     this.home = new HomeEngine(engine, cluster.folder);
     this.ports = new HostPorts(cluster.folder);
-    this.blankDisk = new StoredFile(join(cluster.folder, 'image.json'), 1, diskSchema, 'Remove it.');
+    this.blankDisk = containerDiskFormat.fileAt(join(cluster.folder, 'image.json'));
   }
 
   async list(task: Task): Promise<Container[]> {
@@ -56,7 +58,7 @@ export class Containers {
 
   /** A machine's disk while it is between two containers. */
   looseDisk(name: string): StoredFile<Disk> {
-    return new StoredFile(join(this.cluster.folder, 'loose-disks', `${name}.json`), 1, diskSchema, 'Remove it.');
+    return containerDiskFormat.fileAt(join(this.cluster.folder, 'loose-disks', `${name}.json`));
   }
 
   async withLooseDisks(): Promise<string[]> {

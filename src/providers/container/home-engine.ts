@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import type { EngineClient } from './client.ts';
+
+export const homeEngineFormat = new StoredFormat(1, z.object({ id: z.string() }));
 
 /** Which engine holds a cluster. After a change of context, its containers would look as if they were gone. */
 export class HomeEngine {
@@ -12,7 +14,7 @@ export class HomeEngine {
     private readonly engine: EngineClient,
     folder: string,
   ) {
-    this.note = new StoredFile(join(folder, 'engine.json'), 1, z.object({ id: z.string() }), 'Remove it.');
+    this.note = homeEngineFormat.fileAt(join(folder, 'engine.json'));
   }
 
   async record(): Promise<void> {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { errnoOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { type Container, labels } from '../engine.ts';
 import {
   type BoundPort,
@@ -16,6 +16,8 @@ import {
 import type { PortSpec } from '../provider.ts';
 import type { Dialect } from './dialect.ts';
 
+export const hostPortsFormat = new StoredFormat(1, z.object({ ports: portsSchema }));
+
 /** A port's place on the host. Unlike one that the engine picks, one that we name is the same after a restart. */
 export class HostPorts {
   /** A port may be between two containers, or wait for its own to be made anew. */
@@ -25,7 +27,7 @@ export class HostPorts {
   private held: BoundPort[] = [];
 
   constructor(folder: string) {
-    this.note = new StoredFile(join(folder, 'ports.json'), 1, z.object({ ports: portsSchema }), 'Remove it.');
+    this.note = hostPortsFormat.fileAt(join(folder, 'ports.json'));
   }
 
   /** Those that the cluster's containers have stay the cluster's. The others are held until their container starts. */

@@ -6,7 +6,7 @@ import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { listIfPresent } from '../../base/files.ts';
 import type { Settings } from '../../base/settings.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { sharedProgramsFolder } from '../../release/layout.ts';
 import type { Release } from '../../release/releases.ts';
 import { hostTarget, type Target } from '../../release/target.ts';
@@ -50,6 +50,8 @@ const stateSchema = z.object({
 });
 type State = z.infer<typeof stateSchema>;
 
+export const embeddedStateFormat = new StoredFormat(1, stateSchema);
+
 /** Machines as runc containers in user namespaces, with no engine. */
 export class EmbeddedProvider implements Provider {
   private readonly stateFile: StoredFile<State>;
@@ -88,12 +90,7 @@ export class EmbeddedProvider implements Provider {
     private readonly spec?: ClusterSpec,
   ) {
     this.confinement = { userNamespace: !kernelAccess, kernelAccess };
-    this.stateFile = new StoredFile(
-      join(folder, 'state.json'),
-      1,
-      stateSchema,
-      'Delete the cluster and create it again.',
-    );
+    this.stateFile = embeddedStateFormat.fileAt(join(folder, 'state.json'), 'Delete the cluster and create it again.');
     this.image = join(folder, 'image');
   }
 

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { gcpMachine } from '../../spec/gcp.ts';
 import type { CloudAddresses, ClusterSpec } from '../../spec/spec.ts';
 import type { CloudDescription } from '../cloud/graph/description.ts';
@@ -29,6 +29,8 @@ export function openPlatform(cluster: ClusterOnHost, spec: ClusterSpec, pause?: 
   return graphPlatform(cluster, spec, describe(cluster, spec, pause));
 }
 
+export const publicAddressFormat = new StoredFormat(1, z.object({ address: z.ipv4() }));
+
 export function describe(cluster: ClusterOnHost, spec: ClusterSpec, pause?: Pause): CloudDescription<Google> {
   const place = new Place(cluster.id, spec);
   const { gcp } = place;
@@ -36,10 +38,8 @@ export function describe(cluster: ClusterOnHost, spec: ClusterSpec, pause?: Paus
   const otherActions = [...operationActions, ...checkActions(place, spec)];
   /** A control plane's own public address, kept so that a login asks the cloud nothing. */
   const addressFile = (machine: string): StoredFile<{ address: string }> =>
-    new StoredFile(
+    publicAddressFormat.fileAt(
       join(cluster.folder, 'public-addresses', `${machine}.json`),
-      1,
-      z.object({ address: z.ipv4() }),
       `Write {"format": 1, "address": "..."} into it, with the external address of ${machine}.`,
     );
   let region: Region | undefined;

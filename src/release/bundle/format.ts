@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
+import { StoredFormat } from '../../base/stored.ts';
 import { deviceKinds } from '../../spec/devices.ts';
 import { packageSchema } from '../cache.ts';
 import { archiveEnd, packed, type TarEntry, whole } from '../tar-stream.ts';
 import { architectures } from '../target.ts';
-
-export const bundleFormat = 1;
 
 /** A bundle's first entry. */
 export const manifestName = 'bundle.json';
@@ -21,9 +20,9 @@ export const fixedTime = new Date('2000-01-01T00:00:00Z');
 const origin = { source: z.string(), packages: z.array(packageSchema) };
 const kubernetes = z.object({ version: z.string().regex(/^\d+\.\d+\.\d+$/), ...origin });
 
-export const manifestSchema = z.object({
+const manifestSchema = z.object({
   architecture: z.enum(architectures),
-  /** `recipe` is the node image's name in the cache. */
+  /** `recipe` tells which programs the node image has. Later releases take bundles of earlier recipes. */
   system: z.object({ recipe: z.string(), ...origin }),
   /** The one to install, and then those to upgrade to. */
   kubernetes: z.tuple([kubernetes], kubernetes),
@@ -34,6 +33,8 @@ export const manifestSchema = z.object({
     .array(z.object({ kind: z.enum(deviceKinds), version: z.string().regex(/^\d[\d.]*$/), sha256: z.string() }))
     .optional(),
 });
+
+export const bundleFormat = new StoredFormat(1, manifestSchema);
 
 export type Manifest = z.infer<typeof manifestSchema>;
 

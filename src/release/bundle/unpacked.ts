@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { SlipwayError } from '../../base/errors.ts';
-import { StoredFile } from '../../base/stored.ts';
 import { minorOf } from '../../spec/versions.ts';
 import type { Release } from '../release.ts';
 import { hostPlatform } from '../target.ts';
@@ -13,7 +12,7 @@ import * as format from './format.ts';
 export async function unpackedRelease(folder: string, wanted: string, name = 'bundle'): Promise<Release> {
   const path = join(folder, format.manifestName);
   const hint = `Remove ${folder}, so that the bundle is unpacked again.`;
-  const manifest = await new StoredFile(path, format.bundleFormat, format.manifestSchema, hint).read();
+  const manifest = await format.bundleFormat.fileAt(path, hint).read();
   if (!manifest) throw new SlipwayError('damaged-file', `${path} is missing.`, { hint });
   const { architecture, system } = manifest;
   const { version, source, packages } = kubernetesIn(manifest, wanted, `in ${folder}`);

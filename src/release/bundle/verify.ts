@@ -4,7 +4,7 @@ import { stat } from 'node:fs/promises';
 import { errnoOf, messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, parseIfJson } from '../../base/json.ts';
-import { nodeImageName } from '../node-image.ts';
+import { newerFormat } from '../../base/stored.ts';
 import { archiveEnd, BrokenTar, blockSize, chunksOf, parsed, whole } from '../tar-stream.ts';
 import * as format from './format.ts';
 import { reporting } from './progress.ts';
@@ -81,18 +81,12 @@ async function manifestIn(path: string): Promise<format.Manifest> {
   throw foreign(path, start.length === 0 ? 'it is empty' : `it is no tar that starts with ${format.manifestName}`);
 }
 
-async function checked(data: unknown, path: string): Promise<format.Manifest> {
-  if (isJsonObject(data) && Number(data.format) > format.bundleFormat) {
-    throw new SlipwayError('newer-format', `${path} was written by a newer slipway (format ${data.format}).`, {
-      hint: 'Upgrade slipway to use it.',
-    });
-  }
-  const manifest = format.manifestSchema.safeParse(data).data;
+function checked(data: unknown, path: string): format.Manifest {
+  const version = isJsonObject(data) ? Number(data.format) : 0;
+  if (version > format.bundleFormat.version) throw newerFormat(path, version);
+  const manifest = format.bundleFormat.schema.safeParse(data).data;
   if (!manifest) throw format.damagedBundle(path, `has a malformed ${format.manifestName}`);
-  if (manifest.system.recipe === (await nodeImageName())) return manifest;
-  throw new SlipwayError('bundle-mismatch', `The bundle ${path} holds the node image of another release of slipway.`, {
-    hint: 'Use the slipway that made it, or make it again with this one.',
-  });
+  return manifest;
 }
 
 function foreign(path: string, reason: string): SlipwayError {

@@ -57,7 +57,7 @@ async function writeSealed(body: AsyncIterable<Buffer>, file: string): Promise<f
 async function* entriesOf(first: Release, later: Release[]): AsyncIterable<TarEntry> {
   const releases = [first, ...later];
   const manifest = await manifestOf(first, later);
-  const text = JSON.stringify({ format: format.bundleFormat, ...manifest }, null, 2);
+  const text = JSON.stringify({ format: format.bundleFormat.version, ...manifest }, null, 2);
   yield format.fileEntry(format.manifestName, `${text}\n`);
 
   yield* ['boot', 'boot/resources', 'images', 'images/extra', format.systemName].map(folderEntry);

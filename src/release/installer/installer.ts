@@ -9,7 +9,7 @@ import { type Command, run } from '../../base/process.ts';
 import { findProgram } from '../../base/programs.ts';
 import { readResource, resourcePath } from '../../base/resources.ts';
 import type { Settings } from '../../base/settings.ts';
-import { StoredFile } from '../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../base/stored.ts';
 import { unpackDebianPackages } from '../apt.ts';
 import { type Builder, Cache } from '../cache.ts';
 import { suite } from '../node-image.ts';
@@ -40,9 +40,11 @@ const hint =
   'Run "slipway fetch --installer" on an x86-64 Debian or Ubuntu host that reaches a Debian mirror, ' +
   'copy the folder that it names, and name the copy in SLIPWAY_INSTALLER.';
 
+export const installerFormat = new StoredFormat(1, z.object({}));
+
 /** Its format stands for what the installer and slipway's server say to each other. */
 function installerMark(folder: string): StoredFile<object> {
-  return new StoredFile(join(folder, 'installer.json'), 1, z.object({}), hint);
+  return installerFormat.fileAt(join(folder, 'installer.json'), hint);
 }
 
 /** The folder of the installer that SLIPWAY_INSTALLER names, or of the cache's, which is built if need be. */

@@ -3,7 +3,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { exists } from '../../../base/files.ts';
-import { StoredFile } from '../../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../../base/stored.ts';
 
 const intentSchema = z.object({ token: z.string(), askedAt: z.number() });
 export type Intent = z.infer<typeof intentSchema>;
@@ -15,6 +15,8 @@ const longestRequestMs = 120_000;
 export function unseenUntil(askedAt: number, lagMs: number): number {
   return Math.min(askedAt + longestRequestMs, Date.now()) + lagMs;
 }
+
+export const intentFormat = new StoredFormat(1, intentSchema);
 
 /**
  * What has been asked of the cloud and has not shown in a read yet. A run that follows a killed one learns from these
@@ -46,6 +48,6 @@ export class Intents {
   }
 
   private file(name: string): StoredFile<Intent> {
-    return new StoredFile(join(this.folder, `${name}.json`), 1, intentSchema, 'Remove it, and run the command again.');
+    return intentFormat.fileAt(join(this.folder, `${name}.json`), 'Remove it, and run the command again.');
   }
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { StoredFile } from '../../../base/stored.ts';
+import { type StoredFile, StoredFormat } from '../../../base/stored.ts';
 import { SharedWork } from '../../cloud/graph/shared-work.ts';
 import type { GoogleCall } from '../api/client.ts';
 import { list, listInZones, membersOf, type Resource } from '../api/compute.ts';
@@ -22,6 +22,8 @@ export function keyIn(name: string): string | undefined {
 
 const notesShape = z.object({ keys: z.array(z.string()) });
 
+export const serviceBalancersFormat = new StoredFormat(1, notesShape);
+
 /**
  * Tells which Services' balancers are this cluster's. The cloud controller labels nothing, so the evidence is a firewall
  * rule for the cluster's network tag, or one of the cluster's machines behind the balancer.
@@ -35,7 +37,7 @@ export class ServiceBalancers {
     private readonly place: Place,
     folder: string,
   ) {
-    this.notes = new StoredFile(join(folder, 'service-balancers.json'), 1, notesShape, 'Remove it.');
+    this.notes = serviceBalancersFormat.fileAt(join(folder, 'service-balancers.json'));
   }
 
   readonly among = async (all: readonly Resource[], call: GoogleCall): Promise<Resource[]> => {
