@@ -100,7 +100,10 @@ export function errnoOf(error: unknown): string | undefined {
 
 /** Gives the error of a full disk a code, and the `place` that Node.js leaves out of a failed write's. Any other passes. */
 export function namingFullDisk(error: unknown, place?: string): unknown {
-  if (errnoOf(error) !== 'ENOSPC' && errnoOf(error) !== 'EDQUOT') return error;
+  return errnoOf(error) === 'ENOSPC' || errnoOf(error) === 'EDQUOT' ? diskFull(place, error) : error;
+}
+
+export function diskFull(place: string | undefined, error: unknown): SlipwayError {
   return new SlipwayError('disk-full', `The disk ${place ? `that holds ${place} ` : ''}is full: ${messageOf(error)}`, {
     hint: 'Make room, and run the command again. The cache can be removed at any time.',
     cause: error,

@@ -11,6 +11,7 @@ import { finishAll } from '../base/wait.ts';
 import { withoutLogin } from './apt-login.ts';
 import type { PackageRecord } from './cache.ts';
 import { suite as nodeSuite } from './node-image.ts';
+import { whileRoomLasts } from './room.ts';
 
 const debianSuites = /^(buster|bullseye|bookworm|trixie|forky|sid|stable|oldstable|testing|unstable)(-security)?$/;
 
@@ -43,13 +44,15 @@ export async function unpackDebianPackages(request: Request, task: Task): Promis
   const login = auth ? ['-o', `Dir::Etc::netrc=${join(scratch, 'auth.conf')}`] : [];
 
   const apt = (purpose: string, args: string[], onLine: (line: string) => void = () => {}): Promise<string> =>
-    run(['apt-get', '-q', ...privateState(scratch), ...login, ...args], {
-      task,
-      purpose,
-      onLine,
-      env: { ...env, LC_ALL: 'C' },
-      failure: 'infrastructure',
-    });
+    whileRoomLasts(scratch, task, (task) =>
+      run(['apt-get', '-q', ...privateState(scratch), ...login, ...args], {
+        task,
+        purpose,
+        onLine,
+        env: { ...env, LC_ALL: 'C' },
+        failure: 'infrastructure',
+      }),
+    );
   task.progress("reading Debian's package lists");
   await apt("read Debian's package lists", ['update', '--error-on=any']);
   let downloaded = 0;

@@ -1,7 +1,7 @@
 import { chmod, copyFile, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { SlipwayError } from '../base/errors.ts';
+import { diskFull, SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { parseIfJson } from '../base/json.ts';
 import { attempt } from '../base/process.ts';
@@ -67,6 +67,9 @@ export class CondaChannel {
     const { exitCode, stdout, stderr } = await attempt([client, ...args, '--json', ...channel], { task, env });
     const answer = exitCode === 0 ? shape.safeParse(parseIfJson(stdout)) : undefined;
     if (answer?.success) return answer.data;
+    // The client has removed what it wrote, so the disk may no longer look full.
+    const unwritten = /Failed writing received data to disk|No space left on device/.exec(stdout + stderr);
+    if (unwritten) throw diskFull(state, unwritten[0]);
     const complaint = (stderr.trim() || stdout.trim()).split('\n').slice(-8).join('\n');
     throw new SlipwayError('download-failed', `conda-forge did not give Kubernetes: ${complaint}`, {
       kind: 'infrastructure',

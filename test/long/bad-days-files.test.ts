@@ -1,13 +1,13 @@
 // Bad days on which no machine starts.
-import { mkdirSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { cacheFolder, fetched } from '../support/cache.ts';
 import { damage, expectError, smallDisks } from '../support/damage.ts';
-import { launcher, newUser, run } from '../support/user.ts';
+import { attempt, launcher, newUser, run } from '../support/user.ts';
 
-await fetched('1.34');
+const [version] = await fetched('1.34');
 const disks = await smallDisks();
 const user = newUser({ prefix: disks.prefix });
 const at = (...path) => join(user.folder, ...path);
@@ -24,6 +24,19 @@ describe('a full disk', () => {
     const result = await user.attempt(['fetch', '--bundle', bundle], { env: { SLIPWAY_CACHE: small } });
     expectError(result, 'disk-full', small);
     expect(await left()).toBe('');
+  });
+
+  test('under a download is named, whatever micromamba or apt makes of it', async () => {
+    const env = { ...process.env, SLIPWAY_CACHE: small, SLIPWAY_SOURCE: 'packages' };
+    const fetch = () => attempt([...disks.prefix(), launcher, 'fetch', '--provider=embedded'], { env });
+    expectError(await fetch(), 'disk-full', `${small}/index`);
+
+    // With Kubernetes at hand, only the node image is left to fetch.
+    const entry = join(process.arch, `kubernetes-${version}`);
+    mkdirSync(disks.reach(join(small, process.arch)), { recursive: true });
+    symlinkSync(join(cacheFolder, entry), disks.reach(join(small, entry)));
+    expectError(await fetch(), 'disk-full', 'node-image');
+    for (const name of ['index', entry]) rmSync(disks.reach(join(small, name)), { recursive: true });
   });
 
   test('under a new bundle leaves no part of it', async () => {

@@ -76,10 +76,20 @@ test('a rotation replaces a removed certificate, names a worker that loses power
   await user.run(on('rotate-certs'));
 });
 
+test('a full disk under an output file is named, and no part of the file is left', async () => {
+  const small = join(user.folder, 'small');
+  await disks.mount(small, '8k');
+  expectError(await user.attempt([...on('snapshot save'), '--to', join(small, 'etcd.tar')]), 'disk-full', small);
+  const gathered = await user.attempt([...on('gather'), '--output-file', join(small, 'logs.tar.gz')]);
+  expectError(gathered, 'log-bundle-not-written', /logs.tar.gz.*no space left/);
+  expect(readdirSync(disks.reach(small))).toEqual([]);
+});
+
 test('a full home is named, and even then a cluster with all its state damaged is deleted', async () => {
   const state = ['cluster.json', 'metadata.json', 'assets/made.json', 'provider/state.json', 'journal.jsonl'];
   await disks.fill(home);
-  expectError(await user.attempt(on('snapshot save')), 'disk-full', home);
+  // The nodes' disks are there too.
+  expectError(await user.attempt(on('snapshot save')), 'command-failed', 'no space left on device');
   await disks.free(home);
   for (const path of state) damage(inFolder(path), damages.truncated);
   await disks.fill(home);

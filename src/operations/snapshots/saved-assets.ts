@@ -8,8 +8,10 @@ import { readIfPresent, writeAtomically } from '../../base/files.ts';
 /** These speak of files outside the assets' folder, or hold the user's edits. */
 const staying = /^(made\.json|kubeconfig\.sha256|replaced\/.*)$/;
 
-export function saveAssets(assets: string, saved: string): Promise<void> {
-  return cp(assets, saved, { recursive: true });
+export async function saveAssets(assets: string, saved: string): Promise<void> {
+  // With a damaged one, the snapshot could never be restored.
+  await ledgerFile(assets).read();
+  await cp(assets, saved, { recursive: true });
 }
 
 export async function requireSavedAssets(saved: string): Promise<Ledger> {
@@ -22,7 +24,7 @@ export async function requireSavedAssets(saved: string): Promise<Ledger> {
 
 /** File by file, so that a run which is killed leaves the keys that the next one needs to begin. */
 export async function restoreAssets(saved: string, assets: string): Promise<void> {
-  const [then, now] = [await requireSavedAssets(saved), await ledgerFile(assets).read()];
+  const [then, now] = [await requireSavedAssets(saved), await ledgerFile(assets).readUnlessDamaged()];
   const wanted = await filesIn(saved);
   const copies = wanted.map(async (path) => {
     const [text = '', found] = await Promise.all([saved, assets].map((folder) => readIfPresent(join(folder, path))));
