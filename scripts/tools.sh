@@ -9,15 +9,16 @@ if [ ! -x .tools/bin/helm ] || [ ! -x .tools/bin/shellcheck ]; then
     --override-channels --channel conda-forge kubernetes-helm shellcheck
 fi
 
-# Unpacked from Debian's package, with package lists of its own, so that nothing of the system's changes.
-if [ ! -x .tools/bin/ignition-validate ]; then
+# Unpacked from Debian's packages, with package lists of its own, so that nothing of the system's changes.
+if [ ! -x .tools/bin/ignition-validate ] || [ ! -x .tools/bin/isoinfo ]; then
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
   mkdir -p "$work/lists/partial"
   apt() { (cd "$work" && apt-get -qq -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" -o APT::Sandbox::User=root "$@"); }
   apt update
-  apt download ignition
+  apt download ignition genisoimage
   dpkg-deb --fsys-tarfile "$work"/ignition_*.deb | tar -xf - -C .tools --strip-components=2 ./usr/bin/ignition-validate
+  dpkg-deb --fsys-tarfile "$work"/genisoimage_*.deb | tar -xf - -C .tools --strip-components=2 ./usr/bin/isoinfo
 fi
 
 # Google's definitions of its APIs, which come with its Python client. Nothing else of that is kept.

@@ -12,8 +12,11 @@ const hintsHint = "Set the host's rootDeviceHints so that one disk meets them; s
 export function chooseDisk(seen: readonly Disk[], hints: DiskHints, imageBytes: number): Choice {
   const disks = seen.filter((disk) => disk.bytes > 0 && !disk.readonly && !isMedium(disk));
   const given = Object.entries(hints).filter(([, value]) => value !== undefined && value !== '');
-  // A stick or a BMC's virtual floppy is taken only when it is asked for.
-  const matching = disks.filter((disk) => (given.length > 0 ? meets(disk, hints) : !disk.removable));
+  // A stick or a BMC's virtual floppy is taken only when it is named.
+  const mayBeRemovable = given.some(([name]) => name !== 'rotational' && name !== 'minSizeGigabytes');
+  const matching = disks
+    .filter((disk) => meets(disk, hints) && (mayBeRemovable || !disk.removable))
+    .filter((disk, index, all) => !all.slice(0, index).some((earlier) => isSame(earlier, disk)));
   const [disk] = matching;
   if (disks.length === 0) {
     return {
@@ -72,7 +75,9 @@ function isMedium({ name, labels }: Disk): boolean {
 
 /** One disk that is reached by two paths. */
 function isSame(one: Disk, other: Disk): boolean {
-  return one.wwn !== '' && one.wwn === other.wwn && one.wwnWithExtension === other.wwnWithExtension;
+  const identity = ({ wwn, wwnWithExtension, serial, bytes }: Disk): string =>
+    [wwn, wwnWithExtension, serial, bytes].join('\n');
+  return one.wwn !== '' && identity(one) === identity(other);
 }
 
 function holdsSeed({ labels }: Disk): boolean {
