@@ -102,7 +102,10 @@ describe("an installer's report", () => {
     expect(seen({ ...ssd, model: '\x1b[2J=\x9b' })[0].model).toBe('?[2J=?');
   });
 
-  it.each([[{ name: '../sda' }], [{ name: 'sda;id' }], [{ bytes: '-1' }], [{ bytes: '' }]])('is refused with %j', (bad) => {
-    expect(parseStart(reportOf([{ ...ssd, ...bad }]))).toBeUndefined();
-  });
+  it.each([[{ name: '../sda' }], [{ name: 'sda;id' }], [{ bytes: '-1' }], [{ bytes: '' }]])(
+    'is refused with %j',
+    (bad) => {
+      expect(parseStart(reportOf([{ ...ssd, ...bad }]))).toBeUndefined();
+    },
+  );
 });

@@ -2,7 +2,8 @@
 # The installer's first process: it finds the hardware, brings up the network, has the disk written, and reboots.
 # shellcheck shell=busybox
 export PATH=/usr/sbin:/usr/bin
-mount -t proc proc /proc
+# The shell finds its applets through /proc.
+/usr/bin/busybox mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mount -t tmpfs -o size=90% tmpfs /tmp
@@ -35,7 +36,7 @@ connect() {
 
 # This may be the wrong machine, so it only tries to tell slipway, through any card.
 report_cards() {
-  reason="it has no network card with the address $mac, only $(cat /sys/class/net/eth*/address | xargs)"
+  reason="it has no network card with the address $mac, only $(cat /sys/class/net/eth*/address | tr '\n' ' ' | sed 's/ $//')"
   say "$reason"
   for card in /sys/class/net/eth*; do
     connect "${card##*/}" && wget -q -T 60 -O /dev/null --post-data "stage=failed

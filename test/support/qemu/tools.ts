@@ -44,6 +44,6 @@ export const dnsmasqFolder = async () => join(await tools('dnsmasq', ['dnsmasq-b
 export const qemuTools = () =>
   tools(
     'qemu',
-    ['qemu-system-x86', 'qemu-utils', 'ovmf', 'fdisk', 'e2fsprogs', 'mtools'],
-    ['bin/qemu-system-x86_64', 'bin/qemu-img', 'sbin/sfdisk', 'sbin/mke2fs', 'bin/mformat', 'bin/mcopy'],
+    ['qemu-system-x86', 'qemu-utils', 'ovmf', 'e2fsprogs', 'zstd'],
+    ['bin/qemu-system-x86_64', 'bin/qemu-img', 'sbin/mke2fs', 'bin/zstd'],
   );
