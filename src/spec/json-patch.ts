@@ -25,6 +25,8 @@ export function applyJsonPatch(
   return operations.reduce<JsonObject>((before, written, index) => {
     const step = operation.safeParse(written).data;
     if (!step) throw invalid(`Operation ${index + 1} of the JSON patch is not one of RFC 6902.`, example);
+    if (step.op === 'move' && step.path.startsWith(`${step.from}/`))
+      throw invalid(`Operation ${index + 1} of the JSON patch moves a value into itself.`, 'Check its from.');
     prepare(before, 'from' in step ? [step.path, step.from] : [step.path]);
     const placed = 'from' in step ? valueFrom(before, step.from) : 'value' in step ? step.value : undefined;
     if ('from' in step) bytes += JSON.stringify(placed ?? '').length;
@@ -32,7 +34,7 @@ export function applyJsonPatch(
       throw invalid(`Operation ${index + 1} of the JSON patch makes the document too large.`, 'Copy or move less.');
     if (isDeeperThan(maxDepth + 1 - step.path.split('/').length, placed))
       throw invalid(`Operation ${index + 1} of the JSON patch goes too deep.`, tooDeep);
-    const after = attempt(before, step);
+    const after = 'from' in step && placed === undefined ? undefined : attempt(before, step);
     if (isJsonObject(after)) return after;
     const fault = step.op === 'test' ? 'the value there is another' : 'the document has no such place';
     throw invalid(
@@ -42,13 +44,13 @@ export function applyJsonPatch(
   }, structuredClone(document));
 }
 
+/** The library's own would also find what objects inherit, such as `constructor`. */
 function valueFrom(document: JsonObject, pointer: string): unknown {
-  try {
-    return jsonPatch.getValueByPointer(document, pointer);
-  } catch {
-    // The operation fails too, and says why.
-    return undefined;
-  }
+  const keys = pointer.split('/').slice(1).map(jsonPatch.unescapePathComponent);
+  return keys.reduce<unknown>(
+    (inner, key) => (inner instanceof Object ? Object.getOwnPropertyDescriptor(inner, key)?.value : undefined),
+    document,
+  );
 }
 
 function attempt(document: JsonObject, step: Operation): unknown {

@@ -27,6 +27,8 @@ describe('what the fuzzer has found', () => {
   test.each([
     ['a table as the version', ofKind({ containerdConfigPatches: ['version.a = 1'] }), 'patch-matches-nothing'],
     ['half a character in a key', operation({ op: 'add', path: '/a', value: { '\ud800': 1 } }), 'invalid-patch'],
+    ['a move into itself', operation({ op: 'move', from: '', path: '/a' }), 'invalid-patch'],
+    ['a copy of what is inherited', operation({ op: 'copy', from: '/toString', path: '/a' }), 'invalid-patch'],
     ['half a character in an object', { containerdPatches: ['"\ud800" = 1'] }, 'bad-encoding'],
     ['a map that hides toString', { apiVersion: { toString: 0 } }, 'wrong-type'],
   ])('%s', async (_, config, code) => {

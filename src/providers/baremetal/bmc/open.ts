@@ -1,10 +1,10 @@
-import { readFile } from 'node:fs/promises';
 import type { ConnectionOptions } from 'node:tls';
 import { messageOf } from '../../../base/errors.ts';
 import type { Task } from '../../../base/events.ts';
 import type { Command } from '../../../base/process.ts';
 import { findProgram } from '../../../base/programs.ts';
 import type { Settings } from '../../../base/settings.ts';
+import { readUserFile } from '../../../base/text.ts';
 import { type Bmc as BmcSettings, bmcLogin } from '../../../spec/baremetal.ts';
 import { trustOf } from '../../cloud/trust.ts';
 import { type Bmc, type Complain, complainer } from './bmc.ts';
@@ -49,7 +49,7 @@ const trusts = new WeakMap<Settings, Map<string, Promise<ConnectionOptions>>>();
 async function tlsFor(bmc: BmcSettings, around: Surroundings, complain: Complain): Promise<ConnectionOptions> {
   const { settings, trustBundle = '' } = around;
   if (bmc.disableCertificateVerification) return { rejectUnauthorized: false };
-  const own = await (bmc.caFile ? readFile(bmc.caFile, 'utf8') : Promise.resolve('')).catch((error: unknown) => {
+  const own = await (bmc.caFile ? readUserFile(bmc.caFile) : Promise.resolve('')).catch((error: unknown) => {
     throw complain('bmc-not-trusted', `has a caFile that cannot be read: ${messageOf(error)}`);
   });
   const pem = `${own}\n${trustBundle}`;
