@@ -32,6 +32,8 @@ export interface Link {
   autoconf?: boolean | undefined;
   /** What it does not take from DHCP. */
   declines?: { dns: boolean; routes: boolean };
+  /** Whether a boot goes on before it has an address. */
+  isOptional?: boolean;
   routes: Route[];
   /** `options` have the kernel's names. */
   bond?: { mode: string; ports: string[]; options: Record<string, string | number | undefined> } | undefined;
@@ -142,6 +144,7 @@ export function cloudInitNetwork({ links, nameservers, search }: HostNetwork): J
       dhcp6,
       // As the installer asked, so that the lease stays the same.
       'dhcp-identifier': dhcp4 ? 'mac' : undefined,
+      optional: link.isOptional,
       'accept-ra': link.autoconf,
       ...((declines?.dns || declines?.routes) && { 'dhcp4-overrides': overrides, 'dhcp6-overrides': overrides }),
       ...(addresses.length > 0 && { addresses }),

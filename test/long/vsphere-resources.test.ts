@@ -69,6 +69,12 @@ describe('a create names the cause, and makes nothing', () => {
     expect(await refusal()).toContain('On /DC0/datastore/LocalDS_0 the user lacks Datastore.AllocateSpace.');
   });
 
+  test('for a user name that the disk driver would not take', async () => {
+    const other = await startVsphere({ user: 'ann' });
+    onTestFinished(other.stop);
+    expect(await refusal({ port: other.port, caFile: other.caFile, user: 'ann' })).toContain('name with its domain');
+  });
+
   test("for another's VM with a node's name", async () => {
     await byHand.addVm('/DC0/vm/shared/demo-control-plane');
     onTestFinished(() => byHand.destroy('/DC0/vm/shared/demo-control-plane'));
@@ -131,7 +137,7 @@ describe('the provider', () => {
       network: {
         ethernets: {
           eth0: { match: first, addresses: network.addresses, nameservers: { addresses: network.nameservers } },
-          eth1: { match: second, dhcp4: true, 'dhcp4-overrides': { 'use-routes': false } },
+          eth1: { match: second, optional: true, dhcp4: true, 'dhcp4-overrides': { 'use-routes': false } },
         },
       },
     });
@@ -165,6 +171,15 @@ describe('the provider', () => {
     await expect(secretFiles(stranger, cluster.spec, {}, task)).rejects.toMatchObject({ code: 'no-credentials' });
   });
 
+  test('does not take a folder that it cannot see for an empty one', async () => {
+    await byHand.addFolder('/DC0/vm/team');
+    const { platform } = await made(configFor(vsphere, { failureDomains: [domain({ folder: 'team' })] }));
+    await platform.removeMachine('demo-control-plane', task);
+    await byHand.destroy('/DC0/vm/team');
+    await expect(platform.destroy(task)).rejects.toThrow('sees no folder /DC0/vm/team');
+    await byHand.addFolder('/DC0/vm/team');
+  });
+
   test('makes machines in two vCenters', async () => {
     const other = await startVsphere({ password: 'another' });
     onTestFinished(other.stop);
@@ -180,15 +195,20 @@ describe('the provider', () => {
 
   test("deletes a machine that was moved and renamed, but no volume, no copy and no folder that holds another's", async () => {
     const before = await vsphere.inventory();
-    const { platform, folder } = await made(configFor(vsphere));
+    const { platform, cluster, folder } = await made(configFor(vsphere));
     const path = `${folder}/demo-control-plane`;
     await byHand.attachVolume(path, 'pvc-1');
-    await byHand.addVm(`${folder}/copy`, { extraConfig: (await byHand.find(path)).extraConfig });
+    // As a backup's restore makes them.
+    const copies = [`${folder}/copy`, '/DC0/vm/demo-control-plane'];
+    for (const copy of copies) {
+      await byHand.addVm(copy, { extraConfig: (await byHand.find(path)).extraConfig });
+      await byHand.tag(copy, `slipway-${cluster.id}/${cluster.id}`);
+    }
     await byHand.reconfigure(path, { name: 'renamed' });
     await byHand.move(`${folder}/renamed`, '/DC0/vm/shared');
     await platform.destroy(task);
-    expect(warnings).toEqual(['folder-left']);
-    await byHand.destroy(`${folder}/copy`);
+    expect(warnings).toEqual(['machines-left', 'machines-left', 'folder-left']);
+    for (const copy of copies) await byHand.destroy(copy);
     const left = ['file /DC0/datastore/LocalDS_0/fcd/pvc-1.vmdk', `folder ${folder}`];
     expect(await vsphere.inventory()).toEqual([...before, ...left].sort());
   });

@@ -30,6 +30,9 @@ const vsphere = {
 const networking = { machineNetwork: [{ cidr: '192.0.2.0/24' }] };
 const folder = installFolder(user, { vsphere }, 'example.com', { networking, additionalTrustBundle: cloud.ca });
 
+// The API's name is the user's to publish.
+cloud.addNames({ 'api.demo.example.com': apiAddress });
+
 const before = await cloud.inventory();
 const exposed = [];
 let cluster;

@@ -151,13 +151,13 @@ describe('signing in', () => {
 describe('a VM', () => {
   const vmWith = (properties) => vmShape.parse({ name: 'any', 'config.uuid': 'uuid', ...properties });
 
-  test("is the cluster's by its marks with either the tag or its instance UUID", () => {
+  test("is the cluster's by its marks and its instance UUID, which a copy lacks", () => {
     const marks = Object.entries({ 'slipway.cluster': 'demo-1', 'slipway.node': 'demo-worker' });
     const marked = { 'config.extraConfig': marks.map(([key, value]) => ({ key, value })) };
     const own = { ...marked, 'config.instanceUuid': instanceUuid('demo-1', 'demo-worker') };
     expect(nodeOf(vmWith(own), 'demo-1', false)).toBe('demo-worker');
-    expect(nodeOf(vmWith(marked), 'demo-1', true)).toBe('demo-worker');
-    expect(nodeOf(vmWith(marked), 'demo-1', false)).toBeUndefined();
+    const named = vmWith({ ...marked, name: 'demo-worker' });
+    expect(nodeOf(named, 'demo-1', true)).toBeUndefined();
     expect(nodeOf(vmWith({}), 'demo-1', true)).toBeUndefined();
     expect(nodeOf(vmWith(own), 'demo-2', true)).toBeUndefined();
     expect(nodeOf(vmWith({ ...own, 'config.template': 'true' }), 'demo-1', true)).toBeUndefined();

@@ -4,7 +4,7 @@ import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import type { FailureDomain, VspherePlacement } from '../../spec/vsphere.ts';
 import { grantHint } from './api/faults.ts';
-import { read } from './api/properties.ts';
+import { findByPath, read } from './api/properties.ts';
 import { count, flag, many } from './api/shapes.ts';
 import { tagging } from './api/tags.ts';
 import type { VCenter } from './api/vcenter.ts';
@@ -49,11 +49,32 @@ export async function checkVCenter(
     clones.push(...missing.filter((one) => one.failureDomain.name === domain.name).map((one) => ({ ...one, place })));
     refused.push(...(await lackedPrivileges(vCenter, domain, place, actions, task)));
   }
+  if (missing.length > 0) faults.push(...(await userFaults(vCenter, task)));
   faults.push(...clones.flatMap(templateFaults), ...(await spaceFaults(vCenter, clones, task)));
   if (faults.length > 0) throw lacking(vCenter.server, [...new Set([...faults, ...refused])]);
   if (refused.length === 0) return;
   const message = `In the vCenter ${vCenter.server}:\n  ${[...new Set(refused)].join('\n  ')}`;
   throw new SlipwayError('permission-denied', message, { kind: 'infrastructure', hint: grantHint });
+}
+
+/** vCenter hides what a user may not read, so to find no machine says nothing unless their folders can be seen. */
+export async function requireSight({ soap, server, settings }: VCenter, clusterId: string, task: Task): Promise<void> {
+  for (const domain of settings.failureDomains) {
+    const { folder, vmFolder } = pathsOf(domain, clusterId);
+    const path = domain.folder ? folder : vmFolder;
+    if (await findByPath(soap, path, task)) continue;
+    const message = `This user sees no folder ${path} in the vCenter ${server}, so the cluster's machines may still be there.`;
+    throw new SlipwayError('vcenter-lacks', message, {
+      kind: 'infrastructure',
+      hint: 'Sign in as the user who made the cluster. If the folder was deleted, make an empty one.',
+    });
+  }
+}
+
+async function userFaults(vCenter: VCenter, task: Task): Promise<string[]> {
+  const { user } = await vCenter.provenLogin(task);
+  if (!vCenter.settings.addons.diskDriver.enabled || /.[@\\]./.test(user)) return [];
+  return [`The disk driver takes only a user name with its domain, such as ${user}@vsphere.local.`];
 }
 
 function templateFaults({ place: { template, paths }, machine }: Clone): string[] {

@@ -14,7 +14,7 @@ import type { ClusterOnHost } from '../provider.ts';
 import { troubleOf } from './api/faults.ts';
 import { awaitClones } from './api/tasks.ts';
 import { closeVCenters, openVCenters, type VCenters, type VsphereCall } from './api/vcenter.ts';
-import { checkVCenter } from './checks.ts';
+import { checkVCenter, requireSight } from './checks.ts';
 import { sightingOf, userDataKey, withoutUserData } from './guest.ts';
 import { Handle } from './kinds/handle.ts';
 import { Kinds } from './kinds/kinds.ts';
@@ -32,7 +32,12 @@ export function openPlatform(cluster: ClusterOnHost, spec: ClusterSpec, pause?: 
   return {
     ...platform,
     removeMachine: (name, task) => awaitKilledRun(task).then(() => platform.removeMachine(name, task)),
-    destroy: (task, keeps) => awaitKilledRun(task).then(() => platform.destroy(task, keeps)),
+    async destroy(task, keeps): Promise<void> {
+      await awaitKilledRun(task);
+      if ((await platform.machines(task)).length === 0)
+        for (const vCenter of (await description.connect(task)).values()) await requireSight(vCenter, cluster.id, task);
+      await platform.destroy(task, keeps);
+    },
   };
 }
 

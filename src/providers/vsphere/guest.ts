@@ -28,7 +28,7 @@ export function bootData(
       dhcp4: true,
       dhcp6: false,
       routes: [],
-      ...(index > 0 && { declines: { dns: true, routes: true } }),
+      ...(index > 0 && { declines: { dns: true, routes: true }, isOptional: true }),
     }),
   );
   if (!first) throw new RangeError(`${node} has no network card`);

@@ -72,8 +72,11 @@ export async function findPlace(
   if (!cluster) return faults.sort();
   const compute = await readCompute(soap, cluster, paths.computeCluster, task);
   const pool = domain.resourcePool ? await find('resource pool', paths.resourcePool) : compute.resourcePool;
+  const hosts = compute.usableHosts.filter((host) => !datastore || isAmong(host.datastore, datastore));
   if (compute.usableHosts.length === 0)
     faults.push(`No host of ${paths.computeCluster} is connected and out of maintenance.`);
+  else if (hosts.length === 0)
+    faults.push(`No usable host of ${paths.computeCluster} has the datastore ${paths.datastore}.`);
 
   const networks: Place['networks'] = [];
   const offered =
@@ -85,12 +88,15 @@ export async function findPlace(
     if (found) networks.push({ ref: found, path, backing: await backingOf(soap, found, path, task) });
   }
   if (!folder || !datastore || !template || !pool || faults.length > 0) return faults.sort();
+  const wired = hosts.filter((host) => networks.every((network) => isAmong(host.network, network.ref)));
   return {
     ...{ paths, folder, pool, datastore, networks },
     template: await read(soap, `read the template ${paths.template}`, template, templateShape, task),
-    hosts: compute.choosesHost ? [] : compute.usableHosts,
+    hosts: compute.choosesHost ? [] : (wired.length > 0 ? wired : hosts).map((host) => host.ref),
   };
 }
+
+const isAmong = (all: readonly Ref[], one: Ref): boolean => all.some(({ value }) => value === one.value);
 
 const computeShape = z.object({
   resourcePool: ref,
@@ -101,13 +107,15 @@ const computeShape = z.object({
 const hostShape = z.object({
   'runtime.connectionState': z.string().optional(),
   'runtime.inMaintenanceMode': flag.optional(),
+  datastore: many(ref),
+  network: many(ref),
 });
 const nameShape = z.object({ name: entityName.default('') });
 
 interface Compute {
   resourcePool: Ref;
   networks: WithRef<typeof nameShape>[];
-  usableHosts: Ref[];
+  usableHosts: WithRef<typeof hostShape>[];
   choosesHost: boolean;
 }
 
@@ -124,7 +132,7 @@ async function readCompute(soap: Soap, cluster: Ref, path: string, task: Task): 
   return {
     resourcePool,
     networks: networks.filter(({ name }) => name),
-    usableHosts: usable.map((one) => one.ref).sort((a, b) => a.value.localeCompare(b.value)),
+    usableHosts: usable.sort((a, b) => a.ref.value.localeCompare(b.ref.value)),
     choosesHost: configurationEx.drsConfig.enabled,
   };
 }

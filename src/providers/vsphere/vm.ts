@@ -77,11 +77,11 @@ export function instanceUuid(clusterId: string, node: string): string {
 
 /**
  * The node that it is, if it is the cluster's. A tag can be attached only after the clone, so the clone itself sets
- * marks and the instance UUID. Whoever copies the machine gets the marks, but neither that UUID nor the tag.
+ * marks and the instance UUID. Whoever copies the machine gets the marks, and a restore the tag too, but not that UUID.
  */
 export function nodeOf(vm: Vm, clusterId: string, isTagged: boolean): string | undefined {
   if (!vm['config.uuid']) return isTagged ? vm.name : undefined;
   const node = settingOf(vm, marks.node);
   if (!node || settingOf(vm, marks.cluster) !== clusterId || vm['config.template']) return undefined;
-  return isTagged || vm['config.instanceUuid'] === instanceUuid(clusterId, node) ? node : undefined;
+  return vm['config.instanceUuid'] === instanceUuid(clusterId, node) ? node : undefined;
 }

@@ -7,7 +7,7 @@ import { read } from '../api/properties.ts';
 import type { Soap } from '../api/soap.ts';
 import { awaitTasksOn, carryOut } from '../api/tasks.ts';
 import type { Data } from '../api/xml.ts';
-import { guestDisks, removal } from '../devices.ts';
+import { type Device, guestDisks, removal } from '../devices.ts';
 import { hasTools, isOn, type Vm, vmShape } from '../vm.ts';
 
 const shutdownSeconds = 180;
@@ -64,7 +64,11 @@ export class Handle {
     // Read last, as the CSI driver may have attached a volume meanwhile.
     await this.refresh();
     const guests = this.requireDetachable();
-    if (guests.length > 0) await this.reconfigure('detach the volumes of', { deviceChange: guests });
+    if (guests.length > 0) await this.reconfigure('detach the volumes of', { deviceChange: guests.map(removal) });
+    for (const { backing } of guests.filter(({ vDiskId }) => vDiskId === undefined)) {
+      const message = `The disk ${backing.fileName} was not in the folder of ${this.vm.name}, so it is detached and kept.`;
+      this.task.emit({ type: 'notice', message });
+    }
     await this.call('Destroy_Task', 'delete');
   }
 
@@ -81,10 +85,10 @@ export class Handle {
     );
   }
 
-  private requireDetachable(): Data[] {
+  private requireDetachable(): Device[] {
     const { vm } = this;
     const guests = guestDisks(vm['config.hardware.device'], vm['config.files.vmPathName'] ?? '');
-    if (guests.length === 0 || vm.snapshot === undefined) return guests.map(removal);
+    if (guests.length === 0 || vm.snapshot === undefined) return guests;
     const disks = guests.map(({ backing }) => backing.fileName).join(', ');
     throw new SlipwayError(
       'machine-has-snapshots',

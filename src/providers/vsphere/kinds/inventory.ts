@@ -22,6 +22,7 @@ const isSame = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerC
 export class Inventory {
   /** By node. A vCenter may have thousands, so one that has been seen is not searched for again. */
   private readonly seen = new Map<string, Ref>();
+  private readonly warned = new Set<string>();
 
   constructor(
     private readonly clusterId: string,
@@ -46,7 +47,14 @@ export class Inventory {
       likely.map(({ ref }) => ref),
       task,
     );
-    return vms.map((vm) => this.found(vCenter, vm, tagged)).filter((one) => one.whose === 'ours' || isNamed(one));
+    const found = vms.map((vm) => this.found(vCenter, vm, tagged));
+    for (const { id, name, whose, state } of found) {
+      if (whose === 'ours' || !state.isTagged || this.warned.has(id)) continue;
+      this.warned.add(id);
+      const message = `The VM ${name} has the cluster's tag, but is not one that slipway made, so it is left alone.`;
+      task.emit({ type: 'warning', code: 'machines-left', message });
+    }
+    return found.filter((one) => one.whose === 'ours' || isNamed(one));
   }
 
   /** One for each name that is taken, whoever's it is. */
