@@ -5,10 +5,11 @@
 set -eu
 config=$1 address=$2
 run=/run/slipway/$(basename "$config" .conf)
+case $address in *:*) family=-6 ;; *) family=-4 ;; esac
 
 find_link() {
   ip -oneline address show to "$address" | sed 's/^[0-9]*: \([^ ]*\) .*/\1/'
-  ip -oneline route show match "$address" | sed -nE 's/^[^ ]*\/[0-9]+ dev ([^ ]+) proto (kernel|ra) .*/\1/p'
+  ip $family -oneline route show match "$address" | sed -nE 's/^[^ ]*\/[0-9]+ dev ([^ ]+) proto (kernel|ra) .*/\1/p'
 }
 until link=$(find_link | sed -n 1p) && [ -n "$link" ]; do sleep 1; done
 

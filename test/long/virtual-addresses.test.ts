@@ -128,8 +128,7 @@ const config = (virtualAddresses, workers = []) => ({
   pools: workers.length > 0 ? [{ name: 'worker', hosts: named(...workers) }] : [],
   networking: { ipFamily: 'dual', apiServer: { virtualAddress: ownApi }, ingress: { virtualAddresses } },
 });
-const apply = (...wanted) => user.attempt(['apply', '--yes', '-f', user.writeConfig(config(...wanted))]);
-const done = { code: 0, stderr: expect.any(String) };
+const apply = (...wanted) => ['apply', '--yes', '-f', user.writeConfig(config(...wanted))];
 
 describe('a second cluster on the link', () => {
   let next;
@@ -163,7 +162,7 @@ describe('a second cluster on the link', () => {
   });
 
   test('apply refuses an address that is taken', async () => {
-    expect((await apply([ingress])).stderr).toContain('virtual-address-in-use');
+    expect((await user.attempt(apply([ingress]))).stderr).toContain('virtual-address-in-use');
   });
 });
 
@@ -174,11 +173,11 @@ describe('a cluster that changes', () => {
   beforeAll(async () => {
     bare = await Promise.all([four.fingerprint(), five.fingerprint()]);
     next = await user.create(config([former]), ['--kubernetes', '1.33']);
-    await expectHolders(former, 'four');
   });
 
   test('apply changes the addresses, and a new worker stands for them', async () => {
-    expect(await apply([ingress, ofIpv6], ['five'])).toMatchObject(done);
+    await expectHolders(former, 'four');
+    await user.run(apply([ingress, ofIpv6], ['five']));
     await expectHolders(former);
     await startController(next, 'new', 'five');
     await expectHolders(ingress, 'five');
@@ -196,7 +195,7 @@ describe('a cluster that changes', () => {
   });
 
   test('apply takes one away, and delete leaves the hosts as they were', async () => {
-    expect(await apply([ingress], ['five'])).toMatchObject(done);
+    await user.run(apply([ingress], ['five']));
     await expectHolders(ofIpv6);
     await user.run(['delete', 'cluster', '--name', 'next', '--yes']);
     await expect.poll(() => Promise.all([four.fingerprint(), five.fingerprint()]), patiently).toEqual(bare);
