@@ -106,6 +106,12 @@ export function fromNmstate(state: Nmstate, bootMac: string): HostNetwork {
   return { links, nameservers: server, search };
 }
 
+/** The Ethernet ports that carry a link, which may be one itself. */
+export function portsUnder(link: Link, links: Link[]): Link[] {
+  const named = (names: string[]): Link[] => links.filter(({ name }) => names.includes(name));
+  return (link.vlan ? named([link.vlan.link]) : [link]).flatMap((one) => (one.bond ? named(one.bond.ports) : one));
+}
+
 /** Without their prefixes. Those of the link with the default route come first. */
 export function addressesIn({ links }: HostNetwork): string[] {
   const leadsOut = (link: Link): boolean => link.routes.some(({ to }) => to === everywhere.ipv4);

@@ -52,6 +52,8 @@ export function withoutSecrets(spec: ClusterSpec): { spec: ClusterSpec; leftOut:
   const bareUrl = (url: string, path: string): string => {
     const anonymous = url.replace(/^(\s*\w[\w+.-]*:\/\/)[^/]*@/, '$1');
     if (anonymous !== url) leftOut.push(`the login in ${path}`);
+    // Its query can only be the privilege level, without which the BMC may refuse the user.
+    if (/\.bmc\.address$/.test(path) && /^[^?]*\?privilegelevel=\w+$/.test(anonymous)) return anonymous;
     // A signed URL has its credential in the query.
     const bare = anonymous.replace(/^(\s*\w[\w+.-]*:\/\/[^?]*)\?.*/s, '$1');
     if (bare !== anonymous) leftOut.push(`the query of ${path}`);

@@ -48,6 +48,14 @@ const virtual = (api, ...ingress) => ({
   networking: { apiServer: { virtualAddress: api }, ingress: { virtualAddresses: ingress } },
 });
 
+const withBmcs = (...addresses) => metal(addresses.map((address, index) => host(index + 1, { bmc: { address } })));
+const leased = (more) => ({ name: 'e1', ipv4: { dhcp: true }, ...more });
+const bootPort = { 'mac-address': host(1).bootMACAddress };
+const twoVCenters = {
+  otherVCenters: [{ server: 'far' }],
+  failureDomains: [domain, { ...domain, name: 'b', server: 'far' }].map((one) => ({ name: 'a', ...one })),
+};
+
 const bonded = {
   interfaces: [
     {
@@ -313,6 +321,15 @@ test.each([
     metal([host(1, { network: at(11) }), host(2, { network: at(11) })]),
     'error duplicate-host hosts[1].network.addresses[0]',
   ],
+  [
+    withBmcs('redfish://b/redfish/v1/Systems/1', 'redfish-virtualmedia://b'),
+    'error duplicate-host hosts[1].bmc.address',
+  ],
+  [withBmcs('ipmi://b', 'redfish://b'), 'warning duplicate-host hosts[0].bmc.address'],
+  [linked([{ name: 'e0', ...bootPort }, leased()]), 'error needed-to-create hosts[0].networkConfig'],
+  [linked([{ name: 'e0' }, leased()]), 'error needed-to-create hosts[0].networkConfig'],
+  [linked([leased({ identifier: 'name' })]), 'error needed-to-create hosts[0].networkConfig'],
+  [vsphere(twoVCenters), 'warning missing-field failureDomains'],
   [metal([host(1)], { pools: [{}] }), 'error needs-hosts pools[0].count'],
   [metal([host(1, { bootMACAddress: 'x' })]), 'error invalid-address hosts[0].bootMACAddress'],
   [
@@ -376,6 +393,27 @@ test.each([
   const short = (path) => path.replace(/^(provider|platform)\.\w+\./, '');
   expect(problems.map(({ severity, code, path }) => `${severity} ${code} ${short(path)}`)).toEqual([expected]);
   expect(JSON.stringify(problems)).not.toContain(password);
+});
+
+test.each([
+  withBmcs('redfish://b/redfish/v1/Systems/1', 'redfish://b/redfish/v1/Systems/2', 'ipmi://b:6230'),
+  linked([leased()]),
+  linked([{ name: 'e0' }, leased(bootPort)]),
+  linked([{ name: 'e0', ipv4 }, leased()]),
+  linked([
+    { name: 'e0', ...bootPort },
+    leased({ type: 'bond', 'link-aggregation': { mode: '802.3ad', port: ['e0', 'e2'] } }),
+  ]),
+  vsphere({ ...twoVCenters, addons: { diskDriver: { enabled: false } } }),
+])('sound case %#: %j', async (config) => {
+  expect((await inspectConfig({ config })).problems).toEqual([]);
+});
+
+test("a BMC's privilege level is no secret, and the query of an image's URL is", async () => {
+  const address = 'ipmi://bmc?privilegelevel=OPERATOR';
+  const config = metal([host(1, { bmc: { address } })], {}, { osImage: { ...osImage, url: `${osImage.url}?sig=1` } });
+  const { spec } = withoutSecrets(await specOf(config));
+  expect(spec.provider.baremetal).toMatchObject({ osImage, hosts: [{ bmc: { address } }] });
 });
 
 test("the add-ons' configs have each vCenter's login as it was written, the zones, and no virtual address for a node", async () => {

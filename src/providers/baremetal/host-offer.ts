@@ -1,7 +1,7 @@
 import { toYaml } from '../../base/yaml.ts';
 import { everywhere } from '../../spec/addresses.ts';
 import type { MetalHost } from '../../spec/baremetal.ts';
-import { cloudInitNetwork, type HostNetwork, type Link, withoutPrefix } from '../../spec/host-network.ts';
+import { cloudInitNetwork, type HostNetwork, type Link, portsUnder, withoutPrefix } from '../../spec/host-network.ts';
 import type { HostOffer } from './netboot/offer.ts';
 
 export function bootsByPxe({ bmc }: MetalHost): boolean {
@@ -33,16 +33,11 @@ function byDhcp(macAddress: string): HostNetwork {
 
 /** The installer brings up only the boot port. It takes the node's address, unless that belongs on another port. */
 function installerNetwork({ address, bootMACAddress }: MetalHost, links: Link[]): Pick<HostOffer, 'address' | 'vlan'> {
-  const named = (names: string[]): Link[] => links.filter(({ name }) => names.includes(name));
-  const portsOf = (link: Link): Link[] => {
-    const below = link.vlan ? named([link.vlan.link]) : [link];
-    return below.flatMap((one) => (one.bond ? named(one.bond.ports) : one));
-  };
   const isBootPort = ({ macAddress }: Link): boolean => macAddress === bootMACAddress;
   const mayBeOnBootPort = (link: Link): boolean =>
     links.some((one) => isBootPort(one) && !one.bond && !one.vlan)
-      ? portsOf(link).some(isBootPort)
-      : portsOf(link).every(({ macAddress }) => macAddress === undefined);
+      ? portsUnder(link, links).some(isBootPort)
+      : portsUnder(link, links).every(({ macAddress }) => macAddress === undefined);
   const cidrIn = (link: Link): string | undefined => link.addresses.find((one) => withoutPrefix(one) === address);
   const link = links.filter(mayBeOnBootPort).find((one) => (address ? cidrIn(one) : one.dhcp4));
   if (!link) return {};

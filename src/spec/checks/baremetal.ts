@@ -1,7 +1,8 @@
 import { type WrittenBareMetal, writtenBareMetal } from '../baremetal.ts';
 import { bmcEndpoint } from '../bmc-address.ts';
 import { errorAt, type Finding, neededToCreate, type Path, warningAt } from '../findings.ts';
-import { fromNmstate } from '../host-network.ts';
+import { addressesIn, fromNmstate, type Link, portsUnder } from '../host-network.ts';
+import { nodeAddressAmong } from '../premises.ts';
 import { familyOf } from '../subnet.ts';
 import { idle } from './cloud.ts';
 import { checkNmstate, placedAddresses } from './nmstate.ts';
@@ -39,24 +40,51 @@ export function* checkBareMetal(subject: Subject): Generator<Finding> {
     marks(['bootMACAddress'], (host) => host.bootMACAddress),
     subject,
   );
-  yield* premises.checkDistinct(
-    'BMC',
-    marks(['bmc', 'address'], ({ bmc }) => bmc && systemOf(bmc.address)),
-    subject,
-  );
+  yield* checkBmcsDiffer(hosts, subject);
   yield* premises.checkMembers(hostsPath, hosts, false, subject);
-  for (const [index, host] of hosts.entries()) yield* checkHost([...hostsPath, index], host, subject);
+  for (const [index, host] of hosts.entries()) {
+    yield* checkHost([...hostsPath, index], host, subject);
+    yield* checkFindable([...hostsPath, index], host, subject);
+  }
   yield* premises.checkAddresses(
     hosts.map((host, index) => addressed([...hostsPath, index], host)),
     subject,
   );
 }
 
-/** Which machine an address means, however it is to boot. */
-function systemOf(address: string): string {
-  const endpoint = bmcEndpoint(address);
-  if (endpoint.protocol === 'ipmi') return `${endpoint.host} ${endpoint.port}`;
-  return endpoint.origin + (endpoint.systemPath ?? '').replace(/\/$/, '');
+/** Installing a host would turn off another that has its BMC, however each is to boot. */
+function* checkBmcsDiffer(hosts: Host[], subject: Subject): Generator<Finding> {
+  const bmcs = hosts.flatMap(({ bmc }, index) =>
+    bmc ? [{ path: [...hostsPath, index, 'bmc', 'address'], ...bmcEndpoint(bmc.address) }] : [],
+  );
+  const redfish = bmcs.filter((one) => one.protocol === 'redfish');
+  // An address with no path says that its BMC has only one system.
+  const lone = new Set(redfish.flatMap(({ origin, systemPath }) => (systemPath ? [] : origin)));
+  const systems = bmcs.map((one): [Path, string] => {
+    if (one.protocol === 'ipmi') return [one.path, `${one.host} ${one.port}`];
+    return [one.path, lone.has(one.origin) ? one.origin : one.origin + one.systemPath?.replace(/\/$/, '')];
+  });
+  yield* premises.checkDistinct('BMC', systems, subject);
+  const byName = new Map(redfish.map(({ origin, path }) => [new URL(origin).hostname.replace(/^\[|\]$/g, ''), path]));
+  for (const one of bmcs) {
+    // On other ports, one machine may well stand in for many BMCs.
+    const twin = one.protocol === 'ipmi' && one.port === 623 && byName.get(one.host);
+    if (!twin) continue;
+    const message = `${subject.nameOf(twin)} reaches the same BMC by Redfish. Unless these are two servers, change one.`;
+    yield warningAt(one.path, 'duplicate-host', message);
+  }
+}
+
+/** Of the addresses that DHCP gives, slipway learns only the one that the installer has, on the boot port. */
+function* checkFindable(at: Path, { bootMACAddress, networkConfig }: Host, subject: Subject): Generator<Finding> {
+  if (!networkConfig || !subject.trusts([...at, 'bootMACAddress'])) return;
+  const network = fromNmstate(networkConfig, bootMACAddress);
+  const leased = network.links.filter(({ dhcp4 }) => dhcp4);
+  const isOnBootPort = (link: Link): boolean =>
+    [link, ...portsUnder(link, network.links)].some(({ macAddress }) => macAddress === bootMACAddress);
+  if (leased.length === 0 || leased.some(isOnBootPort) || nodeAddressAmong(addressesIn(network), subject.spec)) return;
+  const advice = `It learns from DHCP only that of the boot port. Give the host a static address, or if ${leased[0]?.name} is on that port, give the port "mac-address: ${bootMACAddress}".`;
+  yield { ...neededToCreate([...at, 'networkConfig'], "this host's address", advice), onKey: true };
 }
 
 function addressed(path: Path, { pool, network, networkConfig }: Host): premises.AddressedHost {

@@ -1,4 +1,4 @@
-import { errorAt, type Finding, neededToCreate, type Path, quote } from '../findings.ts';
+import { errorAt, type Finding, neededToCreate, type Path, quote, warningAt } from '../findings.ts';
 import { suggest } from '../suggest.ts';
 import { hasZones, vsphereMachine, type WrittenVsphere, writtenVsphere } from '../vsphere.ts';
 import { checkRequired, idle, wholeGroups } from './cloud.ts';
@@ -81,6 +81,16 @@ function* checkVCenters(vsphere: WrittenVsphere, subject: Subject): Generator<Fi
   if (!premises.isWhole(at('failureDomains'), failureDomains, subject)) return;
   for (const { path } of all.filter((one) => !used.includes(one.server ?? ''))) {
     yield idle([...path, 'server'], 'while no failure domain lies in this vCenter');
+  }
+  const inUse = all.filter((one) => used.includes(one.server ?? ''));
+  if (
+    inUse.length > 1 &&
+    vsphere.addons.diskDriver.enabled &&
+    !failureDomains.some(({ region, zone }) => region || zone)
+  ) {
+    const message =
+      'With no zones, the disk driver cannot tell in which vCenter a volume belongs, and may not start. Give every failure domain a region and a zone, or turn addons.diskDriver off.';
+    yield warningAt(at('failureDomains'), 'missing-field', message);
   }
 }
 
