@@ -5,16 +5,24 @@ import type { Command } from '../base/process.ts';
 import type { Settings } from '../base/settings.ts';
 import { unpackDebianPackages } from './apt.ts';
 import { Cache } from './cache.ts';
+import { carriedProgram, installerAtHand } from './installer/installer.ts';
 import { refuseDownloads, unavailable } from './installer/unavailable.ts';
 import { suite } from './node-image.ts';
 import { hostTarget } from './target.ts';
 
 const what = 'ipmitool, which is not on PATH,';
-const hint = 'Install ipmitool, or give the BMCs Redfish addresses.';
+const hint =
+  'Install ipmitool, or name in SLIPWAY_INSTALLER a copy of the folder that "slipway fetch --installer" makes.';
 const loaders = {
   amd64: { folder: 'usr/lib/x86_64-linux-gnu', name: 'ld-linux-x86-64.so.2' },
   arm64: { folder: 'usr/lib/aarch64-linux-gnu', name: 'ld-linux-aarch64.so.1' },
 };
+
+/** The one that came with the installer, so that a site with no way out needs nothing more. */
+export async function obtainIpmitool(settings: Settings, task: Task): Promise<Command> {
+  const installer = await installerAtHand(settings);
+  return (installer && (await carriedProgram(installer, 'ipmitool'))) || cachedIpmitool(settings, task);
+}
 
 /** Debian's, which runs from the cache with its own libraries. */
 export async function cachedIpmitool(settings: Settings, task: Task): Promise<Command> {

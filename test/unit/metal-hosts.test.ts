@@ -1,10 +1,16 @@
-// What a host is offered, and how it is known again.
+// What a host is offered, how it is known again, and what its BMC is spoken to with.
 import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { quietTask } from '../../src/base/events.ts';
+import { settingsFrom } from '../../src/base/settings.ts';
 import { greetingAt } from '../../src/providers/baremetal/greeting.ts';
 import { offerFor } from '../../src/providers/baremetal/host-offer.ts';
+import { obtainIpmitool } from '../../src/release/ipmitool.ts';
+import { hostPlatform } from '../../src/release/target.ts';
 import { bareMetalOf } from '../../src/spec/baremetal.ts';
 
 const mac = '52:54:00:00:00:01';
@@ -41,3 +47,21 @@ test.each([
   onTestFinished(() => void server.close());
   expect(await greetingAt('127.0.0.1', quietTask(), server.address().port)).toEqual(expected);
 });
+
+test.runIf(hostPlatform() === 'linux/amd64')(
+  "with no way out, ipmitool comes from the installer's folder",
+  async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'slipway-metal-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const settings = {
+      ...settingsFrom({ SLIPWAY_OFFLINE: '1', SLIPWAY_INSTALLER: folder }),
+      cache: join(folder, 'cache'),
+    };
+    await expect(obtainIpmitool(settings, quietTask())).rejects.toMatchObject({
+      code: 'not-cached',
+      hint: expect.stringContaining('fetch --installer'),
+    });
+    mkdirSync(join(folder, 'ipmitool'));
+    expect((await obtainIpmitool(settings, quietTask())).at(-1)).toBe(join(folder, 'ipmitool/ipmitool'));
+  },
+);

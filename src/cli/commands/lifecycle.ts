@@ -62,7 +62,7 @@ export function addLifecycleCommands(program: Command): void {
     .option('--provider <provider>', 'whose machines it is for (default: as for create)')
     .option('--verify', 'read all that the cache has of it, and fetch again what has changed')
     .addOption(
-      new Option('--installer', 'only the installer that bare-metal hosts boot, and dnsmasq').conflicts([
+      new Option('--installer', 'only the installer that bare-metal hosts boot, dnsmasq and ipmitool').conflicts([
         'kubernetes',
         'provider',
         'verify',

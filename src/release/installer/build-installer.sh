@@ -1,6 +1,6 @@
 #!/bin/sh
-# Makes the installer's kernel, initramfs and boot loaders, and a dnsmasq, from a tree of unpacked Debian packages.
-# It needs no rights.
+# Makes the installer's kernel, initramfs and boot loaders, a dnsmasq and an ipmitool, from a tree of unpacked Debian
+# packages. It needs no rights.
 # Usage: build-installer.sh TREE WORK OUTPUT
 set -eu
 umask 022
@@ -59,6 +59,9 @@ cp usr/lib/ipxe/undionly.kpxe usr/lib/ISOLINUX/isolinux.bin usr/lib/syslinux/mod
 # This build drives the card through the firmware, which has just shown that it can.
 cp usr/lib/ipxe/snponly.efi "$output/ipxe.efi"
 
-mkdir "$output/dnsmasq"
-libraries_of usr/sbin/dnsmasq | xargs cp -L -t "$output/dnsmasq" usr/sbin/dnsmasq
-cp -L "$loader" "$output/dnsmasq/"
+for program in usr/sbin/dnsmasq usr/bin/ipmitool; do
+  folder=$output/${program##*/}
+  mkdir "$folder"
+  libraries_of "$program" | xargs cp -L -t "$folder" "$program"
+  cp -L "$loader" "$folder/"
+done

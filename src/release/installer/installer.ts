@@ -32,7 +32,7 @@ export type InstallerFile = (typeof installerFiles)[number];
 
 const packages = [
   ...['linux-image-amd64', 'busybox-static', 'kmod', 'udev', 'fdisk', 'eject', 'efibootmgr', 'qemu-utils', 'zstd'],
-  ...['ipxe', 'isolinux', 'syslinux-common', 'shim-signed', 'grub-efi-amd64-signed', 'dnsmasq-base'],
+  ...['ipxe', 'isolinux', 'syslinux-common', 'shim-signed', 'grub-efi-amd64-signed', 'dnsmasq-base', 'ipmitool'],
 ];
 const scripts = ['build-installer.sh', 'installer-init.sh', 'installer-disk.sh', 'installer-lease.sh'];
 const what = 'The installer for bare-metal hosts';
@@ -51,19 +51,34 @@ function installerMark(folder: string): StoredFile<object> {
 export async function obtainInstaller(settings: Settings, task: Task): Promise<string> {
   const given = settings.env.SLIPWAY_INSTALLER;
   if (given) return checked(resolve(given));
-  const recipe = createHash('sha256').update([suite, ...packages].join(' '));
-  for (const script of scripts) recipe.update(await readResource(script));
-  const name = `installer-${recipe.digest('hex').slice(0, 10)}`;
-  return (await new Cache(settings.cache, 'amd64').ensure(name, task, builder(settings, task))).root;
+  return (await new Cache(settings.cache, 'amd64').ensure(await entryName(), task, builder(settings, task))).root;
 }
 
-/** This machine's own, or else the one in an installer's folder, which runs with the libraries beside it. */
+/** The same, but it builds none. */
+export async function installerAtHand({ env, cache }: Settings): Promise<string | undefined> {
+  if (env.SLIPWAY_INSTALLER) return resolve(env.SLIPWAY_INSTALLER);
+  return (await new Cache(cache, 'amd64').find(await entryName()))?.root;
+}
+
+async function entryName(): Promise<string> {
+  const recipe = createHash('sha256').update([suite, ...packages].join(' '));
+  for (const script of scripts) recipe.update(await readResource(script));
+  return `installer-${recipe.digest('hex').slice(0, 10)}`;
+}
+
+/** A program for this machine that an installer's folder carries. It runs with the libraries beside it. */
+export async function carriedProgram(installer: string, name: 'dnsmasq' | 'ipmitool'): Promise<Command | undefined> {
+  const folder = join(installer, name);
+  if (hostPlatform() !== 'linux/amd64' || !(await exists(folder))) return undefined;
+  return [join(folder, 'ld-linux-x86-64.so.2'), '--library-path', folder, join(folder, name)];
+}
+
+/** This machine's own, or else the one in an installer's folder. */
 export async function findDnsmasq(installer: string, { env }: Settings): Promise<Command> {
   const own = await findProgram('dnsmasq', { PATH: [env.PATH, '/usr/sbin', '/sbin'].join(delimiter) });
   if (own) return [own];
-  const folder = join(installer, 'dnsmasq');
-  if (hostPlatform() === 'linux/amd64' && (await exists(folder)))
-    return [join(folder, 'ld-linux-x86-64.so.2'), '--library-path', folder, join(folder, 'dnsmasq')];
+  const carried = await carriedProgram(installer, 'dnsmasq');
+  if (carried) return carried;
   throw new SlipwayError('pxe-failed', 'slipway cannot answer PXE: dnsmasq is not on PATH.', {
     kind: 'infrastructure',
     hint: 'Install dnsmasq, or boot the hosts from virtual media.',

@@ -40,7 +40,7 @@ export async function openBmc(name: string, bmc: BmcSettings, around: Surroundin
 
 async function findIpmitool(settings: Settings, task: Task): Promise<Command> {
   const own = await findProgram('ipmitool', settings.env);
-  return own ? [own] : (await import('../../../release/ipmitool.ts')).cachedIpmitool(settings, task);
+  return own ? [own] : (await import('../../../release/ipmitool.ts')).obtainIpmitool(settings, task);
 }
 
 /** Loading the public authorities is slow, and a rack's BMCs mostly share theirs. */
