@@ -8,10 +8,12 @@ const nodes = [
   { name: 'hpe', flavour: 'ilo' },
   { name: 'netbooted', virtualMedia: false, bootMode: 'Legacy' },
   { name: 'old', bmc: 'ipmi' },
-];
+].map((host) => ({ ...host, hearsButton: true }));
 const inUse = { isOn: true, disks: [{ content: "somebody's data" }] };
 let rack;
 let kills = 0;
+/** By host, how long its history was when it was last found released. */
+const released = new Map();
 
 const isNode = (host) => nodes.some(({ name }) => name === host.name);
 
@@ -20,7 +22,8 @@ async function inventory() {
   await Promise.all(rack.hosts.map((host) => host.settled()));
   return rack.hosts.flatMap((host) => {
     const { name, isOn, runsSystem, override, media, disks, history } = host;
-    const sinceRelease = history.slice(history.lastIndexOf('shut down') + 1).join('; ');
+    if (history.at(-1) === 'shut down') released.set(name, history.length);
+    const sinceRelease = history.slice(released.get(name)).join('; ');
     const facts = [
       isOn && `runs ${runsSystem ? disks[0].content : 'nothing'}`,
       override && `will boot from ${override.target}`,

@@ -11,7 +11,14 @@ const rack = await rackForTests({
   powerMs: 300,
   hosts: [
     { name: 'first', password, flavour: 'idrac', isOn: true, disks: [oldDisk, { gigabytes: 960 }] },
-    { name: 'second', password, flavour: 'ilo', neverBoots: true, disks: [{ ...oldDisk, gigabytes: 960 }] },
+    {
+      name: 'second',
+      password,
+      flavour: 'ilo',
+      neverBoots: true,
+      hearsButton: true,
+      disks: [{ ...oldDisk, gigabytes: 960 }],
+    },
     { name: 'spare', password, virtualMedia: false, disks: [{ gigabytes: 960 }] },
     { name: 'foreign', password, isOn: true, disks: [oldDisk] },
   ],

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { quietTask } from '../../src/base/events.ts';
 import { settingsFrom } from '../../src/base/settings.ts';
+import { powerLimits } from '../../src/providers/baremetal/bmc/power.ts';
 import { greetingAt } from '../../src/providers/baremetal/greeting.ts';
 import { openPlatform } from '../../src/providers/baremetal/platform.ts';
 import { loadSpec } from '../../src/spec/load.ts';
@@ -12,6 +13,9 @@ import { startRack } from '../support/metal/rack.ts';
 
 // No host here has an sshd.
 vi.mock('../../src/providers/baremetal/greeting.ts', async (real) => ({ ...(await real()), greetingAt: vi.fn() }));
+
+// What ignores the button is not given a whole minute.
+powerLimits.shutdownMs = 300;
 
 const boot = { machines: new Map(['a', 'b', 'spare'].map((name) => [name, `#cloud-config\nhostname: ${name}\n`])) };
 
@@ -28,7 +32,7 @@ async function setUp({ a, b, spare } = {}) {
   async function open(changes = {}, { env, isFolderLost } = {}) {
     const hosts = rack.entries().map((entry) => {
       const { bmc, ...others } = changes[entry.name] ?? {};
-      return { ...entry, ...others, bmc: { ...entry.bmc, ...bmc } };
+      return { ...entry, ...others, ...(entry.bmc && { bmc: { ...entry.bmc, ...bmc } }) };
     });
     const baremetal = { osImage: rack.osImage, bootServer: { address: '127.0.0.1', port: 0 }, hosts };
     const config = { name: 'demo', provider: { baremetal }, pools: [{ name: 'worker', count: 1 }] };
@@ -92,14 +96,22 @@ test('every fault is told at once, before any host is touched', async () => {
   expect(rack.writes()).toEqual([]);
 });
 
-test("a spare that is out of order, and another cluster's host, are warned of", async () => {
+test('a spare that is out of order is warned of', async () => {
   const { open, task, said } = await setUp();
+  await (await open({ spare: { bmc: { password: 'not-the-one' } } })).settle(task);
+  expect(said).toEqual([expect.stringMatching(/^A spare could not be used as it is\. The BMC of spare /)]);
+});
+
+test("another cluster's live host is refused, unless only its user can start it", async () => {
+  const { rack, open, task, said } = await setUp({ b: { bmc: 'none' } });
   greetingAt.mockImplementation(async (address) => address && { clusterId: 'other-2' });
-  await (await open({ a: at('192.0.2.10'), spare: { bmc: { password: 'not-the-one' } } })).settle(task);
-  expect(said).toEqual([
-    'At 192.0.2.10, the address of a, runs a host of the cluster other-2.',
-    expect.stringMatching(/^A spare could not be used as it is\. The BMC of spare /),
-  ]);
+  const platform = await open({ a: at('192.0.2.10'), b: at('192.0.2.11') });
+  await expect(platform.erasures(['a', 'b'], { anew: false }, task)).rejects.toMatchObject({
+    code: 'host-taken',
+    message: expect.stringMatching(/:\n {2}At 192\.0\.2\.10, the address of a, runs a host of the cluster other-2\.$/),
+  });
+  expect(said).toEqual(['At 192.0.2.11, the address of b, runs a host of the cluster other-2.']);
+  expect(rack.writes()).toEqual([]);
 });
 
 test('offline, disks are listed and no BMC is asked', async () => {
@@ -178,3 +190,56 @@ test.each([false, true])(
     expect(rack.hosts.map(({ isOn }) => isOn)).toEqual([false, true, false]);
   },
 );
+
+test.each([
+  ['the next create', ({ install }, platform) => install(platform, 'a')],
+  ['a delete', ({ task }, platform) => platform.destroy(task)],
+])('a host that missed the installer and runs its old system is shut down by %s', async (_title, goOn) => {
+  const site = await setUp({ a: { neverBoots: true } });
+  const [platform, a, limit] = [await site.open(), site.rack.host('a'), new AbortController()];
+  const waiting = platform.ensureMachine('a', boot, { ...site.task, signal: limit.signal });
+  await vi.waitUntil(() => a.history.includes('hangs in its self-test'), { timeout: 20_000 });
+  limit.abort();
+  await expect(waiting).rejects.toThrow(/abort/);
+  await platform.close();
+  Object.assign(a, { neverBoots: false, runsSystem: true, history: [] });
+  await goOn(site, await site.open());
+  expect(a.history[0]).toBe('shut down');
+  expect(a.history).not.toContain('power off');
+});
+
+test("a node's BMC address that now leads to another server switches nothing", async () => {
+  const { rack, open, task, said, install } = await setUp({ spare: { isOn: true } });
+  await install(await open(), 'a');
+  const [a, , spare] = rack.entries();
+  const [platform, writes] = [await open({ a: { bmc: spare.bmc }, spare: { bmc: a.bmc } }), rack.writes()];
+  await expect(platform.restart('a', task)).rejects.toMatchObject({ code: 'boot-mac-unknown' });
+  await expect(platform.ensureMachine('a', boot, task)).rejects.toMatchObject({ code: 'boot-mac-unknown' });
+  await platform.destroy(task);
+  expect(said.at(-1)).toMatch(/^a has the port .* nothing is powered off by it\.$/);
+  expect(rack.writes()).toEqual(writes);
+});
+
+test('a host whose sshd has lost the mark stays on, and one that never had it does not', async () => {
+  const { rack, open, task, said, install } = await setUp();
+  const platform = await open({ a: at('192.0.2.10'), b: at('192.0.2.11') });
+  await install(platform, 'a', 'b');
+  greetingAt.mockImplementation(async (address) => ({ clusterId: address === '192.0.2.10' ? 'demo-1' : undefined }));
+  for (const name of ['a', 'b']) await platform.met(name, task);
+  greetingAt.mockResolvedValue({ clusterId: undefined });
+  await platform.destroy(task);
+  expect(said.at(-1)).toMatch(/^The address of a now answers for a system that slipway did not install/);
+  expect(rack.hosts.map(({ isOn }) => isOn)).toEqual([true, false, false]);
+});
+
+test('a BMC that stays busy does not hold up a node that runs', async () => {
+  const { rack, open, task, said, install } = await setUp();
+  const [platform, { askMs }] = [await open(), powerLimits];
+  await install(platform, 'a');
+  powerLimits.askMs = 100;
+  onTestFinished(() => void Object.assign(powerLimits, { askMs }));
+  rack.failEvery(1);
+  greetingAt.mockResolvedValue({ clusterId: 'demo-1' });
+  expect(await platform.machines(task)).toEqual([{ name: 'a', running: true }]);
+  expect(said.at(-1)).toBe('The BMC of a has not told in 0.1 s whether it is on.');
+});

@@ -136,3 +136,26 @@ test('ports of which the BMC knows nothing are not listed, nor empty bays', asyn
   });
   expect(await bmc.check(task)).toMatchObject({ macs: [], drives: [{ name: 'Bay 1' }] });
 });
+
+test.each([
+  ['its USB link', [{ Id: 'ToManager' }, { Links: { HostInterface: at('/usb') } }], 0],
+  ['placeholders', [{ Id: 'ToManager' }, { InterfaceEnabled: false }], 0],
+  ['a port that is down beside one that is up', [{ InterfaceEnabled: false }, { InterfaceEnabled: true }], 2],
+])("the host's ports, where the BMC lists %s", async (_title, [first, second], count) => {
+  const { bmc } = await bmcWith({
+    'GET /system': { ...system, EthernetInterfaces: at('/ports') },
+    'GET /ports': { Members: [at('/1'), at('/2')] },
+    'GET /1': { MACAddress: '52:54:00:00:00:01', ...first },
+    'GET /2': { MACAddress: '52:54:00:00:00:02', ...second },
+  });
+  expect(await bmc.macs(task)).toHaveLength(count);
+});
+
+test('a boot setting whose job waits for the host to start is not waited out, but one that fails is told', async () => {
+  const whoseJobIs = async (TaskState) => {
+    const answers = { 'PATCH /system': () => [202, {}, { location: '/job' }], 'GET /job': { TaskState } };
+    return (await bmcWith(answers)).bmc.bootOnce(boot, task);
+  };
+  await expect(whoseJobIs('Pending')).resolves.toBeUndefined();
+  await expect(whoseJobIs('Exception')).rejects.toThrow(/gave up a task/);
+});

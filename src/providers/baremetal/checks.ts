@@ -4,7 +4,7 @@ import type { MetalHost } from '../../spec/baremetal.ts';
 import type { BootServer } from './boot-server.ts';
 import { failuresOf, together } from './failures.ts';
 import { greetingAt } from './greeting.ts';
-import type { Rack } from './rack.ts';
+import { type Rack, requireBootPort } from './rack.ts';
 
 /** Fails with all that would keep any of these hosts from being installed. Changes nothing. */
 export async function requireInstallable(
@@ -39,20 +39,20 @@ async function checkHost(rack: Rack, host: MetalHost, task: Task): Promise<void>
       hint: `Remove ${other} from the cluster before its host takes another name.`,
     });
   }
-  const [{ macs }] = await Promise.all([rack.hardware(host, task), warnIfTaken(rack, host, task)]);
-  if (macs.length === 0 || macs.includes(bootMACAddress)) return;
-  const message = `${name} is to boot from ${bootMACAddress}, but its BMC lists only ${macs.join(', ')}.`;
-  throw new SlipwayError('boot-mac-unknown', message, {
-    kind: 'infrastructure',
-    hint: "Check that bootMACAddress and bmc.address are of the same host. If the BMC does not list the host's added cards, use its ipmi:// address.",
-  });
+  const [{ macs }] = await Promise.all([rack.hardware(host, task), checkNotTaken(rack, host, task)]);
+  requireBootPort(host, macs);
 }
 
-/** Not refused: a host with no BMC runs on, mark and all, after its cluster is deleted. */
-function warnIfTaken(rack: Rack, { name, address }: MetalHost, task: Task): Promise<void> {
-  return rack.checkOnce(address ?? name, async () => {
+function checkNotTaken(rack: Rack, { name, address, bmc }: MetalHost, task: Task): Promise<void> {
+  return rack.checkOnce([name, address], async () => {
     const { clusterId = rack.cluster.id } = (await greetingAt(address, task)) ?? {};
     if (clusterId === rack.cluster.id) return;
-    rack.warn(task, 'host-taken', `At ${address}, the address of ${name}, runs a host of the cluster ${clusterId}.`);
+    const message = `At ${address}, the address of ${name}, runs a host of the cluster ${clusterId}.`;
+    // One with no BMC runs on, mark and all, after its cluster is deleted, and only its user can start the installer.
+    if (!bmc) return rack.warn(task, 'host-taken', message);
+    throw new SlipwayError('host-taken', message, {
+      kind: 'infrastructure',
+      hint: 'Delete that cluster, or its node. If that is gone already, turn the host off.',
+    });
   });
 }

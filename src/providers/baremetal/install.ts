@@ -32,7 +32,8 @@ export class Installer {
     let offer: Offer | undefined;
     try {
       // Ahead of the offer, which an installer from a run that was killed would take up.
-      if (bmc) await this.stop(host, bmc, task);
+      // Gently, as a host that missed the installer in an earlier run is back in its old system.
+      if (bmc) await new Switch(name, bmc).shutDown(task);
       offer = await netboot.offer({ ...offerFor(host, cluster.id, userData), beforeReboot });
       this.offers.set(name, offer);
       if (bmc) await this.boot(host, bmc, offer, task);
@@ -54,7 +55,7 @@ export class Installer {
     await this.tryToDisarm(host, task);
     const answers = async (): Promise<boolean> => !!(await greetingAt(this.rack.addressOf(name, record), task));
     try {
-      const bmc = await this.rack.bmc(host, task);
+      const bmc = await this.rack.provenBmc(host, task);
       if (bmc) return await new Switch(name, bmc).on(task);
     } catch (error) {
       // A node that runs has no need of its BMC.
@@ -67,7 +68,11 @@ export class Installer {
 
   async met(host: MetalHost, task: Task): Promise<void> {
     await this.tryToDisarm(host, task);
-    if (!(await this.rack.records.read(host.name))?.isMet) await this.rack.records.update(host, { isMet: true });
+    const record = await this.rack.records.read(host.name);
+    if (record?.isMarked) return;
+    const greeting = await greetingAt(this.rack.addressOf(host.name, record), task);
+    const isMarked = greeting?.clusterId === this.rack.cluster.id;
+    if (isMarked || !record?.isMet) await this.rack.records.update(host, { isMet: true, isMarked });
   }
 
   async sight(host: MetalHost): Promise<Sighting> {
@@ -78,12 +83,6 @@ export class Installer {
       ? 'It has taken logins before.'
       : `It is installed on ${installation.disk}, but takes no logins yet. Its firmware must boot from that disk, and the image must run cloud-init.`;
     return { address: host.address ?? installation.address, account };
-  }
-
-  private async stop(host: MetalHost, bmc: Bmc, task: Task): Promise<void> {
-    const power = new Switch(host.name, bmc);
-    // What it runs at first may have other disks to flush. An installer has none, and ignores the button.
-    await ((await this.rack.records.read(host.name)) ? power.cut(task) : power.shutDown(task));
   }
 
   private async boot(host: MetalHost, bmc: Bmc, offer: Offer, task: Task): Promise<void> {

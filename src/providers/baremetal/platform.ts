@@ -1,11 +1,12 @@
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
+import { within } from '../../base/wait.ts';
 import type { MetalHost } from '../../spec/baremetal.ts';
 import type { CloudAddresses, ClusterSpec } from '../../spec/spec.ts';
 import type { Platform } from '../cloud/platform.ts';
 import type { ResourceChange } from '../cloud-machines.ts';
 import type { ClusterOnHost } from '../provider.ts';
-import { Switch } from './bmc/power.ts';
+import { powerLimits, Switch } from './bmc/power.ts';
 import { BootServer } from './boot-server.ts';
 import { requireInstallable, warnOfSpares } from './checks.ts';
 import { erasureOf } from './erasures.ts';
@@ -77,7 +78,7 @@ export function openPlatform(cluster: ClusterOnHost, spec: ClusterSpec): Platfor
     },
     canRestart: (name) => rack.host(name).bmc !== undefined,
     async restart(name, task): Promise<void> {
-      const bmc = await rack.bmc(rack.host(name), task);
+      const bmc = await rack.provenBmc(rack.host(name), task);
       if (!bmc) throw new Error(`${name} has no BMC to restart it with`);
       const power = new Switch(name, bmc);
       await power.shutDown(task);
@@ -111,7 +112,10 @@ async function isRunning(rack: Rack, name: string, record: HostRecord, task: Tas
   const host = rack.find(name);
   try {
     const bmc = host && (await rack.bmc(host, task));
-    if (bmc) return (await bmc.power(task)) === 'on';
+    const { askMs } = powerLimits;
+    const overrun = (): Error =>
+      new SlipwayError('bmc-unreachable', `The BMC of ${name} has not told in ${askMs / 1000} s whether it is on.`);
+    if (bmc) return (await within(task, askMs, (limited) => bmc.power(limited), overrun)) === 'on';
   } catch (error) {
     if (!(error instanceof SlipwayError) || task.signal.aborted) throw error;
     rack.warn(task, error.code, error.message);

@@ -73,6 +73,14 @@ export class Rack {
     return remembered(this.learnt.bmcs, [name, bmc], () => openBmc(name, bmc, around, task));
   }
 
+  /** For giving orders. Addresses are mistyped and leases swapped, and a rack's BMCs mostly share one login. */
+  async provenBmc(host: MetalHost, task: Task): Promise<Bmc | undefined> {
+    const bmc = await this.bmc(host, task);
+    const subject = [host.name, host.bmc, host.bootMACAddress];
+    if (bmc) await this.checkOnce(subject, async () => requireBootPort(host, await bmc.macs(task)));
+    return bmc;
+  }
+
   /** Checks its BMC, once. */
   hardware(host: MetalHost, task: Task): Promise<Hardware> {
     const ask = async (): Promise<Hardware> => (await this.bmc(host, task))?.check(task) ?? { macs: [], drives: [] };
@@ -101,6 +109,16 @@ export class Rack {
     if (!this.learnt.warnings.has(message)) task.emit({ type: 'warning', code, message });
     this.learnt.warnings.add(message);
   }
+}
+
+/** `macs` are those that its BMC lists, if any. */
+export function requireBootPort({ name, bootMACAddress }: MetalHost, macs: string[]): void {
+  if (macs.length === 0 || macs.includes(bootMACAddress)) return;
+  const message = `${name} has the port ${bootMACAddress}, but its BMC lists only ${macs.join(', ')}.`;
+  throw new SlipwayError('boot-mac-unknown', message, {
+    kind: 'infrastructure',
+    hint: "Check that bootMACAddress and bmc.address are of the same host. If the BMC does not list the host's added cards, use its ipmi:// address.",
+  });
 }
 
 /** What tells a user which machine it is. */

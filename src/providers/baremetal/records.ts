@@ -12,6 +12,8 @@ const recordSchema = z.object({
   installation: z.object({ address: z.string(), disk: z.string() }).optional(),
   /** It has taken a login since. */
   isMet: z.boolean().optional(),
+  /** Its sshd has named the cluster, so one at its address that does not is another system's. */
+  isMarked: z.boolean().optional(),
 });
 
 export type HostRecord = z.output<typeof recordSchema>;

@@ -1,3 +1,4 @@
+import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import type { MetalHost } from '../../spec/baremetal.ts';
 import { Switch } from './bmc/power.ts';
@@ -8,7 +9,7 @@ import { type Rack, whereIs } from './rack.ts';
 /** Takes back the installer's image and the boot override, if the record says that the BMC may have them. */
 export async function disarm(rack: Rack, host: MetalHost, task: Task): Promise<void> {
   if (!(await rack.records.read(host.name))?.isArmed) return;
-  await (await rack.bmc(host, task))?.bootNormally(task);
+  await (await rack.provenBmc(host, task))?.bootNormally(task);
   await rack.records.update(host, { isArmed: false });
 }
 
@@ -16,20 +17,14 @@ export async function disarm(rack: Rack, host: MetalHost, task: Task): Promise<v
 export async function release(rack: Rack, name: string, task: Task): Promise<void> {
   const [record, host] = [await rack.records.read(name), rack.find(name)];
   if (!record) return;
-  const { clusterId = rack.cluster.id } = (await greetingAt(rack.addressOf(name, record), task)) ?? {};
+  const greeting = await greetingAt(rack.addressOf(name, record), task);
+  const { clusterId = record.isMarked ? undefined : rack.cluster.id } = greeting ?? {};
   if (!host) {
     rack.warn(task, 'hosts-left', `${name} (MAC ${record.mac}) is no longer in the config, so it is not powered off.`);
-  } else if (clusterId !== rack.cluster.id) {
-    rack.warn(
-      task,
-      'hosts-left',
-      `The address of ${name} now answers for the cluster ${clusterId}, so it is left alone.`,
-    );
-  } else {
-    await disarm(rack, host, task);
-    // One that is still in the installer ignores the button.
-    await powerOff(rack, host, record.installation ? 'shutDown' : 'cut', task);
-  }
+  } else if (greeting && clusterId !== rack.cluster.id) {
+    const other = clusterId ? `the cluster ${clusterId}` : 'a system that slipway did not install';
+    rack.warn(task, 'hosts-left', `The address of ${name} now answers for ${other}, so it is left alone.`);
+  } else await powerOff(rack, host, task);
   await rack.records.forget(name);
 }
 
@@ -69,7 +64,7 @@ export async function provenHosts(rack: Rack, task: Task): Promise<MetalHost[]> 
 export async function releaseProven(rack: Rack, task: Task): Promise<void> {
   const hosts = await provenHosts(rack, task);
   await requireAllOff(
-    hosts.map((host) => powerOff(rack, host, 'shutDown', task)),
+    hosts.map((host) => powerOff(rack, host, task)),
     task,
   );
   const names = hosts.map(({ name }) => name).join(', ');
@@ -83,8 +78,14 @@ async function requireAllOff(work: Promise<void>[], task: Task): Promise<void> {
     throw together(failures, 'hosts-left', 'Not all hosts could be powered off. The others are.');
 }
 
-async function powerOff(rack: Rack, host: MetalHost, how: 'shutDown' | 'cut', task: Task): Promise<void> {
-  const bmc = await rack.bmc(host, task);
-  if (bmc) await new Switch(host.name, bmc)[how](task);
-  else task.emit({ type: 'notice', message: `${host.name} has no BMC, so it stays on until you turn it off.` });
+async function powerOff(rack: Rack, host: MetalHost, task: Task): Promise<void> {
+  try {
+    const bmc = await rack.provenBmc(host, task);
+    await disarm(rack, host, task);
+    if (bmc) await new Switch(host.name, bmc).shutDown(task);
+    else task.emit({ type: 'notice', message: `${host.name} has no BMC, so it stays on until you turn it off.` });
+  } catch (error) {
+    if (!(error instanceof SlipwayError && error.code === 'boot-mac-unknown')) throw error;
+    rack.warn(task, 'hosts-left', `${error.message} That may be another server's, so nothing is powered off by it.`);
+  }
 }

@@ -48,8 +48,11 @@ export function newHost({ disks = [{}], ...given }, number, { settings, firmware
 
     setPower: (isOn) => ordered(`power ${isOn ? 'on' : 'off'}`, () => switchTo(isOn)),
     restart: () => ordered('restart', () => switchTo(true, true)),
-    /** Only a running system hears the button. Firmware and installers ignore it. */
-    shutDown: () => ordered('shut down', () => host.runsSystem && endCleanly()),
+    /** Firmware and installers ignore the button, unless `hearsButton` spares a test the minute's wait. */
+    shutDown() {
+      if (host.hearsButton && !host.runsSystem) host.setPower(false);
+      else ordered('shut down', () => host.runsSystem && endCleanly());
+    },
     setOverride(override) {
       const event = override ? `boot ${override.isOnce ? 'once' : 'always'} from ${override.target}` : 'boot as usual';
       ordered(event, () => Object.assign(host, { override }));

@@ -22,8 +22,8 @@ function entryOf({ name, mac, bmc }) {
 
 /**
  * Each of `hosts` has a `name`, and may have `bmc` (redfish, ipmi or none), `flavour`, `virtualMedia` (false for an
- * address that means PXE), `hasMediaSlots`, `password`, `mac`, `isOn`, `bootMode`, `bootOrder`, `neverBoots`
- * and `disks`. A disk's `fault` is what writing to it fails with.
+ * address that means PXE), `hasMediaSlots`, `password`, `mac`, `isOn`, `bootMode`, `bootOrder`, `neverBoots`,
+ * `hearsButton` and `disks`. A disk's `fault` is what writing to it fails with.
  */
 export async function startRack({ hosts: wanted, network = loopback, ...given }) {
   const settings = { powerMs: 0, lateReads: 0, pageSize: 50, dhcpMs: 10_000, ...given };

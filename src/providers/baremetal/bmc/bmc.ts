@@ -31,6 +31,8 @@ export interface OneBoot {
 export interface Bmc {
   /** Fails if the BMC could not do what an install needs. Changes nothing. */
   check(task: Task): Promise<Hardware>;
+  /** As `check` gives them. */
+  macs(task: Task): Promise<string[]>;
   power(task: Task): Promise<Power>;
   /** The power follows later, if at all. */
   press(button: Button, task: Task): Promise<void>;

@@ -57,6 +57,10 @@ export class IpmiBmc implements Bmc {
     return { macs: [], drives: [] };
   }
 
+  async macs(): Promise<string[]> {
+    return [];
+  }
+
   async power(task: Task): Promise<Power> {
     const said = await this.run(['chassis', 'power', 'status'], task);
     const state = /^Chassis Power is (on|off)$/m.exec(said)?.[1];

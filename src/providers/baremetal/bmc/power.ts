@@ -3,7 +3,7 @@ import type { Task } from '../../../base/events.ts';
 import { Pending, waitFor } from '../../../base/wait.ts';
 import type { Bmc, Button } from './bmc.ts';
 
-export const powerLimits = { switchMs: 120_000, shutdownMs: 60_000, pressAgainMs: 20_000, pollMs: 300 };
+export const powerLimits = { askMs: 30_000, switchMs: 120_000, shutdownMs: 60_000, pressAgainMs: 20_000, pollMs: 300 };
 
 /** Switches one host's power, and waits until it has followed. */
 export class Switch {

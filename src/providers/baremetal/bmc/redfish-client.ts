@@ -60,6 +60,7 @@ const limits = {
   redirects: 3,
   members: 512,
   taskPolls: 600,
+  bootTaskPolls: 20,
   looks: 10,
 };
 const busyWords = /TemporarilyUnavailable|ResourceInUse|DuringSystemPOST|InProgress|SYS518|\b(busy|not ready)\b/i;
@@ -130,25 +131,40 @@ export class RedfishClient {
     await this.finish(await this.call({ method: 'POST', path, body }, task), task);
   }
 
+  async patch(resource: Read<unknown>, body: JsonObject, task: Task): Promise<void> {
+    await this.finish(await this.change(resource, body, task), task);
+  }
+
+  /** A boot setting may become a job that runs only as the host starts, so it is followed for a few seconds. */
+  async patchBoot(resource: Read<unknown>, body: JsonObject, task: Task): Promise<void> {
+    await this.follow(await this.change(resource, body, task), limits.bootTaskPolls, task);
+  }
+
   /** Some BMCs give a weak tag and take only a strong one, and some take none of their own. */
-  async patch({ path, etag }: Read<unknown>, body: JsonObject, task: Task): Promise<void> {
-    for (const tag of new Set([etag, etag?.replace(/^W\//, ''), undefined])) {
+  private async change({ path, etag }: Read<unknown>, body: JsonObject, task: Task): Promise<Answer> {
+    const tags = [...new Set([etag, etag?.replace(/^W\//, ''), undefined])];
+    for (;;) {
       try {
-        return await this.finish(await this.call({ method: 'PATCH', path, body, etag: tag }, task), task);
+        return await this.call({ method: 'PATCH', path, body, etag: tags.shift() }, task);
       } catch (error) {
         if (!(error instanceof Refusal) || ![412, 428].includes(error.status)) throw error;
         // The resource has changed since it was read.
-        if (tag === undefined) throw new Setback('failed', error);
+        if (tags.length === 0) throw new Setback('failed', error);
       }
     }
   }
 
-  /** Follows what was only accepted to its end. */
   private async finish(first: Answer, task: Task): Promise<void> {
+    const path = await this.follow(first, limits.taskPolls, task);
+    if (path) throw this.access.complain('bmc-failed', `has not finished the task ${plainly(path)} in ten minutes`);
+  }
+
+  /** Follows what was only accepted. Gives the path of its task if that has not ended. */
+  private async follow(first: Answer, mostPolls: number, task: Task): Promise<string | undefined> {
     const accepted = first.status === 202 ? taskSchema.safeParse(first.body).data : undefined;
     const path = first.status === 202 && (first.header('location') ?? accepted?.TaskMonitor ?? accepted?.['@odata.id']);
-    if (!path) return;
-    for (let polls = 1; polls <= limits.taskPolls; polls++) {
+    if (!path) return undefined;
+    for (let polls = 1; polls <= mostPolls; polls++) {
       const answer = await this.patiently(task, () => this.call({ method: 'GET', path }, task)).catch(
         (error: unknown) => {
           // A monitor may go as soon as its task has ended.
@@ -159,10 +175,10 @@ export class RedfishClient {
       const { TaskState, TaskStatus } = taskSchema.safeParse(answer?.body).data ?? {};
       if (/^(Exception|Killed|Cancelled)$/.test(TaskState ?? '') || TaskStatus === 'Critical')
         throw this.access.complain('bmc-failed', `gave up a task: ${complaintIn(answer?.body).text || TaskState}`);
-      if (TaskState ? TaskState === 'Completed' : answer?.status !== 202) return;
+      if (TaskState ? TaskState === 'Completed' : answer?.status !== 202) return undefined;
       await this.pause(Math.min(100 * polls, 1000), task.signal);
     }
-    throw this.access.complain('bmc-failed', `has not finished the task ${plainly(path)} in ten minutes`);
+    return path;
   }
 
   private async call(call: Call, task: Task, redirects = 0): Promise<Answer> {

@@ -4,17 +4,24 @@ import type { RedfishClient } from './redfish-client.ts';
 import { driveSchema, portSchema, type System, storageSchema } from './redfish-schemas.ts';
 
 export async function hardwareOf(client: RedfishClient, system: System, task: Task): Promise<Hardware> {
-  const ports = await client.readAll(await client.members(system.EthernetInterfaces, task), portSchema, task);
+  const macs = await macsOf(client, system, task);
+  const drives = await drivesIn(client, system.Storage, task);
+  return { macs, drives: drives.length > 0 ? drives : await drivesIn(client, system.SimpleStorage, task) };
+}
+
+export async function macsOf(client: RedfishClient, system: System, task: Task): Promise<string[]> {
+  const ports = (await client.readAll(await client.members(system.EthernetInterfaces, task), portSchema, task))
+    .map(({ value }) => value)
+    // The host's USB link to its BMC may be all that is listed.
+    .filter(({ Id, Links }) => Id !== 'ToManager' && !Links?.HostInterface);
+  // Placeholders. Beside others, a port that is not enabled may be one whose link is down.
+  if (ports.every(({ InterfaceEnabled }) => InterfaceEnabled === false)) return [];
   const macs = ports
-    .flatMap(({ value }) => [value.MACAddress ?? '', value.PermanentMACAddress ?? ''])
+    .flatMap(({ MACAddress = '', PermanentMACAddress = '' }) => [MACAddress, PermanentMACAddress])
     .map((mac) => mac.toLowerCase().replaceAll('-', ':'))
     // A BMC may know only zeros of a host that has not been on.
     .filter((mac) => /^([\da-f]{2}:){5}[\da-f]{2}$/.test(mac) && /[^0:]/.test(mac));
-  const drives = await drivesIn(client, system.Storage, task);
-  return {
-    macs: [...new Set(macs)],
-    drives: drives.length > 0 ? drives : await drivesIn(client, system.SimpleStorage, task),
-  };
+  return [...new Set(macs)];
 }
 
 async function drivesIn(client: RedfishClient, collection: string | undefined, task: Task): Promise<Drive[]> {

@@ -52,7 +52,13 @@ export const slotSchema = z.object({
 
 export type Slot = z.output<typeof slotSchema>;
 
-export const portSchema = z.object({ MACAddress: text, PermanentMACAddress: text });
+export const portSchema = z.object({
+  Id: text,
+  InterfaceEnabled: maybe(z.boolean()),
+  MACAddress: text,
+  PermanentMACAddress: text,
+  Links: maybe(z.object({ HostInterface: maybe(link) })),
+});
 
 export const driveSchema = z.object({
   Name: text,

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../../base/json.ts';
 import { someOf } from '../../../base/wait.ts';
 import { type Bmc, type Button, type Complain, type Hardware, type OneBoot, type Power, plainly } from './bmc.ts';
 import { type Read, type RedfishAccess, RedfishClient, Refusal } from './redfish-client.ts';
-import { hardwareOf } from './redfish-hardware.ts';
+import { hardwareOf, macsOf } from './redfish-hardware.ts';
 import { managersOf, VirtualDrive } from './redfish-media.ts';
 import { attributesSchema, bootSchema, rootSchema, type System, systemSchema } from './redfish-schemas.ts';
 
@@ -45,6 +45,10 @@ export class RedfishBmc implements Bmc {
     return hardwareOf(this.client, system, task);
   }
 
+  async macs(task: Task): Promise<string[]> {
+    return macsOf(this.client, (await this.system(task)).value, task);
+  }
+
   async power(task: Task): Promise<Power> {
     const { PowerState } = (await this.system(task)).value;
     if (PowerState === 'Off') return 'off';
@@ -69,7 +73,7 @@ export class RedfishBmc implements Bmc {
       const dell = await this.dellAttributes(system.value, task);
       if (dell) {
         const Attributes = { 'ServerBoot.1.BootOnce': 'Enabled', [dellDevice]: 'VCD-DVD' };
-        return this.client.patch(dell, { Attributes }, task);
+        return this.client.patchBoot(dell, { Attributes }, task);
       }
       const holder = await this.holderOfBoot(system, task);
       const [mode, now] = [isUefi ? 'UEFI' : 'Legacy', holder.value.Boot?.BootSourceOverrideMode];
@@ -79,7 +83,7 @@ export class RedfishBmc implements Bmc {
         // On many it is read-only.
         ...(now !== undefined && now !== mode && { BootSourceOverrideMode: mode }),
       };
-      await this.client.patch(holder, { Boot }, task);
+      await this.client.patchBoot(holder, { Boot }, task);
     });
   }
 
@@ -88,11 +92,11 @@ export class RedfishBmc implements Bmc {
       const system = await this.system(task);
       const dell = await this.dellAttributes(system.value, task);
       if (dell?.value.Attributes?.[dellDevice] === 'VCD-DVD')
-        await this.client.patch(dell, { Attributes: { [dellDevice]: 'Normal' } }, task);
+        await this.client.patchBoot(dell, { Attributes: { [dellDevice]: 'Normal' } }, task);
       const holder = await this.holderOfBoot(system, task);
       const { BootSourceOverrideEnabled = 'Disabled', BootSourceOverrideTarget } = holder.value.Boot ?? {};
       if (BootSourceOverrideEnabled !== 'Disabled' && BootSourceOverrideTarget === this.targetOf(system.value))
-        await this.client.patch(holder, { Boot: { BootSourceOverrideEnabled: 'Disabled' } }, task);
+        await this.client.patchBoot(holder, { Boot: { BootSourceOverrideEnabled: 'Disabled' } }, task);
     });
     if (this.usesMedia) await (await this.drive(task)).eject(task);
   }

@@ -35,7 +35,9 @@ function reset({ host, flavour }, _system, body) {
   if (!flavour.resetTypes.includes(type)) refuse(400, 'ActionParameterValueNotInList', type, 'ResetType', 'Reset');
   const isOn = host.willBeOn ?? host.isOn;
   const startsIt = type.endsWith('On') || (type === 'PushPowerButton' && !isOn);
-  if (flavour.refusesNoChange && startsIt === isOn) refuse(409, 'IDRAC.2.8.PSU501', isOn ? 'on' : 'off');
+  const cutsShutdownShort = type === 'ForceOff' && host.isOn;
+  if (flavour.refusesNoChange && startsIt === isOn && !cutsShutdownShort)
+    refuse(409, 'IDRAC.2.8.PSU501', isOn ? 'on' : 'off');
   if (startsIt || type === 'ForceOff') host.setPower(startsIt);
   else if (type === 'GracefulShutdown' || type === 'PushPowerButton') host.shutDown();
   else host.restart();
