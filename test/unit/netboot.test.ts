@@ -149,7 +149,7 @@ describe('before any host is touched', () => {
     ['bad-image', { image: { url: join(env.SLIPWAY_INSTALLER, 'linux') } }],
     ['bad-image', { image: { url: join(folder, 'absent') } }],
     ['bad-address', { address: '192.0.2.254' }],
-    ['bad-setting', { settings: settingsWith({ SLIPWAY_INSTALLER: folder }) }],
+    ['invalid-variable', { settings: settingsWith({ SLIPWAY_INSTALLER: folder }) }],
     ['not-cached', { settings: settingsWith({ SLIPWAY_INSTALLER: '', SLIPWAY_BUNDLE: 'bundle.tar' }) }],
     ['not-cached', { settings: settingsWith({ SLIPWAY_BUNDLE: 'bundle.tar' }), image: remote }],
   ])('%s is found (%#)', async (code, wrong) => {
