@@ -93,7 +93,7 @@ export function attempt(command: Command, options: RunOptions = {}): Promise<Out
 export async function run(command: Command, options: RunOptions = {}): Promise<string> {
   const { exitCode, stdout, stderr } = await attempt(command, options);
   if (exitCode === 0) return stdout;
-  const complaint = stderr.trim().split('\n').slice(-8).join('\n') || meaningOf(exitCode, command[0]);
+  const complaint = stderr.trim().split(/\r?\n/).slice(-8).join('\n') || meaningOf(exitCode, command[0]);
   throw couldNot('command-failed', command[0], complaint, options);
 }
 

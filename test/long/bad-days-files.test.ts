@@ -1,11 +1,23 @@
 // Bad days on which no machine starts.
-import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+
+import {
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
+import { buildSync } from 'esbuild';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { cacheFolder, fetched } from '../support/cache.ts';
 import { damage, expectError, smallDisks } from '../support/damage.ts';
-import { attempt, launcher, newUser, run } from '../support/user.ts';
+import { attempt, checkout, launcher, newUser, run } from '../support/user.ts';
 
 const [version] = await fetched('1.34');
 const disks = await smallDisks();
@@ -59,6 +71,22 @@ describe('a full disk', () => {
 
   test('under an output file is named', async () => {
     expectError(await user.attempt(['graph', '--output-file', join(small, 'graph')]), 'disk-full', `${small}/graph`);
+  });
+
+  test('under a kubeconfig that has to be written in place leaves its contexts', async () => {
+    const contents = `import { mergeKubeconfig } from './src/kube/user-kubeconfig.ts';
+      const [name, path] = process.argv.slice(2);
+      mergeKubeconfig({ name, server: 'https://a', caPem: name, certPem: name, keyPem: name.repeat(5000) }, { path });`;
+    buildSync({ stdin: { contents, resolveDir: checkout }, bundle: true, platform: 'node', outfile: at('merge.cjs') });
+    const merge = (name) => user.attemptOnHost([process.execPath, at('merge.cjs'), name, join(small, 'kubeconfig')]);
+    const file = disks.reach(join(small, 'kubeconfig'));
+    await disks.free(small);
+    await merge('b');
+    linkSync(file, `${file}-link`);
+    const before = readFileSync(file, 'utf8');
+    await disks.fill(small);
+    expect((await merge('a')).stderr).toContain('no space left');
+    expect(readFileSync(file, 'utf8').trimEnd()).toBe(before.trimEnd());
   });
 
   test('that takes only the start of standard output is an error', async () => {

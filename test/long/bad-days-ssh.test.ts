@@ -16,9 +16,7 @@ test('a host whose link goes while it is installed is named by the create, and b
   const create = user.start(['create', 'cluster', '-f', config]);
   await expect.poll(() => host.attempt(['test', '-d', '/opt/slipway']), patiently).toMatchObject({ code: 0 });
   await host.sh('ip link set eth0 down');
-  const result = await create.ended;
-  console.log(result.stderr);
-  expect.soft(result.stderr).toMatch(/error \[.*cut-control-plane.*(connection|not responding)/i);
+  expectError(await create.ended, 'command-failed', '[machine-down] on cut-control-plane');
   expectError(await user.attempt(remove), 'hosts-left', 'Could not log in to one');
 
   await host.sh('ip link set eth0 up');

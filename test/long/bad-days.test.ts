@@ -25,8 +25,7 @@ test('a create whose worker loses power names it, and is finished by running aga
   cluster = JSON.parse(readFileSync(inFolder('cluster.json'), 'utf8'));
   killMachine(cluster, 'badday-worker');
   const { code, stderr } = await create.ended;
-  console.log(stderr.slice(stderr.indexOf('error [')));
-  expect.soft([code, stderr]).toEqual([6, expect.stringMatching(/error \[.*badday-worker/)]);
+  expect([code, stderr]).toEqual([6, expect.stringMatching(/error \[.*badday-worker/)]);
   await user.run(on('create cluster'));
 });
 
@@ -71,8 +70,7 @@ test('a rotation replaces a removed certificate, names a worker that loses power
   await said(rotation, '✓ Reach the machines');
   killMachine(cluster, 'badday-worker');
   const { code, stderr } = await rotation.ended;
-  console.log(stderr);
-  expect.soft([code, stderr]).toEqual([6, expect.stringMatching(/error \[.*badday-worker/)]);
+  expect([code, stderr]).toEqual([6, expect.stringMatching(/error \[.*badday-worker/)]);
   await user.run(on('rotate-certs'));
 });
 
@@ -81,7 +79,7 @@ test('a full disk under an output file is named, and no part of the file is left
   await disks.mount(small, '8k');
   expectError(await user.attempt([...on('snapshot save'), '--to', join(small, 'etcd.tar')]), 'disk-full', small);
   const gathered = await user.attempt([...on('gather'), '--output-file', join(small, 'logs.tar.gz')]);
-  expectError(gathered, 'log-bundle-not-written', /logs.tar.gz.*no space left/);
+  expectError(gathered, 'write-failed', /logs.tar.gz.*no space left/);
   expect(readdirSync(disks.reach(small))).toEqual([]);
 });
 

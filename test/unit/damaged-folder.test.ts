@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { deleteCluster, listClusters, openCluster } from '../../dist/index.js';
@@ -72,6 +72,16 @@ test('a forced delete frees the name even if no file says whose the folder is', 
   await deleteCluster({ ...which, force: true, onEvent: (event) => codes.push(event.code) });
   expect(codes).toContain('machines-left');
   await expectGone();
+});
+
+test('with its ledger damaged, a folder in the home goes, and what may be an edit is kept elsewhere', async () => {
+  const folder = new ClusterFolder(join(home, 'clusters/inside'));
+  await folder.record.write({ ...staged, id: 'inside-0123abcd', name: 'inside', ownsFolder: true });
+  mkdirSync(folder.pathOf('assets'));
+  for (const name of ['assets/made.json', 'metadata.json']) writeFileSync(join(folder.path, name), '{');
+  await deleteCluster({ ...which, name: 'inside' });
+  expect(existsSync(folder.path)).toBe(false);
+  expect(readdirSync(join(home, 'kept/inside-0123abcd'))).toEqual(['metadata.json']);
 });
 
 test("a damaged note of the name's link does not stop a delete", async () => {

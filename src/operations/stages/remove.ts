@@ -26,6 +26,8 @@ export async function removeFolder({ folder, record, settings }: Deleted, emit: 
     ...new Set([
       ...(await removeUnedited(folder.pathOf('assets'), folder.path)),
       ...(await manifestFiles(folder.path)),
+      // With a damaged ledger it is not known as slipway's.
+      ...((await exists(join(folder.path, 'metadata.json'))) ? ['metadata.json'] : []),
       ...(await clearAuth(folder)),
       ...(await removeOutput(folder)),
     ]),
