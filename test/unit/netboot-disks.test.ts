@@ -42,8 +42,12 @@ describe('the root disk', () => {
     expect(choose([ssd, array, stick], hints).disk?.name).toBe(name);
   });
 
-  it("needs no hints where all else is removable, unwritable or the installer's own medium", () => {
-    const others = [stick, { ...array, readonly: 1 }, { name: 'sdd', bytes: 1e10, labels: 'SLIPWAY' }];
+  it("needs no hints where all else is a small stick, unwritable or the installer's own medium", () => {
+    const others = [
+      { ...stick, bytes: 2e9 },
+      { ...array, readonly: 1 },
+      { name: 'sdd', bytes: 1e10, labels: 'SLIPWAY' },
+    ];
     expect(choose([...others, { name: 'sr0', bytes: 1e10 }, ssd]).disk?.name).toBe('sda');
   });
 
@@ -61,6 +65,8 @@ describe('the root disk', () => {
   it.each([
     [[], {}, 'no disk that can be written'],
     [[ssd, array], {}, /no root device hints, and it has \/dev\/sda \(480 GB, SAMSUNG .* and \/dev\/sdb \(8000 GB/],
+    [[ssd, stick], {}, 'no root device hints'],
+    [[ssd, stick], { deviceName: '/dev/sdc' }, 'no disk meets'],
     [[ssd, array], { serialNumber: 'S45' }, 'no disk meets its root device hints (serialNumber "S45")'],
     [[ssd, array], { vendor: 'DELL', rotational: false }, 'no disk meets'],
     [[ssd, array], { minSizeGigabytes: 100 }, '2 disks meet'],

@@ -113,7 +113,7 @@ describe('the boot server', () => {
   it.each([[{ address: { cidr: '192.0.2.9/24 init=/bin/sh' } }], [{ vlan: 4095 }], [{ mac: 'a\nb' }]])(
     "keeps %j out of a kernel's arguments",
     async (bad) => {
-      await expect((await serving())(1, bad)).rejects.toMatchObject({ code: 'bad-address' });
+      await expect((await serving())(1, bad)).rejects.toMatchObject({ code: 'invalid-boot-address' });
     },
   );
 });
@@ -146,9 +146,10 @@ describe('before any host is touched', () => {
   const remote = { url: 'http://127.0.0.1:1/os.raw', sha256: osImage.sha256 };
   it.each([
     ['checksum-mismatch', { image: { ...osImage, sha256: '0'.repeat(64) } }],
-    ['bad-image', { image: { url: join(env.SLIPWAY_INSTALLER, 'linux') } }],
-    ['bad-image', { image: { url: join(folder, 'absent') } }],
-    ['bad-address', { address: '192.0.2.254' }],
+    ['invalid-os-image', { image: { url: join(env.SLIPWAY_INSTALLER, 'linux') } }],
+    ['invalid-os-image', { image: { url: join(folder, 'absent') } }],
+    ['invalid-os-image', { image: { url: 'https://images.example.test/os.tar.xz', sha256: '0'.repeat(64) } }],
+    ['invalid-boot-address', { address: '192.0.2.254' }],
     ['invalid-variable', { settings: settingsWith({ SLIPWAY_INSTALLER: folder }) }],
     ['not-cached', { settings: settingsWith({ SLIPWAY_INSTALLER: '', SLIPWAY_BUNDLE: 'bundle.tar' }) }],
     ['not-cached', { settings: settingsWith({ SLIPWAY_BUNDLE: 'bundle.tar' }), image: remote }],

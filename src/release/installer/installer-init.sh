@@ -72,9 +72,11 @@ fi
 card=$(grep -lx "$mac" /sys/class/net/*/address | cut -d/ -f5 | head -n 1)
 if [ -z "$card" ]; then
   report_cards
-elif ! connect "$card" && ! connect "$card"; then
-  say "no DHCP server answered $mac"
 else
+  until connect "$card"; do
+    say "no DHCP server has answered $mac yet"
+    sleep 5
+  done
   say "$mac has the address $address"
   { installer-disk.sh "$url" "$address" 2>&1 || touch /run/failed; } | while read -r line; do say "$line"; done
 fi

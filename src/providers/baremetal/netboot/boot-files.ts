@@ -61,7 +61,7 @@ export function seedOf({ userData, metaData, networkConfig }: BootDocument): Pro
 /** As Linux and dnsmasq write it. */
 export function normalMac(mac: string): string {
   if (/^[0-9a-f]{2}([:-][0-9a-f]{2}){5}$/i.test(mac)) return mac.toLowerCase().replaceAll('-', ':');
-  throw new SlipwayError('bad-address', `${JSON.stringify(mac)} is no MAC address.`, { kind: 'config' });
+  throw new SlipwayError('invalid-boot-address', `${JSON.stringify(mac)} is no MAC address.`, { kind: 'config' });
 }
 
 /** Three boot loaders' languages read these, so nothing but checked addresses and numbers gets in. */
@@ -70,7 +70,7 @@ function kernelArguments({ name, mac, address, vlan }: HostOffer, url: string): 
     if (value === undefined) return [];
     if (isValid(String(value))) return [`slipway.${key}=${value}`];
     throw new SlipwayError(
-      'bad-address',
+      'invalid-boot-address',
       `The installer of ${name} cannot take ${JSON.stringify(value)} as its ${key}.`,
       {
         kind: 'config',

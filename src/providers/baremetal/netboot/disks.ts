@@ -12,11 +12,17 @@ const hintsHint = "Set the host's rootDeviceHints so that one disk meets them; s
 export function chooseDisk(seen: readonly Disk[], hints: DiskHints, imageBytes: number): Choice {
   const disks = seen.filter((disk) => disk.bytes > 0 && !disk.readonly && !isMedium(disk));
   const given = Object.entries(hints).filter(([, value]) => value !== undefined && value !== '');
-  // A stick or a BMC's virtual floppy is taken only when it is named.
-  const mayBeRemovable = given.some(([name]) => name !== 'rotational' && name !== 'minSizeGigabytes');
+  // A stick or a BMC's virtual floppy is taken only when it is named, and any disk may come up as /dev/sda.
+  const mayBeRemovable = given.some(([name, value]) =>
+    name === 'deviceName'
+      ? String(value).startsWith('/dev/disk/')
+      : name !== 'rotational' && name !== 'minSizeGigabytes',
+  );
   const matching = disks
     .filter((disk) => meets(disk, hints) && (mayBeRemovable || !disk.removable))
     .filter((disk, index, all) => !all.slice(0, index).some((earlier) => isSame(earlier, disk)));
+  // A server may boot from a card, and keep data on its one fixed disk.
+  const mayBootElsewhere = given.length === 0 && disks.some(({ removable, bytes }) => removable && bytes >= imageBytes);
   const [disk] = matching;
   if (disks.length === 0) {
     return {
@@ -24,7 +30,7 @@ export function chooseDisk(seen: readonly Disk[], hints: DiskHints, imageBytes: 
       hint: "Check that its controller offers one, and isn't locked.",
     };
   }
-  if (!disk || matching.length > 1) {
+  if (!disk || matching.length > 1 || mayBootElsewhere) {
     const wanted = given.map(([name, value]) => `${name} ${JSON.stringify(value)}`).join(', ');
     const found = disk ? `${matching.length} disks meet` : 'no disk meets';
     const problem = wanted ? `${found} its root device hints (${wanted})` : 'it has no root device hints';

@@ -68,7 +68,7 @@ export async function openNetboot(options: NetbootOptions, task: Task): Promise<
     const rival = offers.get(tokenOf(host.mac));
     if (rival?.isOpen) {
       const message = `The hosts ${rival.host.name} and ${host.name} both have the MAC address ${host.mac}.`;
-      throw new SlipwayError('bad-address', message, { kind: 'config' });
+      throw new SlipwayError('invalid-boot-address', message, { kind: 'config' });
     }
     // Its files are gone at once, so a late word to dnsmasq does no harm.
     const onEnd = (): void => void (isPxe && tellPxe().catch(() => {}));

@@ -25,6 +25,13 @@ const hint = 'osImage must be a disk image with cloud-init, raw or qcow2, such a
 
 /** A wrong image is found here, before any host is touched. */
 export async function obtainImage(image: OsImage, settings: Settings, task: Task): Promise<VerifiedImage> {
+  // Its compression would pass the look at its first bytes.
+  if (/\.(tar\.\w+|tgz|ova)(\?|$)/i.test(image.url)) {
+    throw new SlipwayError('invalid-os-image', 'The OS image is an archive. Unpack it first.', {
+      kind: 'config',
+      hint,
+    });
+  }
   const expected = image.sha256?.toLowerCase();
   const file = /^https?:\/\//i.test(image.url)
     ? await downloaded(new URL(image.url), expected ?? '', settings, task)
@@ -32,7 +39,9 @@ export async function obtainImage(image: OsImage, settings: Settings, task: Task
   task.progress('checking the OS image');
   const { content, sha256 } = await measured(file, task).catch((error: unknown) => {
     task.signal.throwIfAborted();
-    throw new SlipwayError('bad-image', `Could not read the OS image ${file}: ${messageOf(error)}`, { kind: 'config' });
+    throw new SlipwayError('invalid-os-image', `Could not read the OS image ${file}: ${messageOf(error)}`, {
+      kind: 'config',
+    });
   });
   if (expected && sha256 !== expected) {
     throw new SlipwayError('checksum-mismatch', `The OS image ${file} has the SHA-256 ${sha256}, not ${expected}.`, {
@@ -45,7 +54,10 @@ export async function obtainImage(image: OsImage, settings: Settings, task: Task
   const [compression = 'none'] = Object.entries(compressions).find(([, magic]) => hex.startsWith(magic)) ?? [];
   const isQcow2 = head.length === 512 && hex.startsWith(qcow2);
   if (compression === 'none' && !isQcow2 && hex.slice(1020) !== '55aa') {
-    throw new SlipwayError('bad-image', `The OS image ${file} has no partition table.`, { kind: 'config', hint });
+    throw new SlipwayError('invalid-os-image', `The OS image ${file} has no partition table.`, {
+      kind: 'config',
+      hint,
+    });
   }
   return { content, sha256, compression, diskBytes: isQcow2 ? Number(head.readBigUInt64BE(24)) : lengthOf(content) };
 }
@@ -63,7 +75,7 @@ async function measured(file: string, task: Task): Promise<Pick<VerifiedImage, '
 async function downloaded(url: URL, sha256: string, settings: Settings, task: Task): Promise<string> {
   const what = `The OS image ${url.origin}${url.pathname}`;
   if (!/^[0-9a-f]{64}$/.test(sha256)) {
-    throw new SlipwayError('bad-image', `${what} needs its SHA-256 in osImage.sha256.`, { kind: 'config' });
+    throw new SlipwayError('invalid-os-image', `${what} needs its SHA-256 in osImage.sha256.`, { kind: 'config' });
   }
   const { root } = await new Cache(settings.cache, 'amd64').ensure(`os-image-${sha256}`, task, async (folders) => {
     refuseDownloads(what, 'Give osImage.url the path of a copy.', settings);

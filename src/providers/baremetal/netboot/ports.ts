@@ -16,19 +16,19 @@ export function portFailure(error: unknown, { protocol, address, port }: Port): 
     new SlipwayError(code, `slipway cannot ${purpose}: ${reason}.`, { kind: 'infrastructure', hint, cause: error });
   switch (errnoOf(error)) {
     case 'EADDRINUSE':
-      return failure('port-in-use', `${place} is in use`, `"ss -lnptu" shows by what. Stop that, or ${otherWay}.`);
+      return failure('port-taken', `${place} is in use`, `"ss -lnptu" shows by what. Stop that, or ${otherWay}.`);
     case 'EACCES':
       return failure('needs-root', `this user may not open ${place}`, `Run slipway as root, or ${otherWay}.`);
     case 'EADDRNOTAVAIL':
       return foreignAddress(address);
     default:
-      return failure('port-failed', `${place} did not open: ${messageOf(error)}`);
+      return failure('port-unavailable', `${place} did not open: ${messageOf(error)}`);
   }
 }
 
 export function foreignAddress(address: string): SlipwayError {
   return new SlipwayError(
-    'bad-address',
+    'invalid-boot-address',
     `The hosts are to boot from ${address}, which is no IPv4 address of this machine.`,
     {
       kind: 'config',
