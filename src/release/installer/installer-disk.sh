@@ -75,7 +75,7 @@ zero() { dd if=/dev/zero of="$disk" bs=1M seek="$1" count="$2" conv=notrunc,fsyn
 # What is half written must not boot.
 abandon() {
   zero 0 1
-  fail "$1"
+  fail "$1, so that disk is now blank"
 }
 
 # The partition lies at the end of the disk, so the image's last one can grow up to it.
