@@ -1,3 +1,4 @@
+import { delimiter } from 'node:path';
 import { SlipwayError } from '../base/errors.ts';
 import { briefTask, quietTask } from '../base/events.ts';
 import { exists } from '../base/files.ts';
@@ -23,8 +24,11 @@ export async function kubectlCommand(
     record.spec.addresses?.public?.address,
   ];
   const direct = [...places, settings.env.NO_PROXY ?? settings.env.no_proxy].filter(Boolean).join(',');
+  // KUBECONFIG is a list, which a colon in the path would split. Otherwise it is better, as plugins read it too.
+  const file = folder.kubeconfig.includes(delimiter) ? [`--kubeconfig=${folder.kubeconfig}`] : [];
+  const flags = [...file, ...(await cluster.kubectlFlags())];
   return {
-    command: [provider.hostProgram('kubectl', record.release.version), ...(await cluster.kubectlFlags()), ...args],
+    command: [provider.hostProgram('kubectl', record.release.version), ...flags, ...args],
     env: { ...settings.env, KUBECONFIG: folder.kubeconfig, NO_PROXY: direct },
   };
 }

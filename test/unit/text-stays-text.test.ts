@@ -8,6 +8,7 @@ import { kubeProxy } from '../../src/assets/addons/kube-proxy.ts';
 import { clusterConfiguration } from '../../src/assets/kubeadm.ts';
 import { quietTask } from '../../src/base/events.ts';
 import { toYaml } from '../../src/base/yaml.ts';
+import { kubectlCommand } from '../../src/operations/commands.ts';
 import { clientConfig } from '../../src/providers/ssh/client-config.ts';
 import { Cache } from '../../src/release/cache.ts';
 import { inputsFor } from './asset-helpers.ts';
@@ -51,6 +52,21 @@ test('the kubelet expands nothing in a flag of a program that it starts', async 
 test.each(['/a\nProxyCommand b', '/a/$' + '{HOME}'])('ssh is not given the path %j, which it cannot quote', (path) => {
   expect(() => clientConfig({}, path)).toThrow('ssh cannot be given');
   expect(() => clientConfig({ configFile: path })).toThrow('ssh cannot be given');
+});
+
+test('kubectl gets a kubeconfig whose path has a colon by its flag, as the variable is a list', async () => {
+  const argumentsFor = async (name) => {
+    const cluster = {
+      folder: { kubeconfig: await scratch.write('', name) },
+      provider: { hostProgram: (program) => program },
+      record: { server: 'https://127.0.0.1:6443', spec: (await inputsFor({})).spec, release: {} },
+      settings: { env: {} },
+      kubectlFlags: () => [],
+    };
+    return (await kubectlCommand(cluster, ['get'])).command.slice(1);
+  };
+  expect(await argumentsFor('a:b')).toEqual([`--kubeconfig=${scratch.path('a:b')}`, 'get']);
+  expect(await argumentsFor('a b')).toEqual(['get']);
 });
 
 test('nobody else may write to the cache, whatever the umask', async () => {
