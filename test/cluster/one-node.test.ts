@@ -8,9 +8,12 @@ import { createCluster, listClusters, openCluster, SlipwayError } from '../../di
 import { allNamespaces, cgroupsOf, hostSettings, namespacesOf, processesOf } from '../support/host.ts';
 import { busybox, idle, newUser, patiently, pod, serve, service } from '../support/user.ts';
 
-const user = newUser();
-const shared = join(user.folder, 'shared, with: signs');
-const oddText = 'a "b" $HOME %n \\ ;';
+// With no umask to help it, slipway must keep its files private itself.
+const user = newUser({ prefix: () => ['sh', '-c', 'umask 0; exec "$@"', 'sh'] });
+const oddText = `-a "b" 'c' $HOME $(PATH) $$ \`id\` %n \\ ; é, d: #e`;
+const oddLabels = { a: 'no', b: '1e3', c: '0x1F', d: 'null', e: '2024-01-02', on: '007' };
+const shared = join(user.folder, `shared ${oddText}`);
+user.env.SLIPWAY_HOME = join(user.folder, `home ${oddText}`);
 const kubeconfig = () => parse(readFileSync(user.env.KUBECONFIG, 'utf8'));
 const contexts = () => kubeconfig().contexts.map(({ name }) => name);
 let cluster;
@@ -31,7 +34,9 @@ beforeAll(async () => {
   const config = user.writeConfig({
     name: 'one',
     controlPlane: {
+      labels: oddLabels,
       mounts: [
+        { hostPath: shared, nodePath: `/mnt/${oddText}` },
         { hostPath: shared, nodePath: '/shared' },
         { hostPath: shared, nodePath: '/frozen', readOnly: true },
         { hostPath: shared, nodePath: '/root/.kube' },
@@ -48,7 +53,8 @@ beforeAll(async () => {
     featureGates: { PodLogsQuerySplitStreams: true },
     flags: {
       apiServer: { 'event-ttl': '7m' },
-      etcd: { 'quota-backend-bytes': 1e9 },
+      controllerManager: { 'cluster-name': oddText },
+      etcd: { 'quota-backend-bytes': 1e9, 'initial-cluster-token': oddText },
       kubelet: { 'provider-id': oddText },
     },
     kubeadmPatches: [
@@ -112,7 +118,59 @@ describe('a new cluster', () => {
     const log = readFileSync(join(cluster.dir, 'slipway.log'), 'utf8');
     expect(log).toContain('Wait for the API');
     expect(log).not.toMatch(/PRIVATE KEY|LS0tLS1CRUdJ|\b[a-z0-9]{6}\.[a-z0-9]{16}\b/);
-    expect(statSync(cluster.dir).mode & 0o077).toBe(0);
+  });
+
+  test("keeps its folder private, and each thing in it, as the folder might be the user's", () => {
+    const paths = ['.', ...readdirSync(cluster.dir)].map((name) => join(cluster.dir, name));
+    expect(paths).toContain(join(cluster.dir, 'provider'));
+    expect(paths.filter((path) => statSync(path).mode & 0o077)).toEqual([]);
+  });
+
+  test('keeps the keys and the state on its node private', async () => {
+    const places = '/etc/kubernetes /var/lib/kubelet/pki';
+    const withKeys = `grep -rlE 'PRIVATE KEY|client-key-data' ${places} | xargs stat -Lc %a /var/lib/etcd | sort -u`;
+    expect(await cluster.shell('control-plane', withKeys)).toBe('600\n700\n');
+  });
+
+  test('has labels, flags and paths as the text that they were', async () => {
+    const { metadata, spec } = await cluster.get('node/one-control-plane');
+    expect(metadata.labels).toMatchObject(oddLabels);
+    expect(spec.providerID).toBe(oddText);
+    const programs = '$(pidof etcd kube-controller-manager)';
+    const words = await cluster.shell('control-plane', `for pid in ${programs}; do cat /proc/$pid/cmdline; done`);
+    expect(words.split('\0')).toEqual(
+      expect.arrayContaining([`--initial-cluster-token=${oddText}`, `--cluster-name=${oddText}`]),
+    );
+    const read = ['shell', '--name', 'one', 'control-plane', '--', 'cat', `/mnt/${oddText}/private`];
+    expect(await user.run(read)).toBe('from the host\n');
+  });
+
+  test('gives a client with no credentials nothing from etcd, the kubelet or the API', async () => {
+    const { address } = (await cluster.get('node/one-control-plane')).status.addresses[0];
+    const ask = async (url, flags = '') => {
+      const curl = `curl -sk --http1.1 -m 10 -o /dev/null -w '%{http_code}' ${flags} ${url.replace('NODE', address)} || echo " $?"`;
+      return (await cluster.shell('control-plane', curl)).trim();
+    };
+    // curl's 7 is a closed port. The others are a handshake that the server ends.
+    const [closed, turnedAway] = [/^000 7$/, /^000 (35|52|55|56)$/];
+    const keys = (name) => `--cert /etc/kubernetes/pki/${name}.crt --key /etc/kubernetes/pki/${name}.key`;
+    const cases = [
+      ['https://NODE:2379/version', /^200$/, keys('etcd/peer')],
+      ['https://NODE:2380/members', /^200$/, keys('etcd/peer')],
+      ['https://NODE:2379/version', turnedAway, keys('apiserver-kubelet-client')],
+      ...['NODE:2379/version', '127.0.0.1:2379/metrics', 'NODE:2380/members'].flatMap((place) => [
+        [`https://${place}`, turnedAway],
+        [`http://${place}`, /^(400|000 (1|52|56))$/],
+      ]),
+      ['http://NODE:2381/metrics', closed],
+      ['https://NODE:10250/pods', /^401$/],
+      ['https://NODE:10250/metrics', /^401$/],
+      ['http://NODE:10255/pods', closed],
+      ['http://NODE:10248/healthz', closed],
+      ['https://NODE:6443/api/v1/secrets', /^403$/],
+    ];
+    const answers = await Promise.all(cases.map(([url, , flags]) => ask(url, flags)));
+    for (const [index, [url, expected]] of cases.entries()) expect.soft(answers[index], url).toMatch(expected);
   });
 
   test('has the flags, gates, patches and manifests of its config', async () => {
@@ -123,7 +181,6 @@ describe('a new cluster', () => {
     expect(await command('kube-scheduler')).toContain('--v=1');
     const node = await cluster.get('node/one-control-plane');
     expect(node.status.allocatable.pods).toBe('77');
-    expect(node.spec.providerID).toBe(oddText);
     expect(await cluster.shell('control-plane', 'cat /etc/containerd/hosts.d/local.test/hosts.toml')).toContain(
       '127.0.0.1:5000',
     );

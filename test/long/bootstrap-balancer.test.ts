@@ -77,4 +77,9 @@ describe("one control plane of the oldest minor behind the user's balancer", { t
     await slipway('wait-for', 'install-complete', '--timeout', '3m', '--stable-for', '2s');
     await slipway('check');
   });
+
+  it('gives the bundle to nobody who does not know its digest', async () => {
+    const ask = ['curl', '-s', '-w', '%{http_code}', `http://${master.address}:22623/bundle.tar`];
+    expect(await lab.operator.run(ask)).toBe('403');
+  });
 });
