@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { interruptedLives } from '../support/interruptions/lives.ts';
 
 const { KILLS = 20, SEED = 1, PACE = 1 } = process.env;
-const lives = interruptedLives({ seed: Number(SEED), mostKillsInARow: 3, pace: Number(PACE) });
+const lives = interruptedLives({ seed: Number(SEED), mostKillsInARow: 5, pace: Number(PACE) });
 const episodes = [['apply'], ['upgrade'], ['save', 'restore'], ['renew'], ['replaceAuthorities']];
 
 test(`${KILLS} kills lose nothing, with seed ${SEED}`, { timeout: Number(KILLS) * 120_000 }, async () => {
