@@ -186,7 +186,7 @@ describe('a cluster that changes', () => {
     await next.kubectl(['delete', 'pod/new']);
   });
 
-  test('all outlast an upgrade', async () => {
+  test('all outlast an upgrade', { timeout: 600_000 }, async () => {
     await user.run(['upgrade', '--name', 'next', '--to', '1.34']);
     await startController(next, 'upgraded', 'four');
     for (const address of [ownApi, ingress, ofIpv6]) await expectHolders(address, 'four');
