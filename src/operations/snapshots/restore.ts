@@ -89,7 +89,11 @@ async function restore(
 /** Starts what has stopped of a local cluster, and gives the machines that have no disk. */
 async function powerOn(change: Change): Promise<string[]> {
   const { provider, record } = change.cluster;
-  const { runningMachines, stoppedMachines, portsPublished } = await provider.observe(briefTask(change.context.signal));
+  const {
+    runningMachines,
+    stoppedMachines = [],
+    portsPublished,
+  } = await provider.observe(briefTask(change.context.signal));
   if (portsPublished && plannedMachines(record.spec).every(({ name }) => runningMachines.includes(name))) return [];
   // A backup of the folder that left out the disks may have left out the programs too.
   if (runningMachines.length + stoppedMachines.length === 0) await change.release(record.release.version);
