@@ -11,7 +11,8 @@ find_link() {
   ip -oneline address show to "$address" | sed 's/^[0-9]*: \([^ ]*\) .*/\1/'
   ip $family -oneline route show match "$address" | sed -nE 's/^[^ ]*\/[0-9]+ dev ([^ ]+) proto (kernel|ra) .*/\1/p'
 }
-until link=$(find_link | sed -n 1p) && [ -n "$link" ]; do sleep 1; done
+# In IPVS mode, kube-proxy puts a Service's external addresses on a link that leads nowhere.
+until link=$(find_link | sed '/^kube-ipvs0$/d' | sed -n 1p) && [ -n "$link" ]; do sleep 1; done
 
 mkdir -p /run/slipway
 sed "s/%LINK%/$link/" "$config" >"$run.conf"

@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { SlipwayError } from '../../src/base/errors.ts';
 import { quietTask } from '../../src/base/events.ts';
 import { erasing } from '../../src/cli/confirm.ts';
+import { machineStates } from '../../src/operations/apply/observe.ts';
 import { refusalsOf } from '../../src/operations/apply/refusals.ts';
 import { asStored, withLeavers } from '../../src/operations/apply/specs.ts';
 import { disksToErase, requireConsent } from '../../src/operations/cloud/erase.ts';
@@ -31,6 +32,7 @@ async function rack(hosts, count = hosts.length - 1) {
 }
 
 const [a, b, c] = ['a', 'b', 'c'].map((name) => host(name));
+const bmc = { address: 'ipmi://198.51.100.9', username: 'admin', password: 'secret' };
 const spec = await rack([a, b, c]);
 const at = (nodes) => ({ ...spec, addresses: { nodes } });
 
@@ -129,9 +131,30 @@ describe('the list of hosts', () => {
   test.each([
     ['another host', [a, b, c, host('d')], []],
     ['other hints', [a, host('b', { rootDeviceHints: { deviceName: '/dev/sdb' } }), c], []],
+    ['another card', [a, host('b', { bootMACAddress: '02:00:00:00:00:99' }), c], []],
+    ['another server', [a, host('b', { bootMACAddress: '02:00:00:00:00:99', bmc }), c], ['fixed-field']],
     ['another address', [a, host('b', { network: { addresses: ['192.0.2.9/24'] } }), c], ['fixed-field']],
   ])('may or may not get %s', async (_, hosts, codes) => {
     expect(refusalsOf(spec, await rack(hosts), '1.34.3').map(({ code }) => code)).toEqual(codes);
+  });
+});
+
+describe('a node that its platform does not show as running', () => {
+  const statesWhere = async (stoppedMachines, owners) => {
+    const machine = async (name) => {
+      if (!(name in owners)) throw new Error('no answer');
+      return { wrap: () => ['echo', owners[name]] };
+    };
+    const observe = async () => ({ runningMachines: ['a'], stoppedMachines });
+    const record = { id: 'ours', spec: at({ a: '192.0.2.1', b: '192.0.2.2', c: '192.0.2.3' }) };
+    const provider = { cloud: { hardware: {} }, observe, machine };
+    return Object.fromEntries(await machineStates({ record, provider }, quietTask()));
+  };
+
+  test('is stopped or lost only if it does not answer as a node either', async () => {
+    expect(await statesWhere(['b'], { c: 'theirs' })).toEqual({ a: 'running', b: 'stopped', c: 'lost' });
+    expect(await statesWhere(['b'], { b: 'ours' })).toEqual({ a: 'running', b: 'running', c: 'lost' });
+    await expect(statesWhere(['b'], { c: 'ours' })).rejects.toMatchObject({ code: 'machine-not-shown' });
   });
 });
 

@@ -41,7 +41,8 @@ function configuration({ spec }: AssetInputs): JsonObject {
     clusterCIDR: podSubnet,
     mode,
     // By default a new Service waits up to a second for its rules.
-    [mode]: { minSyncPeriod: '100ms' },
+    // Without strictARP, every node would answer for a virtual address that a Service names.
+    [mode]: { minSyncPeriod: '100ms', ...(mode === 'ipvs' && { strictARP: true }) },
     // The other modes take all of a node's addresses unasked.
     ...(mode === 'nftables' && { nodePortAddresses: families.map((family) => everywhere[family]) }),
     featureGates: spec.featureGates,

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { valueAt } from '../../base/json.ts';
 import { errorAt, type Finding } from '../../spec/findings.ts';
 import { nodesOf } from '../../spec/nodes.ts';
 import { machineOrigin, premisesOf } from '../../spec/providers.ts';
@@ -42,9 +43,13 @@ export function refusalsOfHosts(stored: ClusterSpec, wanted: ClusterSpec): Findi
     const old = present.find(({ name, pool }) => name === node.name && pool === node.pool);
     const [before, now] = [old && listedHostOf(stored, old), listedHostOf(wanted, node)];
     const fixed = (host: unknown): unknown => without([...hardwareAccessFields, 'role'], host);
-    if (!old || isDeepStrictEqual(fixed(before), fixed(now))) return [];
+    const differs = (...path: string[]): boolean => valueAt(before, ...path) !== valueAt(now, ...path);
+    // Either alone is a repair, or a mistake put right.
+    const isOtherServer = differs('bootMACAddress') && differs('bmc', 'address');
+    if (!old || (!isOtherServer && isDeepStrictEqual(fixed(before), fixed(now)))) return [];
     const at = ['provider', platform, 'hosts', ...(now ? [listedHosts(wanted).indexOf(now)] : [])];
-    const message = `The network and the place of ${node.name} cannot change. Remove that node with one apply, and add it with the next.`;
+    const what = isOtherServer ? 'The server' : 'The network and the place';
+    const message = `${what} of ${node.name} cannot change. Remove that node with one apply, and add it with the next.`;
     return errorAt(at, 'fixed-field', message);
   });
 }

@@ -1,5 +1,6 @@
 import { topologyOf } from '../../assets/topology.ts';
-import type { Task } from '../../base/events.ts';
+import { SlipwayError } from '../../base/errors.ts';
+import { type Task, timeLimit } from '../../base/events.ts';
 import { listAt } from '../../base/json.ts';
 import { run } from '../../base/process.ts';
 import { nameOf } from '../../kube/objects.ts';
@@ -10,6 +11,8 @@ import { machineNames } from '../infrastructure.ts';
 import { tryCensus } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { MachineState, Observed, Stored } from './planner.ts';
+
+const loginLimitMs = 10_000;
 
 export async function storedOf({ record, provider }: StoredCluster): Promise<Stored> {
   const traits = await provider.machineTraits();
@@ -34,10 +37,27 @@ export async function machineStates(cluster: StoredCluster, task: Task): Promise
   const stateOf = async (name: string): Promise<MachineState> => {
     if (origin === 'given') return runningMachines.includes(name) ? hostState(cluster, name, task) : 'unreachable';
     if (runningMachines.includes(name)) return 'running';
-    return stoppedMachines.includes(name) ? 'stopped' : 'lost';
+    const told = stoppedMachines.includes(name) ? 'stopped' : 'lost';
+    if (!cluster.provider.cloud?.hardware || !(await answersAsNode(cluster, name, task))) return told;
+    if (told === 'stopped') return 'running';
+    throw new SlipwayError('machine-not-shown', `${name} runs as a node, but its platform does not show it.`, {
+      kind: 'infrastructure',
+      hint: "On vSphere, let slipway's user see its VM. On bare metal, use the cluster's latest folder. Or power it off, to have it made anew.",
+    });
   };
   const states = machineNames(topologyOf(spec)).map(async (name) => [name, await stateOf(name)] as const);
   return new Map(await Promise.all(states));
+}
+
+/** A node that counts as gone is neither drained nor spared, so a BMC's or vCenter's word is not enough. */
+function answersAsNode(cluster: StoredCluster, name: string, task: Task): Promise<boolean> {
+  return hostState(cluster, name, { ...task, signal: timeLimit(loginLimitMs, task.signal) }).then(
+    (state) => state === 'running',
+    () => {
+      task.signal.throwIfAborted();
+      return false;
+    },
+  );
 }
 
 /** A host that was reinstalled, or cleared by hand, no longer bears the cluster's mark. */
