@@ -1,7 +1,9 @@
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { ledgerFile } from '../assets/ledger.ts';
+import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
-import { readIfPresent } from '../base/files.ts';
+import { exists, readIfPresent } from '../base/files.ts';
 import { isJsonObject, parseIfJson } from '../base/json.ts';
 import type { Settings } from '../base/settings.ts';
 import { localProviders } from '../spec/providers.ts';
@@ -19,6 +21,8 @@ export async function deleteUnreadable(folder: ClusterFolder, settings: Settings
   const isByName = (await ClusterFolder.all(settings)).some(({ path }) => path === folder.path);
   const noted = isByName ? await new NameEntry(basename(folder.path), settings).noted() : undefined;
   const identity = identityIn(metadata) ?? (await identityInRemnant(folder)) ?? noted;
+  const ownsFolder = isByName && !(await folder.isLink());
+  if (!ownsFolder && !noted) await requireOurs(folder);
   if (identity) await new NameEntry(identity.name, settings).requireOriginal(folder, identity.id);
   const isLocal = localProviders.some((name) => name === identity?.provider);
   await stopRelay(folder);
@@ -32,9 +36,16 @@ export async function deleteUnreadable(folder: ClusterFolder, settings: Settings
   if (identityIn(metadata)) await rm(metadataFile);
   const name = identity?.name ?? (isByName ? basename(folder.path) : defaultClusterName);
   const id = identity?.id ?? `${name}-${Date.now()}`;
-  const ownsFolder = isByName && !(await folder.isLink());
   await removeFolder({ folder, record: { id, name, ownsFolder }, settings }, task.emit);
   if (identity || isByName) await new NameEntry(name, settings).release(id);
+}
+
+/** Other programs' files are called `cluster.json` too, and their folders `assets` or `reports`. */
+async function requireOurs(folder: ClusterFolder): Promise<void> {
+  if ((await exists(folder.pathOf('spare'))) || (await exists(ledgerFile(folder.pathOf('assets')).path))) return;
+  throw new SlipwayError('cluster-not-found', `Nothing shows that ${folder.record.path} is slipway's.`, {
+    hint: "Nothing was deleted. If this was a cluster's folder, remove it yourself.",
+  });
 }
 
 function identityIn(metadata = ''): ClusterIdentity | undefined {

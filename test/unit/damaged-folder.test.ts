@@ -74,6 +74,23 @@ test('a forced delete frees the name even if no file says whose the folder is', 
   await expectGone();
 });
 
+test('a forced delete asks before it removes the keys of a cluster that cannot be read', async () => {
+  for (const file of [record, spare]) damage(file, damages.empty);
+  const { code, stderr } = await user.attempt(['delete', 'cluster', '--name', 'hurt', '--force']);
+  expect([code, stderr, existsSync(record)]).toEqual([2, expect.stringContaining('--yes'), true]);
+});
+
+test("a forced delete leaves a folder whose cluster.json is another program's", async () => {
+  const other = join(dir, 'other');
+  mkdirSync(join(other, 'assets'), { recursive: true });
+  writeFileSync(join(other, 'cluster.json'), '{ "apiVersion": "vlabs" }');
+  writeFileSync(join(other, 'assets/logo.svg'), '<svg/>');
+  await expect(deleteCluster({ dir: other, env: user.env, force: true })).rejects.toMatchObject({
+    code: 'cluster-not-found',
+  });
+  expect(readdirSync(other, { recursive: true }).sort()).toEqual(['assets', 'assets/logo.svg', 'cluster.json']);
+});
+
 test('with its ledger damaged, a folder in the home goes, and what may be an edit is kept elsewhere', async () => {
   const folder = new ClusterFolder(join(home, 'clusters/inside'));
   await folder.record.write({ ...staged, id: 'inside-0123abcd', name: 'inside', ownsFolder: true });

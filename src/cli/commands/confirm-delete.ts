@@ -1,3 +1,4 @@
+import { isDamage } from '../../base/stored.ts';
 import { deletionText } from '../../operations/cloud/volumes.ts';
 import type { StoredCluster } from '../../operations/stored-cluster.ts';
 import { confirm } from '../confirm.ts';
@@ -5,7 +6,7 @@ import type { SelectorFlags } from '../options.ts';
 import { printable } from '../output.ts';
 import { selectedCluster } from './selected.ts';
 
-type Flags = SelectorFlags & { keepVolumes?: boolean };
+type Flags = SelectorFlags & { keepVolumes?: boolean; force?: boolean };
 
 /** What a delete would do to machines of the user's own, if there can be any. */
 async function planFor(cluster: StoredCluster, { keepVolumes = false }: Flags): Promise<string | undefined> {
@@ -37,10 +38,15 @@ async function planForRemains({ name, dir, keepVolumes = false }: Flags): Promis
   return [await planFor(original, { keepVolumes }), folder].filter(Boolean).join('\n');
 }
 
-/** Shows what a delete would cost the user's own machines, and asks. Any other cluster passes. */
+/** Shows what a delete would cost the user's own machines, and asks. A cluster that is known to have none passes. */
 export async function confirmDelete(flags: Flags): Promise<void> {
-  // The delete itself reports a cluster that is missing or cannot be read.
-  const cluster = await selectedCluster(flags, { toDelete: true }).catch(() => undefined);
-  const plan = await (cluster ? planFor(cluster, flags) : planForRemains(flags));
+  const plan = await selectedCluster(flags, { toDelete: true }).then(
+    (cluster) => planFor(cluster, flags),
+    // The delete itself reports a cluster that is missing, or that cannot be read and is not forced.
+    (error: unknown) =>
+      flags.force && isDamage(error)
+        ? `${error.message}\nA forced delete removes the cluster's keys and snapshots. Machines that are not local run on, and slipway can no longer reach their API.`
+        : planForRemains(flags),
+  );
   if (plan) await confirm(printable(plan), 'Nothing was deleted.');
 }

@@ -49,7 +49,7 @@ export function addLifecycleCommands(program: Command): void {
       .description('Delete a cluster and all that slipway made for it; succeeds if there is none');
     options
       .withSelector(remove)
-      .option('-y, --yes', 'do not ask; only a cluster that is not local is asked about')
+      .option('-y, --yes', 'do not ask; a cluster that is known to be local is never asked about')
       .option('--force', 'give up hosts, or a cloud, that cannot be reached, or a record that cannot be read')
       .option('--keep-volumes', "in a cloud, keep every volume's disk, and not only those that say Retain");
     asOperation(remove, '5m; 45m in a cloud').action(deleteCluster);
