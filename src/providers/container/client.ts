@@ -32,11 +32,11 @@ export class EngineClient implements Engine {
     return [this.name, ...args];
   }
 
-  /** It may take any time, as an import does, for as long as the engine answers others. */
+  /** It may take any time, as an import does, for as long as an engine that can answer others does. */
   async run(args: string[], { task = quietTask(), ...options }: RunOptions): Promise<string> {
     const watch = new AbortController();
     const signal = AbortSignal.any([task.signal, watch.signal]);
-    this.takePulse(signal).catch((error: unknown) => watch.abort(error));
+    if (this.dialect.answersWhileBusy) this.takePulse(signal).catch((error: unknown) => watch.abort(error));
     try {
       const how = { ...options, task: { ...task, signal }, env: this.env };
       return await run(this.command(...args), { failure: 'infrastructure', ...how });

@@ -42,6 +42,8 @@ export interface Dialect {
   mapsUsers: boolean;
   /** Whether a port published on ::1 answers. */
   publishesIpv6Loopback: boolean;
+  /** Whether `version` answers during a long import. With no daemon, every client waits for the store's lock. */
+  answersWhileBusy: boolean;
   /** Both read the output of commands that the two engines spell alike. */
   info: z.ZodType<EngineInfo>;
   network: z.ZodType<EngineNetwork>;

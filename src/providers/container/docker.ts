@@ -68,6 +68,7 @@ export const docker: Dialect = {
   networkVariable: 'KIND_EXPERIMENTAL_DOCKER_NETWORK',
   mapsUsers: false,
   publishesIpv6Loopback: true,
+  answersWhileBusy: true,
   info,
   network,
   createFlags: ({ remapsUsers }) => [

@@ -58,6 +58,7 @@ export const podman: Dialect = {
   networkVariable: 'KIND_EXPERIMENTAL_PODMAN_NETWORK',
   mapsUsers: true,
   publishesIpv6Loopback: false,
+  answersWhileBusy: false,
   info,
   network,
   createFlags: () => [
