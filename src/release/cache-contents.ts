@@ -1,10 +1,10 @@
 // What a cache entry held when it was made, by which a file that is later lost, cut short or changed is found.
-import { createHash } from 'node:crypto';
-import { createReadStream, lstatSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { errnoOf } from '../base/errors.ts';
+import { sha256Of } from '../base/files.ts';
 
 /** A file has all its fields. Of a link or a folder, only that it exists is known. */
 const itemSchema = z.object({
@@ -23,7 +23,7 @@ export async function contentsOf(root: string, signal: AbortSignal, folder = '')
     const path = join(folder, name);
     const stats = await lstat(join(root, path));
     if (stats.isFile()) {
-      const sha256 = await digestOf(join(root, path));
+      const sha256 = await sha256Of(join(root, path));
       contents.push({ path, file: { bytes: stats.size, runs: runs(stats.mode), changedMs: stats.mtimeMs, sha256 } });
     } else contents.push({ path }, ...(stats.isDirectory() ? await contentsOf(root, signal, path) : []));
   }
@@ -49,7 +49,7 @@ export async function compare(
       if (size !== file.bytes) return { fault: `${place} has ${size} bytes, and had ${file.bytes}` };
       if (file.runs && !runs(mode)) return { fault: `${place} is no longer executable` };
       if (mtimeMs === file.changedMs && !readsAll) continue;
-      if ((await digestOf(place)) !== file.sha256) return { fault: `${place} has been changed` };
+      if ((await sha256Of(place)) !== file.sha256) return { fault: `${place} has been changed` };
       isRedated ||= mtimeMs !== file.changedMs;
       file.changedMs = mtimeMs;
     } catch (error) {
@@ -58,10 +58,4 @@ export async function compare(
     }
   }
   return { isRedated };
-}
-
-async function digestOf(file: string): Promise<string> {
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(file, { highWaterMark: 1 << 20 })) hash.update(chunk);
-  return hash.digest('hex');
 }

@@ -1,5 +1,4 @@
 import type * as z from 'zod';
-import { valueAt } from '../base/json.ts';
 import { azureMachineSchema, azureSchema } from './formats/azure.ts';
 import type { ClusterSpec, NodeGroup } from './spec.ts';
 
@@ -28,8 +27,4 @@ export function azureMachine({ machine }: Pick<NodeGroup, 'machine'>): AzureMach
 /** The whole ID of a group's `subnetId`, which may leave out the subscription. */
 export function inSubscription(id: string, subscriptionId: string): string {
   return /^\/resourceGroups\//i.test(id) ? `/subscriptions/${subscriptionId}${id}` : id;
-}
-
-export function isWindows({ machine }: Pick<NodeGroup, 'machine'>): boolean {
-  return valueAt(machine, 'os') === 'windows';
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { exitCodes, SlipwayError } from '../../base/errors.ts';
-import type { RepairResult } from '../../operations/certificates/api.ts';
 import type { Diagnosis, GatherOptions } from '../../operations/diagnose/gather.ts';
+import type { RepairResult } from '../../operations/diagnose/repair-result.ts';
 import type { Examined } from '../../operations/examined.ts';
 import type { RunContext } from '../../operations/steps.ts';
 import { confirm } from '../confirm.ts';

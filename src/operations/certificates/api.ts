@@ -1,5 +1,4 @@
 // Part of the library's contract: nothing here may name an internal type.
-import type { Finding } from '../../base/errors.ts';
 
 /** What `status` knows from the cluster's folder, so with or without an API. */
 export interface Lifecycle {
@@ -50,14 +49,4 @@ export interface RotationResult {
   kubeconfigs: string[];
   /** As `namespace/name`: pods with a service account token that started before they could know the new CA. */
   podsToRestart: string[];
-}
-
-export interface RepairResult {
-  cluster: string;
-  /** In order. `error` says why one failed. */
-  repairs: { code: string; machine: string | null; action: string; error: string | null }[];
-  /** What is still wrong. */
-  findings: Finding[];
-  /** What the last look could not see, and why. */
-  leftOut: string[];
 }

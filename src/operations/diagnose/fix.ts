@@ -3,7 +3,6 @@ import { type Finding, messageOf } from '../../base/errors.ts';
 import { redact } from '../../base/redactor.ts';
 import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
 import type { WaitOptions } from '../api.ts';
-import type { RepairResult } from '../certificates/api.ts';
 import { type Change, withChange } from '../change/change.ts';
 import { unfinishedWarnings } from '../change/unfinished.ts';
 import type { Examined } from '../examined.ts';
@@ -13,6 +12,7 @@ import type { ClusterRecord } from '../record.ts';
 import type { RunContext } from '../steps.ts';
 import { examineCluster } from './analyze.ts';
 import type { Diagnosis } from './gather.ts';
+import type { RepairResult } from './repair-result.ts';
 import { type Repair, repairs } from './repairs.ts';
 import type { Logins } from './sources.ts';
 

@@ -6,13 +6,13 @@ import type { KubeClient } from '../../kube/client.ts';
 import type { DataDisks } from '../../providers/data-disks.ts';
 import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
 import type { WaitOptions } from '../api.ts';
-import type { RepairResult } from '../certificates/api.ts';
 import { withChange } from '../change/change.ts';
 import { unfinishedWarnings } from '../change/unfinished.ts';
 import type { Examined } from '../examined.ts';
 import { runContextOf } from '../options.ts';
 import { type RunContext, runStep } from '../steps.ts';
 import { mendVolume } from './mend-volume.ts';
+import type { RepairResult } from './repair-result.ts';
 
 export interface VolumeRepair {
   volume: StuckVolume;

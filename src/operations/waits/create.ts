@@ -1,7 +1,7 @@
 import { lacksAddon, runsKubeProxy } from '../../assets/manifests.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
-import { clouds, providerNameOf } from '../../spec/providers.ts';
+import { clouds, lackingToMake, providerNameOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { writeBootDocuments } from '../boot-documents.ts';
 import { gatherCluster } from '../diagnose/gather.ts';
@@ -27,9 +27,10 @@ export interface SelfBootingOptions {
 export function requireBootable(spec: ClusterSpec): void {
   const platform = providerNameOf(spec.provider);
   if (platform === 'none') return;
+  const lacking = lackingToMake(spec);
   const message = clouds.some((cloud) => cloud === platform)
     ? `slipway makes no machines on ${platform} for a cluster that has boot documents or an API endpoint of your own. For it to make them, start from a new folder and a config with no endpoint.`
-    : `slipway cannot make machines on ${platform} yet.`;
+    : `slipway makes no machines on ${platform} ${lacking ? `without ${lacking}` : 'for a cluster that has boot documents'}.`;
   throw new SlipwayError('platform-unsupported', message, {
     kind: 'infrastructure',
     hint: [

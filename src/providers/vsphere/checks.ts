@@ -54,7 +54,7 @@ export async function checkVCenter(
   if (faults.length > 0) throw lacking(vCenter.server, [...new Set([...faults, ...refused])]);
   if (refused.length === 0) return;
   const message = `In the vCenter ${vCenter.server}:\n  ${[...new Set(refused)].join('\n  ')}`;
-  throw new SlipwayError('permission-denied', message, { kind: 'infrastructure', hint: grantHint });
+  throw new SlipwayError('not-permitted', message, { kind: 'infrastructure', hint: grantHint });
 }
 
 /** vCenter hides what a user may not read, so to find no machine says nothing unless their folders can be seen. */

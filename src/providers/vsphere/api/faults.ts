@@ -82,7 +82,7 @@ export function refusal(server: string, what: string, { fault, localizedMessage 
   const { $type, privilegeId, object, invalidProperty, faultMessage } = fault;
   if ($type === 'NoPermission') {
     const lacks = `the user lacks ${privilegeId || 'a privilege'}${object ? ` on the ${object.type} ${object.value}` : ''}`;
-    return new Fault($type, 'permission-denied', `Could not ${what} in ${server}: ${lacks}.`, { hint: grantHint });
+    return new Fault($type, 'not-permitted', `Could not ${what} in ${server}: ${lacks}.`, { hint: grantHint });
   }
   const said = [localizedMessage, ...faultMessage.map(({ message }) => message)].flatMap((text) => text?.trim() || []);
   const reason = [...new Set(said)].join(' ').replace(/\.$/, '') || 'it refused';
