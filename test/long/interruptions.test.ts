@@ -3,14 +3,14 @@ import { expect, test } from 'vitest';
 import { interruptedLives } from '../support/interruptions/lives.ts';
 
 const { KILLS = 20, SEED = 1, PACE = 1 } = process.env;
-const lives = interruptedLives({ seed: Number(SEED), mostKillsInARow: 5, pace: Number(PACE) });
+const lives = interruptedLives({ seed: Number(SEED), mostKillsInARow: 8, pace: Number(PACE) });
 const episodes = [['apply'], ['upgrade'], ['save', 'restore'], ['renew'], ['replaceAuthorities']];
 
 test(`${KILLS} kills lose nothing, with seed ${SEED}`, { timeout: Number(KILLS) * 120_000 }, async () => {
-  while (lives.killer.total() < Number(KILLS)) {
-    await lives.abandoned();
-    await lives.abandoned();
+  const wantsMore = () => lives.killer.total() < Number(KILLS);
+  while (wantsMore()) {
     await lives.whole(episodes);
+    for (let left = 4; left > 0 && wantsMore(); left--) await lives.abandoned();
   }
   console.log(lives.killer.kills);
   expect(Object.keys(lives.killer.kills)).toEqual(expect.arrayContaining(['create', 'apply', 'upgrade']));
