@@ -1,6 +1,6 @@
 // The start of the single executable, which is Node.js with dist/ inside. Other programs must be able to open
 // slipway's scripts, so those files are kept in the cache, and slipway runs from there.
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { getAsset } from 'node:sea';
@@ -41,10 +41,21 @@ function runSlipway(folder: string): void {
 /** Compared at every start, so that a file which was damaged there is never run. */
 function unpack(path: string, content: Buffer): void {
   if (isThere(path, content)) return;
-  mkdirSync(dirname(path), { recursive: true, mode: 0o755 });
+  makeFolder(dirname(path));
   const partial = `${path}.${process.pid}`;
   writeFileSync(partial, content, { mode: 0o644 });
   renameSync(partial, path);
+}
+
+/** A recursive mkdir would call a read-only disk a missing folder. */
+function makeFolder(path: string): void {
+  if (existsSync(path)) return;
+  makeFolder(dirname(path));
+  try {
+    mkdirSync(path, { mode: 0o755 });
+  } catch (error) {
+    if (!existsSync(path)) throw error;
+  }
 }
 
 function isThere(path: string, content: Buffer): boolean {
