@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
 import { gzipSync } from 'node:zlib';
-import { expect, onTestFailed, onTestFinished, test, vi, vi } from 'vitest';
+import { expect, onTestFailed, onTestFinished, test, vi } from 'vitest';
 import { startGuest } from '../support/qemu/guest.ts';
 import { guestImages } from '../support/qemu/image.ts';
 import { isoFiles } from '../support/qemu/iso-files.ts';
@@ -86,7 +86,8 @@ async function signIn({ name, create, until }, addressOf) {
   ];
   const ssh = ['ssh', '-F', 'none', '-i', join(keys, 'id_rsa'), ...options.flatMap((option) => ['-o', option])];
   // slipway's last act was to have sshd reload, which closes its port for a while.
-  return (script) => vi.waitFor(() => user.onHost([...ssh, `core@${addressOf()}`, script]), { timeout: 120_000, interval: 3000 });
+  return (script) =>
+    vi.waitFor(() => user.onHost([...ssh, `core@${addressOf()}`, script]), { timeout: 120_000, interval: 3000 });
 }
 
 async function expectInstalled(host, addressOf, rootPartition) {
