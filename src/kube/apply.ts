@@ -47,7 +47,7 @@ export class Applier {
         error.status === 404 || (error.status === 403 && /not found|status unknown|not yet ready/.test(error.reason));
       // A starting API server refuses every address until it has read its own range, in which this one always lies.
       const early = label === 'Service kube-dns' && error.reason.includes('does not match the current range');
-      if (!malformed && (error.transient || missing || early))
+      if (!malformed && (error.transient || missing || early || (await this.freeLeakedAddress(object, error, signal))))
         return new Pending(`the API to take ${label} (${error.reason})`);
       // The server's words may quote a value.
       const reason =
@@ -56,6 +56,18 @@ export class Applier {
           : error.reason;
       throw new SlipwayError('manifest-refused', `The API refused ${label}: ${reason}`);
     }
+  }
+
+  /** A create of a Service that was cut short leaves its address taken, in its own name, for minutes. */
+  private async freeLeakedAddress(service: JsonObject, { reason }: ApiError, signal: AbortSignal): Promise<boolean> {
+    const address = /failed to allocate IP ([\da-f.:]+): provided IP is already allocated/.exec(reason)?.[1];
+    if (!address) return false;
+    const path = `/apis/networking.k8s.io/v1/ipaddresses/${address}`;
+    const holder = valueAt(await unlessStatus([404], this.client.json('GET', path, { signal })), 'spec', 'parentRef');
+    const namespace = textAt(service, 'metadata', 'namespace') || 'default';
+    if (textAt(holder, 'name') !== nameOf(service) || textAt(holder, 'namespace') !== namespace) return false;
+    await unlessStatus([404], this.client.json('DELETE', path, { signal }));
+    return true;
   }
 
   private async pathOf(object: JsonObject, signal: AbortSignal): Promise<string | undefined> {
