@@ -1,0 +1,27 @@
+import { afterAll, expect, test } from 'vitest';
+import { quietTask } from '../../src/base/events.ts';
+import { Applier } from '../../src/kube/apply.ts';
+import { startBareApi } from '../support/bare-api.ts';
+import { fetched } from '../support/cache.ts';
+import { service } from '../support/user.ts';
+
+const [version] = await fetched('1.34');
+const { client, stop } = await startBareApi(version);
+afterAll(stop);
+const apply = (object) => new Applier(client).applyAll([object], quietTask());
+
+/** What the API server has stored when a client dies between its two writes. */
+const taken = (address, name) => ({
+  apiVersion: 'networking.k8s.io/v1',
+  kind: 'IPAddress',
+  metadata: { name: address },
+  spec: { parentRef: { group: '', resource: 'services', namespace: 'default', name } },
+});
+
+test("a Service gets the address that its own killed create left taken, and not another's", async () => {
+  await apply(taken('10.96.0.20', 'web'));
+  await expect(apply(service('other', { clusterIP: '10.96.0.20' }))).rejects.toThrow('already allocated');
+  expect(await apply(service('web', { clusterIP: '10.96.0.20' }))).toMatchObject([
+    { spec: { clusterIP: '10.96.0.20' } },
+  ]);
+});
