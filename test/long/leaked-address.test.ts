@@ -1,14 +1,11 @@
 import { afterAll, expect, test } from 'vitest';
-import { quietTask } from '../../src/base/events.ts';
-import { Applier } from '../../src/kube/apply.ts';
 import { startBareApi } from '../support/bare-api.ts';
 import { fetched } from '../support/cache.ts';
 import { service } from '../support/user.ts';
 
 const [version] = await fetched('1.34');
-const { client, stop } = await startBareApi(version);
+const { apply, stop } = await startBareApi(version);
 afterAll(stop);
-const apply = (object) => new Applier(client).applyAll([object], quietTask());
 
 /** What the API server has stored when a client dies between its two writes. */
 const taken = (address, name) => ({
