@@ -1,7 +1,9 @@
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { startBareApi } from '../support/bare-api.ts';
 import { fetched } from '../support/cache.ts';
 import { service } from '../support/user.ts';
+
+vi.mock('../../src/base/resources.ts', () => import('../support/built-resources.ts'));
 
 const [version] = await fetched('1.34');
 const { apply, stop } = await startBareApi(version);
