@@ -2,6 +2,7 @@ import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
 import { Pending, someOf } from '../../base/wait.ts';
+import { renewProxies } from '../../kube/back-off.ts';
 import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
 import {
   budgetsOf,
@@ -53,7 +54,7 @@ export async function requireDrainable(
 
 /** Does `work` on an empty node, which takes pods again afterwards, also if the work fails. */
 export async function whileDrained<T>(
-  change: Reach,
+  change: Change,
   nodeName: string,
   options: DrainOptions,
   task: Task,
@@ -66,8 +67,10 @@ export async function whileDrained<T>(
 }
 
 /** Empties a node and leaves it cordoned, as for its removal. If that fails, the node takes pods again. */
-export function drain(change: Reach, nodeName: string, options: DrainOptions, task: Task): Promise<void> {
-  return uncordonOnFailure(change, nodeName, task, async () => {
+export async function drain(change: Change, nodeName: string, options: DrainOptions, task: Task): Promise<void> {
+  // Several API servers restart in turn, which leaves no gap.
+  if (change.cluster.record.spec.controlPlane.count === 1) await renewProxies(change.client, task);
+  await uncordonOnFailure(change, nodeName, task, async () => {
     await cordon(change, nodeName, task);
     await evictAll(change, nodeName, options, task);
   });

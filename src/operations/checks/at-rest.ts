@@ -30,9 +30,11 @@ const api: TitledCheck = {
 };
 
 const fetchScript =
-  'for try in $(seq 15); do timeout 2 wget -qO- "$1" 2>/data/error && exit; sleep 0.5; done; cat /data/error; echo "no page from $1"; exit 1';
+  'end=$(($(date +%s) + $2)); while [ "$(date +%s)" -le $end ]; do timeout 2 wget -qO- "$1" 2>/data/error && exit; sleep 0.5; done; cat /data/error; echo "no page from $1"; exit 1';
 
-const service: TitledCheck = {
+const fetchPatienceMs = 15_000;
+
+const service = (backOffMs: number): TitledCheck => ({
   name: 'service',
   title: "Fetch a page by its Service's name from every node",
   async verify(bench): Promise<void> {
@@ -42,16 +44,17 @@ const service: TitledCheck = {
     const script = 'echo "$1" >/data/index.html; exec httpd -f -p 8080 -h /data';
     await bench.apply(webService);
     await bench.runPod('web', { node, script, args: [token] }, 'ready');
+    const args = [`http://web.${bench.namespace}.svc`, String(Math.ceil((fetchPatienceMs + backOffMs) / 1000))];
     await Promise.all(
       nodes.map(async (from, index) => {
-        const fetch = { node: from, script: fetchScript, args: [`http://web.${bench.namespace}.svc`] };
+        const fetch = { node: from, script: fetchScript, args };
         expectSame(`The page fetched on ${from}`, await outputOf(bench, `fetch-${index}`, fetch), token);
       }),
     );
     const where = nodes.length === 1 ? 'the node' : `each of ${nodes.length} nodes`;
     bench.note(`A pod on ${where} fetched a page from ${node} by DNS name.`);
   },
-};
+});
 
 const volume: TitledCheck = {
   name: 'volume',
@@ -66,4 +69,5 @@ const volume: TitledCheck = {
   },
 };
 
-export const checksAtRest: readonly TitledCheck[] = [api, service, volume];
+/** `backOffMs` is how long kube-proxy and CoreDNS may still take to hear of a new Service. */
+export const checksAtRest = (backOffMs: number): TitledCheck[] => [api, service(backOffMs), volume];

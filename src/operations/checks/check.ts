@@ -1,3 +1,6 @@
+import type { Task } from '../../base/events.ts';
+import { findBackOff } from '../../kube/back-off.ts';
+import type { KubeClient } from '../../kube/client.ts';
 import { list } from '../../kube/waits.ts';
 import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
 import { foreignSite } from '../aks-engine/foreign/site.ts';
@@ -18,7 +21,9 @@ export async function checkCluster(
 ): Promise<CheckReport> {
   const isForeign = cluster instanceof ForeignCluster;
   // There the volume is a disk, which is slow to make and to attach.
-  const context = runContextOf({ ...options, timeoutMs: options.timeoutMs ?? (isForeign ? 600_000 : 90_000) });
+  const usualMs = isForeign ? 600_000 : 90_000;
+  const context = runContextOf({ ...options, timeoutMs: options.timeoutMs ?? usualMs });
+  let backOffMs = 0;
   const client = await cluster.connect(context.emit);
   try {
     const site = await runStep(context, {
@@ -26,20 +31,25 @@ export async function checkCluster(
       title: 'List the nodes',
       failure: 'unstable',
       async run(task): Promise<Site> {
+        backOffMs = await backOffLeft(client, task);
         if (isForeign) return foreignSite(cluster, client, options.image, task);
         const nodes = await list(client, '/api/v1/nodes', task.signal);
         return { cluster, client, scope: 'cluster', phase: 'node', nodes, placement: new Placement(nodes) };
       },
     });
-    const chosen = [...checksAtRest, ...(isForeign ? [] : deviceChecksAtRest(cluster.record.spec))];
+    const chosen = [...checksAtRest(backOffMs), ...(isForeign ? [] : deviceChecksAtRest(cluster.record.spec))];
     const results = chosen.map(async (check) => {
       const run = new CheckRun(check, site);
-      await run.attempt(context, check.title, async (bench) => {
-        const lack = await check.whyNot?.(bench);
-        if (lack) return run.conclude('skipped', lack);
-        await run.makeNamespace({}, bench.task);
-        await run.verify(bench);
-      });
+      await run.attempt(
+        { ...context, timeoutMs: options.timeoutMs ?? usualMs + backOffMs },
+        check.title,
+        async (bench) => {
+          const lack = await check.whyNot?.(bench);
+          if (lack) return run.conclude('skipped', lack);
+          await run.makeNamespace({}, bench.task);
+          await run.verify(bench);
+        },
+      );
       return run;
     });
     const runs = await Promise.all(results);
@@ -56,4 +66,12 @@ export async function checkCluster(
   } finally {
     client.close();
   }
+}
+
+async function backOffLeft(client: KubeClient, task: Task): Promise<number> {
+  const backOff = await findBackOff(client, task);
+  if (!backOff) return 0;
+  const message = 'An API server has just restarted, so the checks give the nodes time to catch up.';
+  task.emit({ type: 'notice', message });
+  return Math.max(0, Math.ceil(backOff.until - Date.now()));
 }

@@ -16,7 +16,6 @@ import { requireOthersReady, waitUntilReported } from './health.ts';
 import { latestUpgrade, withLatest } from './lineup.ts';
 import { careOfStaticPods, moveKubelet } from './move-kubelet.ts';
 import { isOfControlPlane, type Move, Mover } from './mover.ts';
-import { renewProxies } from './proxies.ts';
 import { etcdBeside, type Stage } from './route.ts';
 
 /** Carries out stages, up or down, a node or a few at a time. */
@@ -37,7 +36,6 @@ export class Roll {
       const earlier = stages[index - 1];
       if (earlier && isOfControlPlane(earlier) === isOfControlPlane(stage)) await guard.require();
       await guard.enter(isOfControlPlane(stage) ? 'control-plane' : 'node');
-      if (earlier && isOfControlPlane(earlier) && stage.part === 'nodes') await this.closeGap();
       if (isOfControlPlane(stage)) await this.controlPlanes(stage, guard);
       else if (stage.part === 'addons') await this.addons(stage);
       else if (!(await this.kubelets(stage, guard))) return false;
@@ -72,17 +70,6 @@ export class Roll {
     const etcd =
       part === 'etcd' ? { version, from } : etcdBeside(etcdOf(change.cluster.record), await change.release(version));
     await change.cluster.update({ etcd });
-  }
-
-  private async closeGap(): Promise<void> {
-    if (controlPlanesAmong(this.members).length > 1) return;
-    const run = (task: Task): Promise<void> => renewProxies(this.change.client, task);
-    await runStep(this.change.context, {
-      id: 'proxies',
-      title: 'Have kube-proxy look again',
-      failure: 'unstable',
-      run,
-    });
   }
 
   private controlPlaneMove(stage: Stage, member: Member): Move {
