@@ -38,7 +38,7 @@ export function chooseDisk(seen: readonly Disk[], hints: DiskHints, imageBytes: 
   }
   const named = describeDisk(disk);
   if (disk.bytes < imageBytes + spareBytes) {
-    return { reason: `${named} is too small for an image of ${sizeInWords(imageBytes)}`, hint: hintsHint };
+    return { reason: `${named} is too small for an image of ${inDecimalGigabytes(imageBytes)}`, hint: hintsHint };
   }
   if (disk.sector !== 512) {
     return { reason: `${named} has sectors of ${disk.sector} bytes, and an image needs 512`, hint: hintsHint };
@@ -52,7 +52,7 @@ export function chooseDisk(seen: readonly Disk[], hints: DiskHints, imageBytes: 
 }
 
 export function describeDisk({ name, bytes, model, serial, wwn }: Disk): string {
-  const facts = [sizeInWords(bytes), model, serial && `serial ${serial}`, wwn && `wwn ${wwn}`];
+  const facts = [inDecimalGigabytes(bytes), model, serial && `serial ${serial}`, wwn && `wwn ${wwn}`];
   return `/dev/${name} (${facts.filter(Boolean).join(', ')})`;
 }
 
@@ -90,6 +90,6 @@ function holdsSeed({ labels }: Disk): boolean {
   return labels.some((label) => label.toLowerCase() === seedLabel);
 }
 
-function sizeInWords(bytes: number): string {
+function inDecimalGigabytes(bytes: number): string {
   return `${Number((bytes / 1e9).toFixed(bytes < 1e10 ? 2 : 0))} GB`;
 }
