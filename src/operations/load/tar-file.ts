@@ -68,7 +68,7 @@ export class TarFile {
       if (!header) return;
       const { type, size, path, linkpath = '' } = header;
       const content = this.contentAt(offset + blockSize, size);
-      if (offset + blockSize + size > length) throw this.unusable('it is cut short');
+      if (offset + blockSize + size > length) break;
       offset += blockSize + size + paddingOf(size);
 
       if (header.isAboutNext) headers.extend(type, await whole(content.read()));
@@ -76,6 +76,7 @@ export class TarFile {
       if (type === 'Link') this.links.set(plain(path), plain(linkpath));
       if (type === 'SymbolicLink') this.links.set(plain(path), plain(posix.join(posix.dirname(path), linkpath)));
     }
+    throw this.unusable('it is cut short');
   }
 
   private contentAt(start: number, size: number): Content {

@@ -2,10 +2,10 @@
 
 import { randomBytes } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
-import { rename, rm, stat } from 'node:fs/promises';
+import { access, constants, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { errnoOf, namingFullDisk, SlipwayError } from '../../base/errors.ts';
+import { errnoOf, messageOf, namingFullDisk, SlipwayError } from '../../base/errors.ts';
 import { exists, unlessMissing } from '../../base/files.ts';
 import { maxArchiveJsonBytes, sizeInWords } from '../../base/limits.ts';
 import { archiveEnd, BrokenTar, type Chunks, chunksOf, entriesAt, packed, parsed } from '../../release/tar-stream.ts';
@@ -22,9 +22,9 @@ function writePrivately(file: string, content: Chunks, signal: AbortSignal | und
 }
 
 export async function requireNewFile(file: string): Promise<void> {
-  const refusal = (message: string): SlipwayError => new SlipwayError('invalid-file', message, { kind: 'usage' });
-  if (await exists(file)) throw refusal(`${file} exists, and a snapshot never replaces a file.`);
-  if (!(await unlessMissing(stat(dirname(file))))?.isDirectory()) throw refusal(`There is no folder ${dirname(file)}.`);
+  if (await exists(file)) throw invalidFile(`${file} exists, and a snapshot never replaces a file.`);
+  if (!(await unlessMissing(stat(dirname(file))))?.isDirectory())
+    throw invalidFile(`There is no folder ${dirname(file)}.`);
 }
 
 export async function packSnapshot(folder: string, file: string, signal?: AbortSignal): Promise<void> {
@@ -41,14 +41,24 @@ export async function packSnapshot(folder: string, file: string, signal?: AbortS
   }
 }
 
+async function requireReadable(file: string): Promise<void> {
+  const found = await unlessMissing(access(file, constants.R_OK).then(() => stat(file))).catch((error: unknown) => {
+    throw invalidFile(`${file} cannot be read: ${messageOf(error)}.`);
+  });
+  if (!found?.isFile()) throw invalidFile(`There is no file ${file}.`);
+}
+
+function invalidFile(message: string): SlipwayError {
+  return new SlipwayError('invalid-file', message, { kind: 'usage' });
+}
+
 /** Into an empty folder. Whatever else the archive holds is passed over. */
 export async function unpackSnapshot(file: string, folder: string, signal?: AbortSignal): Promise<Snapshot> {
   const refusal = (reason: string): SlipwayError =>
     new SlipwayError('snapshot-damaged', `${file} cannot be restored: it ${reason}.`, {
       hint: 'Give a file that "slipway snapshot save --to" wrote.',
     });
-  const found = await unlessMissing(stat(file));
-  if (!found?.isFile()) throw new SlipwayError('invalid-file', `There is no file ${file}.`, { kind: 'usage' });
+  await requireReadable(file);
   try {
     for await (const { path, type, size, content } of parsed(chunksOf(file))) {
       if (type !== 'File' || !members.includes(path)) continue;

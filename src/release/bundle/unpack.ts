@@ -32,16 +32,19 @@ export async function unpack(bundle: BundleFile, root: string, asTree: boolean, 
 async function* confined(entries: AsyncIterable<TarEntry>): AsyncIterable<TarEntry> {
   const seen = new Map<string, TarEntry['type']>([['.', 'Directory']]);
   for await (const entry of entries) {
-    const { path, type, linkpath = '' } = entry;
+    const { path, type, size, linkpath = '' } = entry;
     const refusal = (reason: string): BrokenTar => new BrokenTar(`holds ${JSON.stringify(path)}, which ${reason}`);
     const isPlain = path.split('/').every((part) => !['', '.', '..'].includes(part));
     if (!isPlain) throw refusal('leads out of its folder');
     if (seen.get(posix.dirname(path)) !== 'Directory') throw refusal('lies in none of its folders');
     if (![path, linkpath].every(fitsFileSystem)) throw refusal('has a name that no file system takes');
     if (seen.has(path)) throw refusal('comes twice');
-    const isLink = type === 'SymbolicLink' ? linkpath !== '' : type === 'Link' && seen.get(linkpath) === 'File';
+    const isHardLink = type === 'Link' && linkpath.startsWith(inSystem) && seen.get(linkpath) === 'File';
+    // Another tar would take a link's content for further entries.
+    const isLink = size === 0 && (isHardLink || (type === 'SymbolicLink' && linkpath !== ''));
     if (type !== 'File' && type !== 'Directory' && !(isLink && path.startsWith(inSystem)))
       throw refusal('is neither a file, a folder nor a link within the node image');
+    if (path === sealName && type !== 'File') throw refusal('is no file');
     seen.set(path, type);
     if (path !== sealName) yield { ...entry, mode: entry.mode & harmlessModes };
   }
