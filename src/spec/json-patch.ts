@@ -34,7 +34,7 @@ export function applyJsonPatch(
       throw invalid(`Operation ${index + 1} of the JSON patch makes the document too large.`, 'Copy or move less.');
     if (isDeeperThan(maxDepth + 1 - step.path.split('/').length, placed))
       throw invalid(`Operation ${index + 1} of the JSON patch goes too deep.`, tooDeep);
-    const after = 'from' in step && placed === undefined ? undefined : attempt(before, step);
+    const after = basicSteps(step, placed).reduce<unknown>(attempt, before);
     if (isJsonObject(after)) return after;
     const fault = step.op === 'test' ? 'the value there is another' : 'the document has no such place';
     throw invalid(
@@ -44,16 +44,32 @@ export function applyJsonPatch(
   }, structuredClone(document));
 }
 
-/** The library's own would also find what objects inherit, such as `constructor`. */
-function valueFrom(document: JsonObject, pointer: string): unknown {
+/** The library's own move and copy clone the whole document, and do not check where they add. */
+function basicSteps(step: Operation, placed: unknown): Operation[] {
+  if (!('from' in step)) return [step];
+  const add: Operation = { op: 'add', path: step.path, value: structuredClone(placed) };
+  return step.op === 'move' ? [{ op: 'remove', path: step.from }, add] : [add];
+}
+
+/** The library's own would also find what is no part of the data, such as `constructor` or a list's `length`. */
+function valueFrom(document: unknown, pointer: string): unknown {
   const keys = pointer.split('/').slice(1).map(jsonPatch.unescapePathComponent);
   return keys.reduce<unknown>(
-    (inner, key) => (inner instanceof Object ? Object.getOwnPropertyDescriptor(inner, key)?.value : undefined),
+    (inner, key) =>
+      inner instanceof Object && {}.propertyIsEnumerable.call(inner, key) ? Reflect.get(inner, key) : undefined,
     document,
   );
 }
 
-function attempt(document: JsonObject, step: Operation): unknown {
+/** The library would take an empty index for 0, and cut a large one down to 32 bits. */
+function hasPlace(document: unknown, { op, path }: Operation): boolean {
+  if (op !== 'add' || path === '') return valueFrom(document, path) !== undefined;
+  const owner = valueFrom(document, path.slice(0, path.lastIndexOf('/')));
+  return Array.isArray(owner) ? /\/(-|\d{1,9})$/.test(path) : isJsonObject(owner);
+}
+
+function attempt(document: unknown, step: Operation): unknown {
+  if (!hasPlace(document, step)) return undefined;
   try {
     return jsonPatch.applyOperation(document, step, true).newDocument;
   } catch {
