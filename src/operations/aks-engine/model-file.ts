@@ -9,7 +9,9 @@ import { readText } from '../../spec/input/text.ts';
 /** An API model, or a part of one, as it stands in a file. No field is checked. */
 export async function readModel(file: string): Promise<JsonObject> {
   try {
-    const [input] = parseDocuments(await readText(file, maxConfigBytes), () => false);
+    const [input, another] = parseDocuments(await readText(file, maxConfigBytes), () => false);
+    if (another)
+      throw new Unreadable('several-documents', 'A second document starts here. Keep one.', another.locate([]));
     const fault = input?.findings.find(({ severity }) => severity === 'error');
     if (fault) throw new Unreadable(fault.code, fault.message, fault.position ?? input?.locate(fault.path));
     if (isJsonObject(input?.value)) return input.value;

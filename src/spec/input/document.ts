@@ -130,13 +130,15 @@ class ValueReader {
       this.spend(keyNode, isAlias(pair.key) ? { ...where, alias: at } : where);
       const key = keyNode.source ?? '';
       const first = own.get(key);
-      if (key === '<<' && keyNode.type === 'PLAIN') {
-        this.merge(pair.value, result, place, where);
-      } else if (key === reservedKey) {
+      if (key === reservedKey) {
         this.report([...where.path, key], 'reserved-key', reservedKeyMessage, at);
       } else if (first !== undefined) {
-        const message = `${quote(key)} is already set on line ${this.syntax.positionAt(first).line}. Keep one of the two.`;
+        const advice = key === '<<' ? 'Merge several maps as <<: [*a, *b].' : 'Keep one of the two.';
+        const message = `${quote(key)} is already set on line ${this.syntax.positionAt(first).line}. ${advice}`;
         this.report([...where.path, key], 'duplicate-key', message, at);
+      } else if (key === '<<' && keyNode.type === 'PLAIN') {
+        own.set(key, at);
+        this.merge(pair.value, result, place, where);
       } else {
         own.set(key, at);
         const inner = placeIn(place, key, { key: at, value: isScalar(pair.value) ? offsetOf(pair.value) : at });

@@ -1,5 +1,8 @@
-/** Whole strings and YAML's own comments are matched too, so that no `//` in them is taken for a comment. */
-const pieces = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|#.*|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+/**
+ * Whole strings and YAML's own comments are matched too, so that no `//` in them is taken for a comment.
+ * A string's end is searched for, as a repeat for each of its escapes would overflow the stack.
+ */
+const pieces = /"[^\n]*?(?:(?<!\\)(?:\\\\)*"|(?![^\n]))|#.*|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
 
 /**
  * Blanks the `//` and `/*` comments that editors allow in JSON, and that YAML would take for parts of keys and values.

@@ -36,6 +36,7 @@ export function parseSyntax(source: string): Syntax {
   const documents: Document.Parsed[] = [];
   // The library's search for duplicate keys is quadratic, so the reader of values does that instead.
   const composer = new Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false });
+  keepOneErrorOfEachKind(composer);
   for (const document of composer.compose(tokens(), true, text.length)) {
     const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
     if (error) throw explain(error, text, positionAt(error.pos[0]));
@@ -43,6 +44,17 @@ export function parseSyntax(source: string): Syntax {
     if (contents !== null && !(isScalar(contents) && contents.value === null)) documents.push(document);
   }
   return { documents, positionAt };
+}
+
+/** The library keeps each with its stack, which for a file full of them takes gigabytes, and has no option against it. */
+function keepOneErrorOfEachKind(composer: Composer): void {
+  const keep: (...details: unknown[]) => void = Reflect.get(composer, 'onError');
+  const kinds = new Set<string>();
+  Reflect.set(composer, 'onError', (source: unknown, code: string, message: string, isWarning = false): void => {
+    const kind = `${code} ${isWarning}`;
+    if (!kinds.has(kind)) keep(source, code, message, isWarning);
+    kinds.add(kind);
+  });
 }
 
 /** Counting takes no memory, while the parser keeps hundreds of bytes for each. */

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { type AuthClient, Compute, GoogleAuth, type JWTInput, type OAuth2ClientOptions } from 'google-auth-library';
 import { messageOf, SlipwayError } from '../../../base/errors.ts';
 import type { Task } from '../../../base/events.ts';
-import { readIfPresent } from '../../../base/files.ts';
+import { unlessMissing } from '../../../base/files.ts';
 import { isJsonObject, parseIfJson } from '../../../base/json.ts';
 import { rememberSecretsIn } from '../../../base/redactor.ts';
+import { readUserFile } from '../../../base/text.ts';
 import { SharedWork } from '../../cloud/graph/shared-work.ts';
 import type { Request, Transport } from '../../cloud/transport.ts';
 import { type Credentials, type Endpoints, originOf } from './client.ts';
@@ -48,7 +49,7 @@ export async function chooseSignIn(env: NodeJS.ProcessEnv): Promise<SignIn> {
     join(home, '.gcp/osServiceAccount.json'),
   ];
   for (const file of named ? [named] : usual) {
-    const text = await readIfPresent(file).catch((error: unknown) => {
+    const text = await unlessMissing(readUserFile(file)).catch((error: unknown) => {
       throw noCredentials(`Could not read ${file}: ${messageOf(error)}`);
     });
     if (text !== undefined) return signInWith(file, text);
