@@ -32,6 +32,9 @@ export function chunksOf(file: string): AsyncIterable<Buffer> {
   return createReadStream(file, { highWaterMark: chunkSize });
 }
 
+/** Sticky, and open to all. */
+const sharedFolder = 0o1002;
+
 /** A file, or a folder and all below it, in an order that depends only on the names. */
 export async function* entriesAt(file: string, path: string): AsyncIterable<TarEntry> {
   const stats = await lstat(file);
@@ -39,7 +42,8 @@ export async function* entriesAt(file: string, path: string): AsyncIterable<TarE
   if (stats.isSymbolicLink()) yield { ...common, type: 'SymbolicLink', linkpath: await readlink(file) };
   else if (stats.isDirectory()) {
     yield { ...common, type: 'Directory' };
-    yield* entriesIn(file, `${path}/`);
+    // What lies in a node image's /tmp, any user of this host may have put there.
+    if ((stats.mode & sharedFolder) !== sharedFolder) yield* entriesIn(file, `${path}/`);
   } else {
     const highWaterMark = Math.min(stats.size + 1, chunkSize);
     const read = (): AsyncIterator<Buffer> => createReadStream(file, { highWaterMark })[Symbol.asyncIterator]();

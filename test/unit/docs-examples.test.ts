@@ -1,4 +1,4 @@
-// What the manual shows must work. test/cluster/life.test.ts runs the README's examples that need a cluster.
+// What the manual shows must work. test/cluster/manual.test.ts and life.test.ts type its commands.
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { Command, CommanderError } from 'commander';

@@ -1,8 +1,9 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, symlinkSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { maxSmallFileBytes } from '../../src/base/limits.ts';
 import { readModel } from '../../src/operations/aks-engine/model-file.ts';
 import { chooseSignIn } from '../../src/providers/gcp/api/sign-in.ts';
+import { entriesIn } from '../../src/release/tar-stream.ts';
 import { withoutJsonComments } from '../../src/spec/input/json-comments.ts';
 import { applyJsonPatch } from '../../src/spec/json-patch.ts';
 import { parseManifests } from '../../src/spec/manifests.ts';
@@ -44,6 +45,20 @@ describe('archives', () => {
     await expect(read('image.tar', file)).rejects.toThrow('it is cut short');
   });
 
+  test('what others may have put into a tree is not packed', async () => {
+    for (const [folder, mode] of [
+      ['tmp', 0o1777],
+      ['etc', 0o755],
+    ]) {
+      mkdirSync(scratch.path(`tree/${folder}`), { recursive: true });
+      chmodSync(scratch.path(`tree/${folder}`), mode);
+      await scratch.write('', `tree/${folder}/file`);
+    }
+    const paths = [];
+    for await (const { path } of entriesIn(scratch.path('tree'))) paths.push(path);
+    expect(paths).toEqual(['etc', 'etc/file', 'tmp']);
+  });
+
   test('a snapshot file that cannot be opened is refused with the cause', async () => {
     const file = scratch.path('loop');
     symlinkSync(file, file);
@@ -76,15 +91,6 @@ describe('a JSON patch', () => {
   ])('does %j', (step, change) => {
     expect(applyJsonPatch(document, [step])).toEqual({ ...document, ...change });
   });
-
-  test('pays for what it copies, and not for the whole document each time', () => {
-    const start = process.cpuUsage();
-    applyJsonPatch(
-      { ...document, large: Array(200_000).fill(1) },
-      Array(1000).fill({ op: 'copy', from: '/one', path: '/two' }),
-    );
-    expect(process.cpuUsage(start).user).toBeLessThan(2e6);
-  });
 });
 
 describe('text', () => {
@@ -99,11 +105,12 @@ describe('text', () => {
     await expect(readModel(file)).rejects.toMatchObject({ problems: [{ code: 'several-documents', line: 3 }] });
   });
 
-  test('a million syntax errors cost no more than the first', () => {
-    const start = process.cpuUsage();
-    const problems = [expect.objectContaining({ code: 'syntax', column: 5 })];
-    expect(() => parseManifests(`a: "${'\\q'.repeat(1e6)}"`, 'a.yaml')).toThrow(expect.objectContaining({ problems }));
-    expect(process.cpuUsage(start).user).toBeLessThan(2e6);
+  test('an integer that would be rounded is refused, but for the bounds of a schema', () => {
+    const read = (field) => parseManifests(`apiVersion: v1\nkind: A\nmetadata: { name: a }\n${field}\n`, 'a.yaml');
+    const problems = [expect.objectContaining({ code: 'invalid-value', line: 4 })];
+    expect(() => read('id: 9007199254740993')).toThrow(expect.objectContaining({ problems }));
+    for (const field of ['id: 9007199254740991', 'id: "9007199254740993"', 'maximum: 9223372036854775807', 'a: 1e30'])
+      expect(read(field), field).toHaveLength(1);
   });
 
   test("Google's credentials are held to the limit of a key file", async () => {

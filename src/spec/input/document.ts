@@ -7,6 +7,7 @@ import {
   isScalar,
   isSeq,
   type Node,
+  type Scalar,
   visit,
   type YAMLMap,
 } from 'yaml';
@@ -23,7 +24,7 @@ import {
   reservedKeyMessage,
   tooDeep,
 } from './limits.ts';
-import { asKubernetes, asWritten } from './scalars.ts';
+import { asKubernetes, asWritten, losesDigits } from './scalars.ts';
 import { parseSyntax, type Syntax } from './syntax.ts';
 
 /** Plain data, and the way back to where each part of it was written. */
@@ -108,7 +109,7 @@ class ValueReader {
         'No anchor comes before this alias. Define it first, or put a value that starts with "*" in quotes.';
       throw this.refuse('syntax', message, offsetOf(node));
     }
-    if (isScalar(node)) return where.kubernetes ? asKubernetes(node) : asWritten(node);
+    if (isScalar(node)) return where.kubernetes ? this.kubernetesScalar(node, where) : asWritten(node);
     if (isMap(node)) {
       return this.map(node, place, { ...where, kubernetes: where.kubernetes || this.isKubernetes(where.path) });
     }
@@ -116,6 +117,15 @@ class ValueReader {
     return node.items.map((item, index) =>
       this.value(item, placeIn(place, index, { key: offsetOf(item), value: offsetOf(item) }), below(where, index)),
     );
+  }
+
+  private kubernetesScalar(node: Scalar, { path }: Where): Json {
+    // A schema's bounds are floating point in Kubernetes too, and often those of an int64.
+    if (losesDigits(node) && !['minimum', 'maximum'].includes(String(path.at(-1)))) {
+      const message = 'An integer above 2^53 would be rounded. If it is text, quote it; else apply it with kubectl.';
+      this.report(path, 'invalid-value', message, offsetOf(node));
+    }
+    return asKubernetes(node);
   }
 
   private map(node: YAMLMap, place: Place, where: Where): JsonObject {

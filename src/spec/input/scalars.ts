@@ -25,6 +25,11 @@ export function asKubernetes(scalar: Scalar): Value {
   return booleanIn(source) ?? integerIn(source) ?? jsonValueOf(scalar);
 }
 
+/** Kubernetes would keep every digit of such an integer, and a JavaScript number cannot. */
+export function losesDigits(scalar: Scalar): boolean {
+  return typeof asKubernetes(scalar) === 'number' && !Number.isSafeInteger(integerIn(scalar.source ?? '') ?? 0);
+}
+
 function integerIn(source: string): number | undefined {
   const [, sign, digits] = /^([-+]?)(0b[01_]+|0x[\da-fA-F_]+|\d[\d_]*)$/.exec(source) ?? [];
   const size = Number(digits?.replaceAll('_', '').replace(/^0(?=[0-7]+$)/, '0o'));

@@ -1,10 +1,10 @@
 // The README's local examples, taken from the README itself.
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { transformSync } from 'esbuild';
 import { expect } from 'vitest';
 import { commandsIn, readPage, scriptsIn } from '../../support/manual/pages.ts';
-import { checkout, launcher } from '../../support/user.ts';
+import { readerOf } from '../../support/manual/reader.ts';
+import { launcher } from '../../support/user.ts';
 
 const readme = readPage('README.md');
 
@@ -31,10 +31,4 @@ export async function runAsWritten(user, words: string[], values: Record<string,
   ]);
 }
 
-export function runLibraryExample(user): Promise<string> {
-  const { text = '' } = readme.blocks.find(({ language }) => language === 'ts') ?? {};
-  mkdirSync(join(user.folder, 'node_modules'));
-  symlinkSync(checkout, join(user.folder, 'node_modules/slipway'));
-  writeFileSync(join(user.folder, 'example.mjs'), transformSync(text, { loader: 'ts', target: 'node20' }).code);
-  return user.onHost([process.execPath, 'example.mjs']);
-}
+export const runLibraryExample = (user): Promise<string> => readerOf(user, readme).runProgram();
