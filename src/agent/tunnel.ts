@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../base/digest.ts';
 import { addressAt, addressBits, cidrOf, type Family, type Subnet } from '../spec/subnet.ts';
 import type { Peer } from './peers.ts';
 import { directRoutes, type Routes } from './routes.ts';
@@ -21,7 +21,7 @@ export interface Paths {
 
 /** Every node can work out every other's, so none need be published. */
 export function macOf(address: string): string {
-  const digits = createHash('sha256').update(address).digest('hex').slice(0, 10);
+  const digits = digestOf(address).slice(0, 10);
   return `02${digits.replace(/../g, ':$&')}`;
 }
 

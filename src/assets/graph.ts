@@ -1,6 +1,6 @@
+import { digestOf } from '../base/digest.ts';
 import type { MachineTraits } from '../providers/provider.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
-import { digestOf } from './ledger.ts';
 import { AssetStore, type Keeping, type StoreOptions } from './store.ts';
 import type { Topology } from './topology.ts';
 import { CertificateMaker } from './x509-client.ts';

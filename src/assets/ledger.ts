@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { rm, rmdir } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import * as z from 'zod';
+import { digestOf } from '../base/digest.ts';
 import { exists, readIfPresent } from '../base/files.ts';
 import { type StoredFile, StoredFormat } from '../base/stored.ts';
 
@@ -20,10 +20,6 @@ export type Ledger = z.infer<typeof ledgerSchema>;
 
 /** Of slipway's new text, beside an edited file. */
 export const offerSuffix = '.new';
-
-export function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
-}
 
 export const assetLedgerFormat = new StoredFormat(1, ledgerSchema);
 

@@ -1,11 +1,12 @@
 import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { digestOf } from '../base/digest.ts';
 import { SlipwayError } from '../base/errors.ts';
 import type { Emit } from '../base/events.ts';
 import { exists, readIfPresent, writeAtomically } from '../base/files.ts';
 import { decide } from './decide.ts';
-import { digestOf, type Ledger, ledgerFile, offerSuffix, readLedger } from './ledger.ts';
+import { type Ledger, ledgerFile, offerSuffix, readLedger } from './ledger.ts';
 
 export interface StoreOptions {
   /** Where `inFolder` assets go. By default with the others. */

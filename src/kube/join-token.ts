@@ -1,4 +1,5 @@
-import { createHash, randomInt, X509Certificate } from 'node:crypto';
+import { randomInt, X509Certificate } from 'node:crypto';
+import { digestOf } from '../base/digest.ts';
 import type { Json, JsonObject } from '../base/json.ts';
 import { textAt } from './objects.ts';
 
@@ -64,5 +65,5 @@ export function tokenLasting(secret: Json | undefined, leastMs: number): string 
 /** What a joining node knows the cluster's CA by. */
 export function caHash(caPem: string): string {
   const publicKey = new X509Certificate(caPem).publicKey.export({ type: 'spki', format: 'der' });
-  return `sha256:${createHash('sha256').update(publicKey).digest('hex')}`;
+  return `sha256:${digestOf(publicKey)}`;
 }

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type ArchiveEntry, packArchive } from '../base/archive.ts';
+import { digestOf } from '../base/digest.ts';
 import { readResource } from '../base/resources.ts';
 import { agentImage, busyboxImage, imageRepository, pauseImage, programImage, programsFolder } from './layout.ts';
 import { imageFiles } from './node-image.ts';
@@ -87,7 +87,7 @@ async function programs(release: Release): Promise<Image> {
 function packImages(images: Image[], architecture: Architecture): Buffer {
   const blobs: ArchiveEntry[] = [];
   const store = (type: string, content: Buffer | string): { mediaType: string; digest: string; size: number } => {
-    const hash = createHash('sha256').update(content).digest('hex');
+    const hash = digestOf(content);
     blobs.push({ path: `blobs/sha256/${hash}`, content, mode: 0o644 });
     return {
       mediaType: `application/vnd.oci.image.${type}`,

@@ -1,13 +1,12 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import { digestOf } from '../base/digest.ts';
 import { exists } from '../base/files.ts';
 import { programsFolder } from './layout.ts';
 import { nodeArchiveName } from './node-image.ts';
 import type { Release } from './release.ts';
 import { archiveEnd, chunksOf, entriesAt, entriesIn, packed } from './tar-stream.ts';
 
-const keyOf = (...content: unknown[]): string =>
-  createHash('sha256').update(JSON.stringify(content)).digest('hex').slice(0, 12);
+const keyOf = (...content: unknown[]): string => digestOf(JSON.stringify(content)).slice(0, 12);
 
 /** Changes whenever the content of `machineArchive` would. It can be an image's tag. */
 export function releaseKey({ version, architecture, nodeImage, kubernetes }: Release): string {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../base/digest.ts';
 import { isJsonObject, type Json, type JsonObject } from '../base/json.ts';
 import { type Finding, type Path, partAt, warningAt } from './findings.ts';
 import { balancerName, usualName } from './nodes.ts';
@@ -93,6 +93,6 @@ export function rehearsalName({ name, controlPlane, pools }: ClusterSpec): strin
   ];
   const room = Math.min(maxClusterName, ...endings.map(({ length }) => maxHostName - length)) - suffix.length;
   if (name.length <= room) return name + suffix;
-  const digest = createHash('sha256').update(name).digest('hex').slice(0, 4);
+  const digest = digestOf(name).slice(0, 4);
   return `${name.slice(0, Math.max(1, room - 5)).replace(/[-.]+$/, '')}-${digest}${suffix}`;
 }

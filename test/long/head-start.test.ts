@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { digestOf } from '../../src/assets/ledger.ts';
+import { digestOf } from '../../src/base/digest.ts';
 import { cacheFolder, fetched } from '../support/cache.ts';
 import { newUser } from '../support/user.ts';
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../../base/digest.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { agentImage, programImage, programMounts } from '../../release/layout.ts';
 import type { AssetInputs } from '../graph.ts';
@@ -121,7 +121,7 @@ export function programPod(inputs: AssetInputs, program: Program): JsonObject {
 
 /** Pods that have it are replaced when `config` changes. */
 export function configAnnotation(config: JsonObject): Record<string, string> {
-  return { 'slipway/config': createHash('sha256').update(JSON.stringify(config)).digest('hex').slice(0, 16) };
+  return { 'slipway/config': digestOf(JSON.stringify(config)).slice(0, 16) };
 }
 
 /** Runs on every node, in the node's network, before the node is ready. */

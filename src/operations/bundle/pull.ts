@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { digestOf } from '../../base/digest.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, parseIfJson } from '../../base/json.ts';
 import type { Settings } from '../../base/settings.ts';
@@ -60,7 +60,7 @@ function manifestBlob(bytes: Buffer): ArchivedImage['manifest'] {
   const named = isJsonObject(document) ? document.mediaType : undefined;
   return {
     mediaType: typeof named === 'string' ? named : 'application/vnd.oci.image.manifest.v1+json',
-    digest: `sha256:${createHash('sha256').update(bytes).digest('hex')}`,
+    digest: `sha256:${digestOf(bytes)}`,
     content: { size: bytes.length, read: () => [bytes] },
   };
 }

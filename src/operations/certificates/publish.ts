@@ -1,7 +1,7 @@
 import { namespace } from '../../assets/addons/objects.ts';
-import { digestOf } from '../../assets/ledger.ts';
 import { clusterCa, frontProxyCa } from '../../assets/pki.ts';
 import { trusted } from '../../assets/trust.ts';
+import { digestOf } from '../../base/digest.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, type Json, type JsonObject, listAt } from '../../base/json.ts';
 import { certificatesIn } from '../../base/pem.ts';

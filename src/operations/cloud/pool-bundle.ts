@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
-import { digestOf } from '../../assets/ledger.ts';
+import { digestOf } from '../../base/digest.ts';
 import type { Task } from '../../base/events.ts';
 import { removeTree } from '../../base/files.ts';
 import { readResource } from '../../base/resources.ts';

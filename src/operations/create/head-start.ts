@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { AssetInputs } from '../../assets/graph.ts';
 import { clusterConfiguration, nodeConfiguration } from '../../assets/kubeadm.ts';
-import { digestOf } from '../../assets/ledger.ts';
+import { digestOf } from '../../base/digest.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, type JsonObject, valueAt } from '../../base/json.ts';

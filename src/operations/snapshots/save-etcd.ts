@@ -1,5 +1,5 @@
-import { digestOf } from '../../assets/ledger.ts';
 import { topologyOf } from '../../assets/topology.ts';
+import { digestOf } from '../../base/digest.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { compareVersions, oldestOf } from '../../spec/versions.ts';

@@ -1,6 +1,6 @@
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { digestOf } from '../../assets/ledger.ts';
+import { digestOf } from '../../base/digest.ts';
 import type { Emit } from '../../base/events.ts';
 import { listIfPresent, readIfPresent, writeAtomically } from '../../base/files.ts';
 import { type ClusterFolder, isOwnInAuth } from '../folder.ts';

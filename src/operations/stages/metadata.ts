@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { type Asset, textAsset } from '../../assets/graph.ts';
+import { digestOf } from '../../base/digest.ts';
 import { type JsonObject, valueAt } from '../../base/json.ts';
 import { machineOrigin, platforms } from '../../spec/providers.ts';
 import { withoutSecrets } from '../../spec/redact.ts';
@@ -44,6 +44,6 @@ function platformOf({ provider }: ClusterSpec): JsonObject {
 
 /** In the form of a random one, but the same each time for one cluster. */
 function uuidOf(seed: string): string {
-  const hex = createHash('sha256').update(seed).digest('hex');
+  const hex = digestOf(seed);
   return hex.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }

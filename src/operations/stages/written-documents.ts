@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { isManifestName, manifestFiles } from '../../assets/added-manifests.ts';
-import { digestOf } from '../../assets/ledger.ts';
+import { digestOf } from '../../base/digest.ts';
 import type { Emit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import { type StoredFile, StoredFormat } from '../../base/stored.ts';

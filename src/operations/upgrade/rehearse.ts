@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
+import { digestOf } from '../../base/digest.ts';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { chooseProvider } from '../../providers/providers.ts';
@@ -83,7 +83,7 @@ export async function rehearsalOf(
     else notes.add(`The manifest ${entry} is gone, and is left out.`);
   }
   // Not `<name>-rehearsal`, which is the name of one that the user makes and keeps.
-  const mark = createHash('sha256').update(record.id).digest('hex').slice(0, 4);
+  const mark = digestOf(record.id).slice(0, 4);
   const name = rehearsalName({ ...real, name: `${real.name}-${mark}` });
   const config = JSON.parse(
     JSON.stringify({ ...(isLocal ? besideItself(real, simulateDevices, notes) : real), manifests }),

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../../base/digest.ts';
 import type { Role } from '../../spec/nodes.ts';
 
 export type Side = 'ext' | 'int';
@@ -8,7 +8,7 @@ function fitted(stem: string, ending: string, limit: number): string {
   // A balancer's takes no dot and may not begin like an internal one's host name, nor a group's like its ID.
   const plain = stem.replaceAll('.', '-').replace(/^(internal|sg)-/, 'k-$&');
   if (plain === stem && stem.length + ending.length < limit) return `${stem}-${ending}`;
-  const hash = createHash('sha256').update(stem).digest('hex').slice(0, 8);
+  const hash = digestOf(stem).slice(0, 8);
   return `${plain.slice(0, limit - ending.length - 10).replace(/-+$/, '')}-${hash}-${ending}`;
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../../base/digest.ts';
 import { type GcpSettings, gcpSettings } from '../../spec/gcp.ts';
 import { gcpSecretFiles } from '../../spec/gcp-integration.ts';
 import type { Role } from '../../spec/nodes.ts';
@@ -10,11 +10,11 @@ export const machineLabel = 'slipway-machine';
 
 export const lastPart = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
-export const digestOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 8);
+const markOf = (text: string): string => digestOf(text).slice(0, 8);
 
 /** The name itself if it fits, or else its start with a digest of the whole. */
 function fitted(name: string, most: number): string {
-  return name.length <= most ? name : `${name.slice(0, most - 9)}-${digestOf(name)}`;
+  return name.length <= most ? name : `${name.slice(0, most - 9)}-${markOf(name)}`;
 }
 
 /** Where one cluster's resources are, what they are called, and how they are marked. Paths are Compute Engine's. */
@@ -75,7 +75,7 @@ export class Place {
 
   /** A disk that has the name already would be attached in place of a new one, so the name is this cluster's alone. */
   bootDisk(machine: string): string {
-    return fitted(`${machine}-${digestOf(this.id)}`, 63);
+    return fitted(`${machine}-${markOf(this.id)}`, 63);
   }
 
   /** The service account that slipway makes for a role. */

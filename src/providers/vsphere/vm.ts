@@ -1,6 +1,5 @@
-// What is read of a virtual machine, and the marks that say whose it is.
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { digestOf } from '../../base/digest.ts';
 import type { WithRef } from './api/properties.ts';
 import { entityName, flag, many } from './api/shapes.ts';
 import type { Data } from './api/xml.ts';
@@ -64,15 +63,13 @@ export function summaryOf(vm: Vm): object {
   };
 }
 
-const hashOf = (text: string): string => createHash('sha256').update(text).digest('hex');
-
 /** What all of a cluster's instance UUIDs begin with, so that a list need not read every machine's settings. */
 export function uuidPrefix(clusterId: string): string {
-  return hashOf(`slipway ${clusterId}`).replace(/^(.{8})(.{4})(.{3})(.{3}).*/, '$1-$2-4$3-8$4-');
+  return digestOf(`slipway ${clusterId}`).replace(/^(.{8})(.{4})(.{3})(.{3}).*/, '$1-$2-4$3-8$4-');
 }
 
 export function instanceUuid(clusterId: string, node: string): string {
-  return uuidPrefix(clusterId) + hashOf(node).slice(0, 12);
+  return uuidPrefix(clusterId) + digestOf(node).slice(0, 12);
 }
 
 /**

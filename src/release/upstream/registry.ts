@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { digestOf } from '../../base/digest.ts';
 import { parseIfJson } from '../../base/json.ts';
 import type { Architecture } from '../target.ts';
 import type { Downloads } from './downloads.ts';
@@ -50,7 +50,7 @@ export async function pullImage(
   const read = async <T>(path: string, shape: z.ZodType<T>): Promise<{ content: T; sha256: string; bytes: Buffer }> => {
     const bytes = await site.read(path, { accept });
     if (!bytes) throw site.failure(path, `the registry lacks ${image.repository}:${image.tag}, or a part of it`);
-    const sha256 = createHash('sha256').update(bytes).digest('hex');
+    const sha256 = digestOf(bytes);
     if (path.includes('/sha256:') && !path.endsWith(sha256)) {
       throw site.failure(path, `its SHA-256 is ${sha256}`, 'checksum-mismatch');
     }

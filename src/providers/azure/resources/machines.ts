@@ -1,3 +1,4 @@
+import { digestOf } from '../../../base/digest.ts';
 import type { ApiProfile } from '../cloud/profiles.ts';
 import { poolsOf } from './balancers.ts';
 import type { GroupLayout, Layout, MachineLayout } from './layout.ts';
@@ -145,7 +146,7 @@ function scaleSet(
     virtualMachineProfile,
   };
   const body = {
-    tags: { ...tags, [named.userDataTag]: named.digestOf(userData) },
+    tags: { ...tags, [named.userDataTag]: digestOf(userData) },
     sku: { name: machine.size, tier: 'Standard', capacity },
     zones: unlessEmpty(machine.zones),
     properties,

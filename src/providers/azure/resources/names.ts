@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../../../base/digest.ts';
 import type { AzureSettings } from '../../../spec/azure.ts';
 import { knownEndpoints } from '../cloud/environment.ts';
 
@@ -81,8 +81,4 @@ export function publicName(azure: AzureSettings): string | undefined {
 /** It can have no tags, so its name is what makes it the cluster's. */
 export function roleAssignmentName(owner: string): string {
   return digestOf(`role of ${owner}`).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
-}
-
-export function digestOf(data: string | Buffer): string {
-  return createHash('sha256').update(data).digest('hex');
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../../../base/digest.ts';
 import { SlipwayError } from '../../../base/errors.ts';
 import type { Task } from '../../../base/events.ts';
 import { Pending, someOf, waitFor } from '../../../base/wait.ts';
@@ -112,7 +112,7 @@ export class OfferedHost implements Offer, Folder {
       compression: image.compression,
       sha256: image.sha256,
       bytes: lengthOf(image.content),
-      seed: createHash('sha256').update(seed).digest('hex'),
+      seed: digestOf(seed),
     };
     return Object.entries(orders)
       .map(([key, value]) => `${key}=${value}\n`)
