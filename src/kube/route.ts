@@ -4,6 +4,7 @@ import { type AddressInfo, connect, createServer, isIP } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoOf } from '../base/errors.ts';
+import { withoutBrackets } from '../base/url-host.ts';
 
 /** The ways to an API server besides the plain one. */
 export interface Detours {
@@ -41,7 +42,7 @@ export class Route {
     private readonly detours: Detours,
   ) {
     const { hostname, port } = new URL(server);
-    this.host = hostname.replace(/^\[|\]$/g, '');
+    this.host = withoutBrackets(hostname);
     this.port = Number(port || 443);
   }
 

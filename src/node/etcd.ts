@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Task } from '../base/events.ts';
 import { parseIfJson } from '../base/json.ts';
 import { run } from '../base/process.ts';
+import { withoutBrackets } from '../base/url-host.ts';
 import type { Machine } from '../providers/provider.ts';
 import { systemPath } from '../release/layout.ts';
 import { hostAndPort } from '../spec/subnet.ts';
@@ -41,7 +42,7 @@ export type EtcdMember = z.infer<typeof memberSchema>;
 export type EtcdStatus = z.infer<typeof statusSchema>;
 
 export function addressIn(url: string): string {
-  return new URL(url).hostname.replace(/^\[|\]$/g, '');
+  return withoutBrackets(new URL(url).hostname);
 }
 
 /** etcd's members at `addresses`, as etcdctl reaches them from a control plane. */

@@ -1,5 +1,6 @@
 import { bundlePath, bundlePort } from '../assets/boot/plan.ts';
 import { apiPort, topologyOf } from '../assets/topology.ts';
+import { counted, shellWord } from '../base/words.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import { hostAndPort } from '../spec/subnet.ts';
 
@@ -39,7 +40,6 @@ export function nextSteps(written: WrittenDocuments, spec: ClusterSpec, bundleUr
 }
 
 function purposeOf({ role, pool }: WrittenDocuments['files'][number], { controlPlane, pools }: ClusterSpec): string {
-  const counted = (count: number, what: string): string => `${count} ${what}${count === 1 ? '' : 's'}`;
   const workers = pools.find(({ name }) => name === pool)?.count;
   return {
     bootstrap: "for 1 temporary machine. It holds the cluster's keys.",
@@ -68,8 +68,4 @@ function endpointStep(spec: ClusterSpec, hasBootstrap: boolean): string {
 function placeOf(url: string): string {
   const { origin, pathname } = new URL(url);
   return origin + pathname;
-}
-
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

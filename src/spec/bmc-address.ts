@@ -1,3 +1,4 @@
+import { withoutBrackets } from '../base/url-host.ts';
 import { quote } from './findings.ts';
 import type { Rule } from './rules.ts';
 
@@ -54,7 +55,7 @@ function parse(address: string): BmcEndpoint | string {
     return 'An IPMI address has no path, and no query but privilegelevel. Remove the rest.';
   }
   if (!privilegeLevels.includes(privilegeLevel)) return 'Only an OPERATOR or an ADMINISTRATOR may switch the power.';
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = withoutBrackets(url.hostname);
   return { protocol: 'ipmi', boot: 'pxe', host, port: Number(port), privilegeLevel };
 }
 

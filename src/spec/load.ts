@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { type Problem, SlipwayError } from '../base/errors.ts';
 import { isJsonObject, type JsonObject } from '../base/json.ts';
+import { counted } from '../base/words.ts';
 import { assign } from './assignments.ts';
 import { checkWindows } from './checks/azure.ts';
 import { checkHardware } from './checks/devices.ts';
@@ -86,7 +87,7 @@ export async function loadSpec(
   const { spec, problems, rehearsal } = await inspectConfig(source, options);
   if (spec) return { spec, warnings: problems, rehearsal };
   const errors = problems.filter(({ severity }) => severity === 'error').length;
-  const message = `The config has ${errors} ${errors === 1 ? 'error' : 'errors'}`;
+  const message = `The config has ${counted(errors, 'error')}`;
   throw new SlipwayError('invalid-config', message, { kind: 'config', problems });
 }
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { exitCodes, SlipwayError } from '../../base/errors.ts';
+import { shellWord } from '../../base/words.ts';
 import type { ExistingFlags } from '../../operations/aks-engine/existing.ts';
 import type { LogFlags } from '../../operations/aks-engine/logs.ts';
 import type { ModelFlags } from '../../operations/aks-engine/model.ts';
@@ -14,7 +15,7 @@ import { upgradeText } from '../commands/upgrade.ts';
 import { confirm } from '../confirm.ts';
 import { showing } from '../operation.ts';
 import type { OutputFlags, ProgressFlags } from '../options.ts';
-import { findingsText, printable, shellWord } from '../output.ts';
+import { findingsText, printable } from '../output.ts';
 import { getVersions, type ListingFlags, showVersion } from './listings.ts';
 
 /** Each command has some of them. */

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { counted } from '../../base/words.ts';
 import type { ApplyResult, Plan, RollOptions } from '../../operations/apply/api.ts';
 import type { Request } from '../../operations/apply/request.ts';
 import type { StoredCluster } from '../../operations/stored-cluster.ts';
@@ -158,7 +159,7 @@ async function rebootNodes(nodes: string[], flags: RollFlags): Promise<void> {
 
 export function printChanges(flags: Flags, result: ApplyResult): void {
   const { length } = result.changes;
-  const summary = length === 0 ? 'Nothing changed.' : `Made ${length} ${length === 1 ? 'change' : 'changes'}.`;
+  const summary = length === 0 ? 'Nothing changed.' : `Made ${counted(length, 'change')}.`;
   printResult(flags, result, () =>
     [planText(result), checks.checksText(result.checks), summary].filter(Boolean).join('\n\n'),
   );

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import { finishAll } from '../../base/wait.ts';
+import { shellWord } from '../../base/words.ts';
 import type { WaitOptions } from '../../operations/api.ts';
 import {
   existingClusters,
@@ -19,7 +20,7 @@ import * as logs from '../../operations/kind/logs.ts';
 import type { LoadRequest } from '../../operations/load/load.ts';
 import { showing } from '../operation.ts';
 import { overridesIn } from '../options.ts';
-import { printable, problemLine, shellWord } from '../output.ts';
+import { printable, problemLine } from '../output.ts';
 import type { ProgressMode } from '../progress/renderer.ts';
 import { givenName } from './arguments.ts';
 import { versionLine } from './version.ts';

@@ -1,6 +1,7 @@
 // What a cloud's pools need, from what the cloud has. Nothing of it is ever owed, as looking again finds what is left.
 
 import { isDeepStrictEqual } from 'node:util';
+import { counted } from '../../base/words.ts';
 import type { PoolState } from '../../providers/cloud-machines.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
 import { groupNamed } from '../../spec/nodes.ts';
@@ -32,12 +33,12 @@ export function poolChanges(stored: ClusterSpec, goal: ClusterSpec, seen: Seen, 
     resizes === 'all' || resizes.includes(name) || countIn(stored, name) !== countIn(goal, name);
   const updates = wanted.flatMap((pool) => {
     const state = seen.pools.find(({ name }) => name === pool.name);
-    if (!state) return changeOf('create', 'pool', pool.name, machines(pool.count));
+    if (!state) return changeOf('create', 'pool', pool.name, counted(pool.count, 'machine'));
     const before = stored.pools.find(({ name }) => name === pool.name);
     const isChanged = before && !isDeepStrictEqual(settingsOf(stored, before), settingsOf(goal, pool));
     const details = [
       ...(isResized(pool.name) && state.capacity < pool.count
-        ? [`from ${state.capacity} to ${machines(pool.count)}`]
+        ? [`from ${state.capacity} to ${counted(pool.count, 'machine')}`]
         : []),
       ...(isChanged ? ['settings, for machines that are made from now on'] : []),
     ];
@@ -50,10 +51,6 @@ export function poolChanges(stored: ClusterSpec, goal: ClusterSpec, seen: Seen, 
   const names = new Set([...stored.pools, ...seen.pools].map(({ name }) => name));
   const dropped = [...names].filter((name) => !goal.pools.some((pool) => pool.name === name));
   return [...updates, ...surplus, ...dropped.map((name) => changeOf('delete', 'pool', name))];
-}
-
-function machines(count: number): string {
-  return `${count} ${count === 1 ? 'machine' : 'machines'}`;
 }
 
 function settingsOf(spec: ClusterSpec, { name }: Pool): unknown {

@@ -1,5 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { SlipwayError } from '../../base/errors.ts';
+import { withoutBrackets } from '../../base/url-host.ts';
 
 export function proxySetting(env: NodeJS.ProcessEnv, name: 'HTTP_PROXY' | 'HTTPS_PROXY' | 'NO_PROXY'): string {
   return (env[name] || env[name.toLowerCase()] || '').trim();
@@ -32,7 +33,7 @@ export function proxyFor(url: URL, env: NodeJS.ProcessEnv): URL | undefined {
 }
 
 function exempts(entry: string, url: URL): boolean {
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = withoutBrackets(url.hostname);
   if (entry === '*' || entry === host) return true;
   const [, network = '', bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
   if (bits) {

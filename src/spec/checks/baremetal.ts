@@ -1,3 +1,4 @@
+import { withoutBrackets } from '../../base/url-host.ts';
 import { type WrittenBareMetal, writtenBareMetal } from '../baremetal.ts';
 import { bmcEndpoint } from '../bmc-address.ts';
 import { errorAt, type Finding, neededToCreate, type Path, warningAt } from '../findings.ts';
@@ -65,7 +66,7 @@ function* checkBmcsDiffer(hosts: Host[], subject: Subject): Generator<Finding> {
     return [one.path, lone.has(one.origin) ? one.origin : one.origin + one.systemPath?.replace(/\/$/, '')];
   });
   yield* premises.checkDistinct('BMC', systems, subject);
-  const byName = new Map(redfish.map(({ origin, path }) => [new URL(origin).hostname.replace(/^\[|\]$/g, ''), path]));
+  const byName = new Map(redfish.map(({ origin, path }) => [withoutBrackets(new URL(origin).hostname), path]));
   for (const one of bmcs) {
     // On other ports, one machine may well stand in for many BMCs.
     const twin = one.protocol === 'ipmi' && one.port === 623 && byName.get(one.host);

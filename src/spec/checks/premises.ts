@@ -1,4 +1,6 @@
 // The parts that the checks of vSphere and bare metal share.
+
+import { counted } from '../../base/words.ts';
 import { errorAt, type Finding, type Path, refusal } from '../findings.ts';
 import { type StaticNetwork, withoutPrefix } from '../host-network.ts';
 import { type Member, nodeAddressAmong } from '../premises.ts';
@@ -40,7 +42,7 @@ export function* checkMembers(at: Path, hosts: Member[], isOptional: boolean, su
   for (const { name, count, path } of groups) {
     const { length } = hosts.filter(({ pool }) => pool === name);
     if (length >= count || (isOptional && length === 0) || !trusts(path)) continue;
-    const message = `${name} is to have ${count} ${count === 1 ? 'node' : 'nodes'}, and ${nameOf(at)} has ${length} for it. Add hosts, or lower the count.`;
+    const message = `${name} is to have ${counted(count, 'node')}, and ${nameOf(at)} has ${length} for it. Add hosts, or lower the count.`;
     yield errorAt(path, 'needs-hosts', message);
   }
 }

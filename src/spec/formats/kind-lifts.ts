@@ -1,5 +1,6 @@
 // kind's users set with patches what slipway must know itself. These functions move that out of the patches.
 import { isJsonObject, type Json, type JsonObject, valueAt } from '../../base/json.ts';
+import { withoutBrackets } from '../../base/url-host.ts';
 import { derivedFields } from '../checks/derived.ts';
 import { type Finding, warningAt } from '../findings.ts';
 import type { PlacedPatch } from './kind-patches.ts';
@@ -31,7 +32,7 @@ export function liftNetworking(patches: PlacedPatch[], findings: Finding[]): Map
       const found = kind === patch.kind ? textAt(patch, path) : undefined;
       if (!found) continue;
       const at = [...from, ...path];
-      const value = source === 'apiServer' ? found.text.replace(/:\d+$/, '').replace(/^\[|\]$/g, '') : found.text;
+      const value = source === 'apiServer' ? withoutBrackets(found.text.replace(/:\d+$/, '')) : found.text;
       if (value && !lifted.has(source)) lifted.set(source, new Placed(value, at));
       if (!value || lifted.get(source)?.value === value) found.set(undefined);
       if (source !== 'apiServer') continue;
