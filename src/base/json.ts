@@ -19,6 +19,12 @@ export function listAt(value: Json | undefined, ...path: string[]): Json[] {
   return Array.isArray(list) ? list : [];
 }
 
+/** The object at a path; an empty one if there is none. */
+export function objectAt(value: Json | undefined, ...path: string[]): JsonObject {
+  const found = valueAt(value, ...path);
+  return isJsonObject(found) ? found : {};
+}
+
 /** `String` for a value that nothing has checked: that throws on a map with the key `toString`. */
 export function asText(value: unknown): string {
   if (Array.isArray(value)) return '[...]';

@@ -1,5 +1,5 @@
 import type { Task } from '../base/events.ts';
-import { isJsonObject, type Json, type JsonObject, valueAt } from '../base/json.ts';
+import { type Json, type JsonObject, objectAt, valueAt } from '../base/json.ts';
 import { Pending } from '../base/wait.ts';
 import { ApiError, type KubeClient } from './client.ts';
 import { nameOf, textAt } from './objects.ts';
@@ -68,9 +68,4 @@ function ownedBy(owner: Json): JsonObject {
 function withLabels(template: JsonObject, more: JsonObject): JsonObject {
   const labels = { ...objectAt(template, 'metadata', 'labels'), ...more };
   return { ...template, metadata: { ...objectAt(template, 'metadata'), labels } };
-}
-
-function objectAt(value: Json, ...path: string[]): JsonObject {
-  const found = valueAt(value, ...path);
-  return isJsonObject(found) ? found : {};
 }

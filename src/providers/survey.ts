@@ -6,6 +6,7 @@ import { sectionsOf } from '../base/sections.ts';
 import { installFolder } from '../release/layout.ts';
 import type { Architecture } from '../release/target.ts';
 import { machineFamilies } from '../spec/addresses.ts';
+import { virtualAddressesOf } from '../spec/premises.ts';
 import type { Networking } from '../spec/spec.ts';
 import { addressAt, cidrOf, type Family, familyOf, holds, parseSubnet, parseSubnets } from '../spec/subnet.ts';
 import { runInline } from './inline.ts';
@@ -186,14 +187,10 @@ export function traitsOf(hosts: readonly HostFacts[]): MachineTraits {
   };
 }
 
-export function virtualAddressesOf({ apiServer, ingress }: Networking): string[] {
-  return [apiServer.virtualAddress ?? [], ingress?.virtualAddresses ?? []].flat();
-}
-
 /** The address that a host's node takes, as `Host.address` spells it. It is never a virtual one. */
 export function addressOf(host: HostFacts, networking: Networking): string {
   const { machineSubnets = [], podSubnet, serviceSubnet, ipFamily } = networking;
-  const virtual = virtualAddressesOf(networking);
+  const virtual = virtualAddressesOf({ networking });
   const pick = (family: Family): string => {
     const all = host.addresses
       .map(({ address }) => address)

@@ -1,7 +1,7 @@
-import { isIP } from 'node:net';
 import { posix } from 'node:path';
 import { quote } from './findings.ts';
 import { bytesIn } from './quantity.ts';
+import { isAddress } from './subnet.ts';
 import { oldestMinor, testedMinors } from './versions.ts';
 
 /** Says what is wrong with one value and how to mend it, or gives `undefined`. Every format shares these. */
@@ -103,11 +103,6 @@ export const flagName: Rule = (name) =>
 
 export const flagValue: Rule = (value) =>
   /\p{Cc}/u.test(value) ? 'A flag cannot hold line breaks or control characters. Write it on one line.' : undefined;
-
-/** A zone, as in `fe80::1%eth0`, has no place in a certificate or a URL. */
-function isAddress(text: string): boolean {
-  return isIP(text) !== 0 && !text.includes('%');
-}
 
 export const address: Rule = (text) =>
   isAddress(text)

@@ -89,3 +89,8 @@ export function holds(subnet: Subnet, address: string): boolean {
   const { family } = subnet;
   return familyOf(address) === family && overlap(subnet, parseSubnet(`${address}/${addressBits[family]}`));
 }
+
+/** A zone, as in `fe80::1%eth0`, has no place in a certificate or a URL. */
+export function isAddress(text: string): boolean {
+  return familyOf(text) !== undefined;
+}

@@ -2,6 +2,7 @@ import { isIP } from 'node:net';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
 import { nameOf, textAt } from '../../kube/objects.ts';
 import { selects } from '../../kube/selector.ts';
+import { isAddress } from '../../spec/subnet.ts';
 
 export interface Objects {
   policies: Json[];
@@ -135,11 +136,6 @@ function portsNamed(pod: Json, name: string, protocol: string): number[] {
 function addressesOf(pods: Json[]): string[] {
   const listed = pods.flatMap((pod) => listAt(pod, 'status', 'podIPs').map((entry) => textAt(entry, 'ip')));
   return [...new Set(listed.filter(isAddress))].sort();
-}
-
-/** Node.js allows a zone after an IPv6 address, and nft does not. */
-function isAddress(text: string): boolean {
-  return isIP(text) !== 0 && !text.includes('%');
 }
 
 /** '' for what is no range. Kubernetes reads leading zeros as decimal, where nft would read octal. */

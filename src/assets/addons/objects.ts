@@ -4,7 +4,7 @@ import { agentImage, programImage, programMounts } from '../../release/layout.ts
 import type { AssetInputs } from '../graph.ts';
 
 export const namespace = 'kube-system';
-const rbac = 'rbac.authorization.k8s.io';
+export const rbac = 'rbac.authorization.k8s.io';
 
 export function clusterRoleBinding(name: string, role: string, subject: JsonObject): JsonObject {
   const roleRef = { apiGroup: rbac, kind: 'ClusterRole', name: role };

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../base/json.ts';
-import { namespace } from '../addons/objects.ts';
+import { namespace, rbac } from '../addons/objects.ts';
 import type { AssetInputs } from '../graph.ts';
 import { controlPlaneTaint } from '../kubeadm.ts';
 
@@ -25,8 +25,6 @@ export const driverAnnotation = 'slipway/driver';
 
 /** Keys of the cloud's Secret, as a proxy's URL may hold a password. */
 export const proxyNames = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'];
-
-const rbac = 'rbac.authorization.k8s.io';
 
 export function may(verbs: string, group: string, ...resources: string[]): JsonObject {
   return { apiGroups: [group], resources, verbs: verbs.split(' ') };

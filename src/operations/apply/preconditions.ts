@@ -4,9 +4,10 @@ import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { someOf } from '../../base/wait.ts';
-import { surveyHost, virtualAddressesOf } from '../../providers/survey.ts';
+import { surveyHost } from '../../providers/survey.ts';
 import { requireFree, requireOnLink, type Surveyed } from '../../providers/virtual-addresses.ts';
 import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';
+import { virtualAddressesOf } from '../../spec/premises.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { requireDrainable } from '../change/drain.ts';
@@ -41,8 +42,8 @@ export async function reachHosts(
 /** A create checks this, but here the machines are the cluster's already. Those that do not answer have no say. */
 export async function requireAddressFree(cluster: StoredCluster, wanted: ClusterSpec, task: Task): Promise<void> {
   const { spec } = cluster.record;
-  const held = virtualAddressesOf(spec.networking);
-  const added = virtualAddressesOf(wanted.networking).filter((address) => !held.includes(address));
+  const held = virtualAddressesOf(spec);
+  const added = virtualAddressesOf(wanted).filter((address) => !held.includes(address));
   if (added.length === 0 || machineOrigin(spec) === 'local') return;
   const survey = async (node: NodeSpec): Promise<Surveyed & { node: NodeSpec }> => {
     const machine = await cluster.provider.machine(node.name, task.signal);

@@ -60,3 +60,8 @@ export async function requireUnexpired(cluster: StoredCluster): Promise<void> {
   const message = `The cluster ${cluster.record.name} cannot serve. ${news}`;
   throw new SlipwayError('certificate-expired', message, { kind: 'unstable', hint });
 }
+
+/** Whether it is still valid, but near enough its end to be warned of. */
+export function expiresSoon({ expired, expiresAt }: Expiry): boolean {
+  return !expired && Date.parse(expiresAt) - Date.now() < 30 * 24 * 60 * 60 * 1000;
+}

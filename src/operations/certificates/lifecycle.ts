@@ -2,17 +2,14 @@ import { unfinishedWarnings } from '../change/unfinished.ts';
 import type { ClusterRecord } from '../record.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { Lifecycle } from './api.ts';
-import { describeExpiry, earliestExpiry } from './expiry.ts';
+import { describeExpiry, earliestExpiry, expiresSoon } from './expiry.ts';
 import { progressFile } from './progress.ts';
-
-const warnWithinMs = 30 * 24 * 60 * 60 * 1000;
 
 export async function lifecycleOf(cluster: StoredCluster): Promise<Lifecycle> {
   const { record } = cluster;
   const [expiry, progress] = await Promise.all([earliestExpiry(cluster), progressFile(cluster.folder).read()]);
   // The create of a staged cluster renews what has expired.
-  const isDue =
-    expiry && record.state === 'created' && !expiry.expired && Date.parse(expiry.expiresAt) - Date.now() < warnWithinMs;
+  const isDue = expiry && record.state === 'created' && expiresSoon(expiry);
   const last = record.upgrades?.at(-1);
   const upgrade = last && last.state !== 'finished' ? { to: last.to, state: last.state } : null;
   const warnings = [

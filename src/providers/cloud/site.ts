@@ -5,6 +5,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { finishAll } from '../../base/wait.ts';
 import { namedNodes, providerIdFile, selfScalingPools } from '../../spec/cloud.ts';
 import type { NodeSpec } from '../../spec/nodes.ts';
+import { virtualAddressesOf } from '../../spec/premises.ts';
 import type { CloudAddresses, ClusterSpec } from '../../spec/spec.ts';
 import type { Booted, PoolConfigs, ResourceChange, Template } from '../cloud-machines.ts';
 import { hostProfileIn } from '../host-profile.ts';
@@ -12,7 +13,7 @@ import { runInline } from '../inline.ts';
 import type { ClusterOnHost, Machine } from '../provider.ts';
 import { checkSystem } from '../ssh/host-checks.ts';
 import { reboot } from '../ssh/reboot.ts';
-import { type HostFacts, surveyHost, traitsOf, virtualAddressesOf } from '../survey.ts';
+import { type HostFacts, surveyHost, traitsOf } from '../survey.ts';
 import { requireFree, requireOnLink, type Surveyed } from '../virtual-addresses.ts';
 import { eachAlone } from './arrivals.ts';
 import { CloudHosts, notMade } from './hosts.ts';
@@ -92,7 +93,7 @@ export class Site {
     if (isFree && !failure) {
       const all = [...arrived.values()];
       const hint = "Free it, and keep it out of the DHCP server's range. For another address, make the cluster anew.";
-      await requireFree(virtualAddressesOf(this.spec.networking), all, hint, task);
+      await requireFree(virtualAddressesOf(this.spec), all, hint, task);
       await profile.write({ architecture: architectureOf(this.spec), traits: traitsOf(all.map(({ facts }) => facts)) });
     }
     return { up: names.filter((name) => arrived.has(name)), failure };

@@ -3,6 +3,7 @@ import { errorAt, type Finding, type Path, partAt } from '../findings.ts';
 import { cloudOf } from '../providers.ts';
 import * as cloud from './cloud.ts';
 import type { PlacedGroup, Subject } from './subject.ts';
+import { wholeGroups } from './subject.ts';
 
 const settingsPath: Path = ['provider', 'aws'];
 const at = (...path: Path): Path => [...settingsPath, ...path];
@@ -35,7 +36,7 @@ export function* checkAws(subject: Subject): Generator<Finding> {
   } else if (hostedZone && (!aws.names || aws.dns === 'user') && trusts(at('baseDomain'))) {
     yield cloud.idle(at('hostedZone'), 'unless slipway makes records under a baseDomain');
   }
-  for (const placed of cloud.wholeGroups(subject)) yield* checkMachine(placed, aws, subject);
+  for (const placed of wholeGroups(subject)) yield* checkMachine(placed, aws, subject);
 }
 
 function makesVpc({ subnets }: AwsSettings, { trusts }: Subject): boolean {

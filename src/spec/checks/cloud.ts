@@ -6,7 +6,7 @@ import type { CloudName } from '../providers.ts';
 import type { Publishing } from '../publishing.ts';
 import { cidrOf, parseSubnet } from '../subnet.ts';
 import { either } from '../suggest.ts';
-import { groupsOf, type PlacedGroup, type Subject } from './subject.ts';
+import { type Subject, wholeGroups } from './subject.ts';
 
 const titles: Record<CloudName, string> = { aws: 'AWS', azure: 'Azure', gcp: 'Google Cloud' };
 
@@ -14,10 +14,6 @@ const maxDnsName = 253;
 
 export function idle(path: Path, when: string): Finding {
   return { ...warningAt(path, 'no-effect', `This has no effect ${when}.`), onKey: true };
-}
-
-export function wholeGroups({ spec }: Subject): PlacedGroup[] {
-  return groupsOf(spec).filter(({ parent }) => !parent);
 }
 
 export function* checkCloud(cloud: CloudName, subject: Subject): Generator<Finding> {

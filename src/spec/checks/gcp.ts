@@ -4,6 +4,7 @@ import { takesAccelerators } from '../hardware/gcp.ts';
 import { cloudOf } from '../providers.ts';
 import * as cloud from './cloud.ts';
 import type { PlacedGroup, Subject } from './subject.ts';
+import { wholeGroups } from './subject.ts';
 
 const settingsPath: Path = ['provider', 'gcp'];
 
@@ -33,7 +34,7 @@ export function* checkGcp(subject: Subject): Generator<Finding> {
       "With no workers, a Service gets no internal balancer: a machine can be in one balanced group, and control planes are in the API's.";
     yield warningAt(['pools'], 'no-internal-balancers', message);
   }
-  for (const placed of cloud.wholeGroups(subject)) yield* checkMachine(placed, gcp, subject);
+  for (const placed of wholeGroups(subject)) yield* checkMachine(placed, gcp, subject);
 }
 
 function* checkMachine({ path, group }: PlacedGroup, gcp: GcpSettings, { trusts }: Subject): Generator<Finding> {

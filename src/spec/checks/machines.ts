@@ -3,12 +3,8 @@ import { hostIdentity, nodesOf } from '../nodes.ts';
 import { machineOrigin, providerNameOf } from '../providers.ts';
 import { maxNodes } from '../rules.ts';
 import { cidrOf, holds, overlap, parseSubnet, parseSubnets } from '../subnet.ts';
-import { countNodes, groupsOf, type PlacedGroup, type Subject } from './subject.ts';
+import { countNodes, type Subject, wholeGroups } from './subject.ts';
 import { placedVirtualAddresses } from './virtual-addresses.ts';
-
-function wholeGroups({ spec }: Subject): PlacedGroup[] {
-  return groupsOf(spec).filter(({ parent }) => !parent);
-}
 
 /** The user's own machines: that there is one for each node, and that no two are the same. */
 export function* checkHosts(subject: Subject): Generator<Finding> {

@@ -41,3 +41,7 @@ export function groupsOf(spec: ClusterSpec): PlacedGroup[] {
 export function countNodes(spec: ClusterSpec): number {
   return spec.pools.reduce((sum, pool) => sum + pool.count, spec.controlPlane.count);
 }
+
+export function wholeGroups({ spec }: Subject): PlacedGroup[] {
+  return groupsOf(spec).filter(({ parent }) => !parent);
+}

@@ -1,9 +1,10 @@
 import { errorAt, type Finding, neededToCreate, type Path, quote, warningAt } from '../findings.ts';
 import { suggest } from '../suggest.ts';
 import { hasZones, vsphereMachine, type WrittenVsphere, writtenVsphere } from '../vsphere.ts';
-import { checkRequired, idle, wholeGroups } from './cloud.ts';
+import { checkRequired, idle } from './cloud.ts';
 import * as premises from './premises.ts';
 import type { PlacedGroup, Subject } from './subject.ts';
+import { wholeGroups } from './subject.ts';
 
 const at = (...inner: Path): Path => ['provider', 'vsphere', ...inner];
 

@@ -4,12 +4,11 @@ import { isReady, textAt } from '../../../kube/objects.ts';
 import { fieldAt } from '../../../spec/assignments.ts';
 import type { ClusterStatus } from '../../api.ts';
 import type { Expiry } from '../../certificates/api.ts';
+import { expiresSoon } from '../../certificates/expiry.ts';
 import { apiFaults, isReporting } from '../../status.ts';
 import { outputEntries } from '../layout.ts';
 import { propertyText } from '../model-file.ts';
 import type { ForeignCluster, ForeignNode } from './cluster.ts';
-
-const warnWithinMs = 30 * 24 * 60 * 60 * 1000;
 
 /** From its API alone. */
 export async function foreignStatus(cluster: ForeignCluster): Promise<ClusterStatus> {
@@ -30,7 +29,7 @@ export async function foreignStatus(cluster: ForeignCluster): Promise<ClusterSta
   const certificates = earliestExpiry(cluster);
   const expiry = `${certificates?.file} ${certificates?.expired ? 'expired' : 'expires'} at ${certificates?.expiresAt}.`;
   if (certificates?.expired) faults.unshift(expiry);
-  const isDue = certificates && !certificates.expired && Date.parse(certificates.expiresAt) < Date.now() + warnWithinMs;
+  const isDue = certificates && expiresSoon(certificates);
   return {
     name,
     state: seen ? (nodes.every(({ running }) => running) ? 'running' : 'degraded') : 'unreachable',

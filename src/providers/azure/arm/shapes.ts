@@ -21,11 +21,6 @@ export function textAt(value: Json | undefined, ...path: string[]): string | und
   return typeof found === 'string' ? found : undefined;
 }
 
-export function objectAt(value: Json | undefined, ...path: string[]): JsonObject {
-  const found = valueAt(value, ...path);
-  return isJsonObject(found) ? found : {};
-}
-
 export function objectsAt(value: Json | undefined, ...path: string[]): JsonObject[] {
   return listAt(value, ...path).filter(isJsonObject);
 }

@@ -1,11 +1,11 @@
 import { SlipwayError } from '../../../base/errors.ts';
 import type { Task } from '../../../base/events.ts';
-import { type JsonObject, listAt } from '../../../base/json.ts';
+import { type JsonObject, listAt, objectAt } from '../../../base/json.ts';
 import { Pending, waitFor } from '../../../base/wait.ts';
 import type { DataDisk, DataDisks } from '../../data-disks.ts';
 import type { ArmClient } from '../arm/client.ts';
 import { same } from '../arm/ids.ts';
-import { objectAt, objectsAt, textAt } from '../arm/shapes.ts';
+import { objectsAt, textAt } from '../arm/shapes.ts';
 import { ownerTag } from '../resources/names.ts';
 import { diskNames, isInstance, machineId, subscriptionOfDisk } from './disk-names.ts';
 

@@ -1,7 +1,8 @@
 import type { Task } from '../../../base/events.ts';
 import type { JsonObject } from '../../../base/json.ts';
+import { objectAt } from '../../../base/json.ts';
 import { same } from '../arm/ids.ts';
-import { objectAt, textAt } from '../arm/shapes.ts';
+import { textAt } from '../arm/shapes.ts';
 import { osDiskName } from './names.ts';
 import { nameOf, type Place } from './place.ts';
 

@@ -1,8 +1,8 @@
 import type { Task } from '../../../base/events.ts';
 import type { JsonObject } from '../../../base/json.ts';
+import { objectAt } from '../../../base/json.ts';
 import { refusalIn } from '../arm/errors.ts';
 import { same } from '../arm/ids.ts';
-import { objectAt } from '../arm/shapes.ts';
 import { isNameOfPart, machineTag, ownerTag, roleAssignmentName } from './names.ts';
 import { nameOf, type Place, tagOf } from './place.ts';
 import type { Kind } from './resource.ts';

@@ -1,9 +1,10 @@
 import { SlipwayError } from '../../../base/errors.ts';
 import type { Task } from '../../../base/events.ts';
 import type { Json, JsonObject } from '../../../base/json.ts';
+import { objectAt } from '../../../base/json.ts';
 import type { ArmClient } from '../arm/client.ts';
 import { groupId, resourceId, same } from '../arm/ids.ts';
-import { objectAt, textAt } from '../arm/shapes.ts';
+import { textAt } from '../arm/shapes.ts';
 import type { Cloud } from '../cloud/connect.ts';
 import type { Owner } from './layout.ts';
 import { ownerTag, type ResourceNames, resourceNames } from './names.ts';

@@ -1,9 +1,10 @@
 import type { Task } from '../../../base/events.ts';
 import type { JsonObject } from '../../../base/json.ts';
+import { objectAt } from '../../../base/json.ts';
 import { someOf } from '../../../base/wait.ts';
 import type { Graph } from '../../cloud/graph/graph.ts';
 import { same, shortId, typeOf } from '../arm/ids.ts';
-import { objectAt, objectsAt } from '../arm/shapes.ts';
+import { objectsAt } from '../arm/shapes.ts';
 import { findInstances } from './inventory.ts';
 import { osDiskName, sshRuleName } from './names.ts';
 import { idIn, nameOf, type Place } from './place.ts';

@@ -1,6 +1,6 @@
-import { isJsonObject, type Json, type JsonObject, valueAt } from '../../../base/json.ts';
+import { isJsonObject, type Json, type JsonObject, objectAt, valueAt } from '../../../base/json.ts';
 import { same } from '../arm/ids.ts';
-import { objectAt, stateOf, textAt } from '../arm/shapes.ts';
+import { stateOf, textAt } from '../arm/shapes.ts';
 import { userDataTag } from './names.ts';
 import type { Kind } from './resource.ts';
 
