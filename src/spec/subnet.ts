@@ -90,7 +90,7 @@ export function holds(subnet: Subnet, address: string): boolean {
   return familyOf(address) === family && overlap(subnet, parseSubnet(`${address}/${addressBits[family]}`));
 }
 
-/** A zone, as in `fe80::1%eth0`, has no place in a certificate or a URL. */
+/** One with a zone is none, as no certificate, URL or nft rule takes it. */
 export function isAddress(text: string): boolean {
   return familyOf(text) !== undefined;
 }

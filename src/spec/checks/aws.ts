@@ -2,8 +2,7 @@ import { type AwsSettings, awsMachine, awsSettings, takesIops } from '../aws.ts'
 import { errorAt, type Finding, type Path, partAt } from '../findings.ts';
 import { cloudOf } from '../providers.ts';
 import * as cloud from './cloud.ts';
-import type { PlacedGroup, Subject } from './subject.ts';
-import { wholeGroups } from './subject.ts';
+import { type PlacedGroup, type Subject, wholeGroups } from './subject.ts';
 
 const settingsPath: Path = ['provider', 'aws'];
 const at = (...path: Path): Path => [...settingsPath, ...path];

@@ -3,8 +3,7 @@ import { canMigrate, type GcpSettings, gcpMachine, gcpSettings, needsHyperdisk }
 import { takesAccelerators } from '../hardware/gcp.ts';
 import { cloudOf } from '../providers.ts';
 import * as cloud from './cloud.ts';
-import type { PlacedGroup, Subject } from './subject.ts';
-import { wholeGroups } from './subject.ts';
+import { type PlacedGroup, type Subject, wholeGroups } from './subject.ts';
 
 const settingsPath: Path = ['provider', 'gcp'];
 

@@ -1,5 +1,4 @@
 // The parts that the checks of vSphere and bare metal share.
-
 import { counted } from '../../base/words.ts';
 import { errorAt, type Finding, type Path, refusal } from '../findings.ts';
 import { type StaticNetwork, withoutPrefix } from '../host-network.ts';

@@ -3,8 +3,7 @@ import { suggest } from '../suggest.ts';
 import { hasZones, vsphereMachine, type WrittenVsphere, writtenVsphere } from '../vsphere.ts';
 import { checkRequired, idle } from './cloud.ts';
 import * as premises from './premises.ts';
-import type { PlacedGroup, Subject } from './subject.ts';
-import { wholeGroups } from './subject.ts';
+import { type PlacedGroup, type Subject, wholeGroups } from './subject.ts';
 
 const at = (...inner: Path): Path => ['provider', 'vsphere', ...inner];
 
