@@ -304,7 +304,7 @@ describe('an install-config', () => {
     expect(told.filter((line) => line.includes('earlier config'))).toEqual([]);
     await stageManifests(common());
     expect([origin(), told.filter((line) => /earlier config/.test(line))]).toEqual(['self-booting', []]);
-    expect(await tryCreate()).toMatchObject({ code: 'platform-unsupported' });
+    expect(await tryCreate()).toMatchObject({ code: 'cannot-make-machines' });
   });
 
   it.each([undefined, 'none'])(

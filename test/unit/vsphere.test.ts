@@ -104,7 +104,7 @@ describe('the certificate', async () => {
     const way = { host: 'vcenter.test', env: { HTTPS_PROXY: `http://ann:a%40b@127.0.0.1:${proxy.address().port}` } };
     await ask({ ...way, pem: authority.certPem });
     expect(tunnels).toEqual([[`vcenter.test:${server.address().port}`, `Basic ${btoa('ann:a@b')}`]]);
-    await expect(ask(way)).rejects.toMatchObject({ code: 'vcenter-not-trusted' });
+    await expect(ask(way)).rejects.toMatchObject({ code: 'cloud-not-trusted' });
   });
 
   test.each([
@@ -114,7 +114,7 @@ describe('the certificate', async () => {
   ])('is refused before anything is sent: %s', async (cause, name, trust) => {
     const { ask, requests, certificate } = await serve(name);
     const message = expect.stringMatching(`${cause}.*${certificate.fingerprint256}`);
-    await expect(ask(trust)).rejects.toMatchObject({ code: 'vcenter-not-trusted', message });
+    await expect(ask(trust)).rejects.toMatchObject({ code: 'cloud-not-trusted', message });
     expect(requests).toEqual([]);
   });
 });

@@ -31,7 +31,7 @@ export function requireBootable(spec: ClusterSpec): void {
   const message = clouds.some((cloud) => cloud === platform)
     ? `slipway makes no machines on ${platform} for a cluster that has boot documents or an API endpoint of your own. For it to make them, start from a new folder and a config with no endpoint.`
     : `slipway makes no machines on ${platform} ${lacking ? `without ${lacking}` : 'for a cluster that has boot documents'}.`;
-  throw new SlipwayError('platform-unsupported', message, {
+  throw new SlipwayError('cannot-make-machines', message, {
     kind: 'infrastructure',
     hint: [
       'Boot them yourself from "slipway create ignition-configs" or "create cloud-init", and follow with "slipway wait-for".',

@@ -64,7 +64,7 @@ export async function requireSight({ soap, server, settings }: VCenter, clusterI
     const path = domain.folder ? folder : vmFolder;
     if (await findByPath(soap, path, task)) continue;
     const message = `This user sees no folder ${path} in the vCenter ${server}, so the cluster's machines may still be there.`;
-    throw new SlipwayError('vcenter-lacks', message, {
+    throw new SlipwayError('cloud-lacks', message, {
       kind: 'infrastructure',
       hint: 'Sign in as the user who made the cluster. If the folder was deleted, make an empty one.',
     });

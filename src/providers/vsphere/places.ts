@@ -41,7 +41,7 @@ const types = {
 };
 
 export function lacking(server: string, faults: readonly string[]): SlipwayError {
-  return new SlipwayError('vcenter-lacks', `In the vCenter ${server}:\n${faults.map((one) => `  ${one}`).join('\n')}`, {
+  return new SlipwayError('cloud-lacks', `In the vCenter ${server}:\n${faults.map((one) => `  ${one}`).join('\n')}`, {
     kind: 'infrastructure',
     hint: 'Correct the config, or ask its administrator. vCenter hides what the user may not read: "slipway create permissions-policy" prints the roles to grant.',
   });

@@ -67,7 +67,7 @@ export class Endpoint {
       const reason = `${messageOf(error) || errnoOf(error)}${proxy ? ` (through the proxy ${proxy.origin})` : ''}`;
       // One that was never reached is likely misnamed, and is not waited for.
       const fault = this.wasReached || errnoOf(error) === 'UND_ERR_SOCKET' ? noAnswer : 'Unreachable';
-      throw new Fault(fault, 'vcenter-unreachable', `Could not reach the vCenter ${this.url.host}: ${reason}.`, {
+      throw new Fault(fault, 'cloud-unreachable', `Could not reach the vCenter ${this.url.host}: ${reason}.`, {
         hint: "Check its name and port, this host's DNS, and HTTPS_PROXY and NO_PROXY.",
       });
     }
@@ -128,7 +128,7 @@ export class Endpoint {
       ? `it is not the one with the thumbprint ${pinned}`
       : reasonFor(String(socket.authorizationError));
     const message = `Could not trust the certificate of the vCenter ${this.url.host}: ${why}. Its SHA-256 thumbprint is ${fingerprint256}.`;
-    return new SlipwayError('vcenter-not-trusted', message, {
+    return new SlipwayError('cloud-not-trusted', message, {
       kind: 'infrastructure',
       hint: pinned
         ? "If vCenter's administrator confirms that its certificate was renewed, put that thumbprint in place of the old one."

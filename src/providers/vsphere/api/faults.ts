@@ -87,7 +87,7 @@ export function refusal(server: string, what: string, { fault, localizedMessage 
   const said = [localizedMessage, ...faultMessage.map(({ message }) => message)].flatMap((text) => text?.trim() || []);
   const reason = [...new Set(said)].join(' ').replace(/\.$/, '') || 'it refused';
   const named = invalidProperty ? `${$type}: ${invalidProperty}` : $type;
-  return new Fault($type, 'vcenter-refused', `Could not ${what} in ${server}: ${reason} (${named}).`, {
+  return new Fault($type, 'cloud-refused', `Could not ${what} in ${server}: ${reason} (${named}).`, {
     hint: hints[$type] ?? "vCenter's tasks and events may say more. The same command carries on from what exists.",
   });
 }
@@ -95,7 +95,7 @@ export function refusal(server: string, what: string, { fault, localizedMessage 
 /** For an answer that is neither a result nor a fault. */
 export function badStatus(server: string, what: string, status: number): Fault {
   const fault = status === 429 ? 'Throttled' : status >= 500 || status === 408 ? noAnswer : 'BadStatus';
-  return new Fault(fault, 'vcenter-failed', `Could not ${what}: ${server} answered with status ${status}.`, {
+  return new Fault(fault, 'unexpected-answer', `Could not ${what}: ${server} answered with status ${status}.`, {
     hint: 'Check that this is a vCenter, and that its services run.',
   });
 }
@@ -109,5 +109,5 @@ export function parsed<Shape extends z.ZodType>(
   const result = shape.safeParse(data);
   if (result.success) return result.data;
   const message = `Could not ${what}: the answer of ${server} is not as documented at "${result.error.issues[0]?.path.join('.')}".`;
-  throw new Fault('BadAnswer', 'vcenter-failed', message, { hint: 'slipway needs vCenter 6.7 or later.' });
+  throw new Fault('BadAnswer', 'unexpected-answer', message, { hint: 'slipway needs vCenter 6.7 or later.' });
 }

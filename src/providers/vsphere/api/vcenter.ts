@@ -76,7 +76,7 @@ export class VCenter {
 async function authorityOf({ caFile, server }: VsphereSettings): Promise<string> {
   if (!caFile) return '';
   const unfit = (why: string): SlipwayError =>
-    new SlipwayError('bad-certificate', `The caFile of the vCenter ${server}, ${caFile}, ${why}.`, {
+    new SlipwayError('invalid-certificate', `The caFile of the vCenter ${server}, ${caFile}, ${why}.`, {
       kind: 'config',
       hint: "It must hold vCenter's root certificates in PEM, as the files in its /certs/download.zip do.",
     });
