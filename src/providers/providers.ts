@@ -12,7 +12,7 @@ import { EmbeddedProvider } from './embedded/embedded.ts';
 import { type Engine, type EngineName, engineNames } from './engine.ts';
 import { gcpProvider } from './gcp/gcp.ts';
 import type { ClusterOnHost, Provider } from './provider.ts';
-import { selfBootingProvider } from './self-booting/self-booting.ts';
+import { selfBootingProvider } from './self-booting.ts';
 import { sshProvider } from './ssh/ssh.ts';
 import { vsphereProvider } from './vsphere/vsphere.ts';
 

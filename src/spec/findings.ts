@@ -91,3 +91,7 @@ export function toProblem({ severity, code, message, path }: Finding, file?: str
   const { line = null, column = null } = position ?? {};
   return { severity, code, message, path: formatPath(path), line, column, ...(file === undefined ? {} : { file }) };
 }
+
+export function noEffect(path: Path, reason: string): Finding {
+  return { ...warningAt(path, 'no-effect', `This has no effect: ${reason}.`), onKey: true };
+}

@@ -6,7 +6,7 @@ import ts from 'typescript';
 import { describe, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { aksEngineNames, defineAksEngine } from '../../src/cli/aks-engine/program.ts';
-import { forCommander } from '../../src/cli/kind/arguments.ts';
+import { forCommander } from '../../src/cli/go-flags.ts';
 import { defineKind } from '../../src/cli/kind/program.ts';
 import { slipwayProgram } from '../../src/cli/program.ts';
 import { planCluster } from '../../src/operations/apply/plan.ts';

@@ -4,7 +4,7 @@ import { rememberSecretsIn } from '../../base/redactor.ts';
 import { withChecks, withDrain } from '../check-options.ts';
 import { acceptBundle } from '../commands/bundle.ts';
 import { addCompletionCommands } from '../commands/completion.ts';
-import { forCommander } from '../kind/arguments.ts';
+import { forCommander } from '../go-flags.ts';
 import { collectList, parseCount, setOption, withTimeout } from '../options.ts';
 import { progressModes } from '../progress/renderer.ts';
 import type * as actions from './actions.ts';

@@ -1,10 +1,11 @@
 import { type Command, CommanderError, Option } from 'commander';
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { addCompletionCommands } from '../commands/completion.ts';
+import { forCommander } from '../go-flags.ts';
 import { collectList } from '../options.ts';
 import { findingsText, printable, problemLine } from '../output.ts';
 import type * as actions from './actions.ts';
-import { forCommander, parseGoDuration, parseLevel } from './arguments.ts';
+import { parseGoDuration, parseLevel } from './arguments.ts';
 import { kindVersion, versionLine } from './version.ts';
 
 /** Gives `kind`, a command with that name, kind's commands and flags. */

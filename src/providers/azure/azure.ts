@@ -2,7 +2,7 @@ import type { Task } from '../../base/events.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { cloudProvider } from '../cloud/provider.ts';
 import type { ClusterOnHost, Provider } from '../provider.ts';
-import { selfBootingProvider } from '../self-booting/self-booting.ts';
+import { selfBootingProvider } from '../self-booting.ts';
 import { AzureAccess } from './access.ts';
 import type { Cloud } from './cloud/connect.ts';
 import { azureDataDisks } from './integration/data-disks.ts';

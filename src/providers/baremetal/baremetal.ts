@@ -1,7 +1,7 @@
 import { machineOrigin } from '../../spec/providers.ts';
 import { cloudProvider } from '../cloud/provider.ts';
 import type { ClusterOnHost, Provider } from '../provider.ts';
-import { selfBootingProvider } from '../self-booting/self-booting.ts';
+import { selfBootingProvider } from '../self-booting.ts';
 
 export function baremetalProvider(cluster: ClusterOnHost): Provider {
   const { spec } = cluster;

@@ -2,7 +2,7 @@ import { cloudSecretName } from '../../spec/cloud-integration.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { cloudProvider } from '../cloud/provider.ts';
 import type { ClusterOnHost, Provider } from '../provider.ts';
-import { selfBootingProvider } from '../self-booting/self-booting.ts';
+import { selfBootingProvider } from '../self-booting.ts';
 
 export function gcpProvider(cluster: ClusterOnHost): Provider {
   const { id, spec } = cluster;

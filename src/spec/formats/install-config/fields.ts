@@ -1,7 +1,6 @@
 import { isJsonObject, type Json } from '../../../base/json.ts';
-import { type Finding, formatPath, type Path, refusal, startsWith } from '../../findings.ts';
+import { type Finding, formatPath, noEffect, type Path, refusal, startsWith } from '../../findings.ts';
 import { type Draft, Placed } from '../placed.ts';
-import { noEffect } from './no-effect.ts';
 
 interface Found {
   value: Json;

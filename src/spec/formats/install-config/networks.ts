@@ -1,10 +1,9 @@
 import { type JsonObject, listAt, valueAt } from '../../../base/json.ts';
-import { type Finding, type Path, quote, warningAt } from '../../findings.ts';
+import { type Finding, noEffect, type Path, quote, warningAt } from '../../findings.ts';
 import { rangeSizeFlag } from '../../pod-ranges.ts';
 import { addressBits, type Family, overlap, parseSubnet } from '../../subnet.ts';
 import { type DraftObject, Placed } from '../placed.ts';
 import type { CloudDraft } from './cloud.ts';
-import { noEffect } from './no-effect.ts';
 import type { InstallConfig } from './schema.ts';
 
 interface Range {

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../../base/json.ts';
-import { type Finding, type Path, partAt, warningAt } from '../../findings.ts';
+import { type Finding, noEffect, type Path, partAt } from '../../findings.ts';
 
 const onlyOpenShift = 'it is a setting of OpenShift, and slipway installs Kubernetes';
 
@@ -36,10 +36,6 @@ const idleFields: [path: string, reason: string, honoured?: string][] = [
   ['imageDigestSources.*.sourcePolicy', 'the source is tried when no mirror has an image', 'AllowContactingSource'],
   ['imageContentSources.*.sourcePolicy', 'the source is tried when no mirror has an image', 'AllowContactingSource'],
 ];
-
-export function noEffect(path: Path, reason: string): Finding {
-  return { ...warningAt(path, 'no-effect', `This has no effect: ${reason}.`), onKey: true };
-}
 
 /** `except` are fields that do have an effect on this platform. */
 export function noticeIdleFields(document: JsonObject, except: string[] = []): Finding[] {

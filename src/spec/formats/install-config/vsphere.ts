@@ -1,7 +1,7 @@
+import { noEffect } from '../../findings.ts';
 import { Absent, type DraftObject, Placed } from '../placed.ts';
 import type { Translation } from './cloud-parts.ts';
 import type { Fields } from './fields.ts';
-import { noEffect } from './no-effect.ts';
 
 /** What is missing has been reported, and this keeps the rest of its failure domain in the checks. */
 function required(owner: Fields, key: string): Placed {

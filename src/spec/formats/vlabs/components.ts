@@ -1,5 +1,4 @@
-import { type Finding, quote, refusal } from '../../findings.ts';
-import { noEffect } from '../install-config/no-effect.ts';
+import { type Finding, noEffect, quote, refusal } from '../../findings.ts';
 import { type DraftObject, Placed } from '../placed.ts';
 import { draftFlags, type FlagDraft, itemsOf } from './flags.ts';
 import { hasGpus } from './groups.ts';

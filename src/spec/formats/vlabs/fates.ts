@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { isJsonObject, type Json } from '../../../base/json.ts';
-import { type Finding, type Path, refusal, warningAt } from '../../findings.ts';
+import { type Finding, noEffect, type Path, refusal, warningAt } from '../../findings.ts';
 import { shapeFor } from '../conform.ts';
 import * as field from '../fields.ts';
-import { noEffect } from '../install-config/no-effect.ts';
 
 /** What becomes of a field of the model. A section's holds for all that is in it. */
 export interface Fate {

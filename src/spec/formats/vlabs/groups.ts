@@ -1,7 +1,6 @@
-import { errorAt, type Finding, quote } from '../../findings.ts';
+import { errorAt, type Finding, noEffect, quote } from '../../findings.ts';
 import { azureHardware, needsGeneration2 } from '../../hardware/azure.ts';
 import { suggest } from '../../suggest.ts';
-import { noEffect } from '../install-config/no-effect.ts';
 import { Absent, type DraftObject, Placed } from '../placed.ts';
 import { isUnset, replaced } from './fates.ts';
 import type { Part, Sections } from './part.ts';

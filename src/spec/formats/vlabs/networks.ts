@@ -1,7 +1,6 @@
 import { serviceSubnetOffsets } from '../../addresses.ts';
-import { errorAt, type Finding } from '../../findings.ts';
+import { errorAt, type Finding, noEffect } from '../../findings.ts';
 import { addressAt, overlap, parseSubnet, type Subnet, tryParseSubnet } from '../../subnet.ts';
-import { noEffect } from '../install-config/no-effect.ts';
 import type { DraftObject } from '../placed.ts';
 import { replaced } from './fates.ts';
 import type { Sections } from './part.ts';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { SlipwayError } from '../../base/errors.ts';
-import { linkOrCopy } from '../../base/files.ts';
-import { hostTarget } from '../../release/target.ts';
-import { type ClusterOnHost, type Provider, programsIn } from '../provider.ts';
-import { assumedTraits } from '../survey.ts';
+import { SlipwayError } from '../base/errors.ts';
+import { linkOrCopy } from '../base/files.ts';
+import { hostTarget } from '../release/target.ts';
+import { type ClusterOnHost, type Provider, programsIn } from './provider.ts';
+import { assumedTraits } from './survey.ts';
 
 /** The user boots the machines, so this makes, sees and destroys none. Only the cluster's API knows of them. */
 export function selfBootingProvider({ name, folder, spec }: ClusterOnHost): Provider {
