@@ -11,10 +11,10 @@ import { machineOrigin } from '../spec/providers.ts';
 import { hostAndPort } from '../spec/subnet.ts';
 import { compareVersions } from '../spec/versions.ts';
 import type { WaitOptions } from './api.ts';
+import { assetsOf } from './cluster-files.ts';
 import { prepareHost } from './join-host.ts';
 import { machinesOf } from './machines.ts';
 import { runContextOf } from './options.ts';
-import { assetsOf } from './stages/files.ts';
 import { stepRunner } from './steps.ts';
 import type { StoredCluster } from './stored-cluster.ts';
 

@@ -5,7 +5,7 @@ import { packagesOf, type Release } from '../release/release.ts';
 import { providerNames } from '../spec/providers.ts';
 import { protocols } from '../spec/spec.ts';
 import { storedSpec } from '../spec/stored.ts';
-import { owedChange } from './apply/change.ts';
+import { owedChange } from './change/planned.ts';
 
 /** Enough to find what a cluster has on the host. */
 export const identitySchema = z.object({

@@ -99,3 +99,8 @@ export const storedSpec: z.ZodType<ClusterSpec> = z.object({
     })
     .optional(),
 });
+
+/** As the record will give it back, so that what is made from it now and later is alike. */
+export function asStored(spec: ClusterSpec): ClusterSpec {
+  return storedSpec.parse(JSON.parse(JSON.stringify(spec)));
+}

@@ -2,12 +2,13 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { podRanges } from '../../src/assets/pod-network.ts';
 import { topologyOf } from '../../src/assets/topology.ts';
-import { isSameChange } from '../../src/operations/apply/change.ts';
 import { marksPatch } from '../../src/operations/apply/node-object.ts';
 import { changesIn, planCourse } from '../../src/operations/apply/planner.ts';
-import { asStored, withHostsNamed } from '../../src/operations/apply/specs.ts';
+import { withHostsNamed } from '../../src/operations/apply/specs.ts';
+import { isSameChange } from '../../src/operations/change/planned.ts';
 import { machineNames } from '../../src/operations/infrastructure.ts';
 import { nodesOf } from '../../src/spec/nodes.ts';
+import { asStored } from '../../src/spec/stored.ts';
 import { inputsFor } from './asset-helpers.ts';
 
 vi.mock('../../src/base/resources.ts', () => ({ readResource: async () => '' }));

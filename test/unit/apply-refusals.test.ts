@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { asAskedOf, refusalsOf } from '../../src/operations/apply/refusals.ts';
-import { asStored } from '../../src/operations/apply/specs.ts';
 import { inspectConfig, loadSpec } from '../../src/spec/load.ts';
+import { asStored } from '../../src/spec/stored.ts';
 import { header, placed, useScratch } from './spec-helpers.ts';
 
 const scratch = useScratch();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { isFromBeforeBoot, isHeldByTheDead } from '../../src/operations/power/revive.ts';
+import { isFromBeforeBoot, isHeldByTheDead } from '../../src/kube/after-boot.ts';
 import { startCluster } from '../../src/operations/power/start.ts';
 import { stopCluster } from '../../src/operations/power/stop.ts';
 import { withEarlierHostPorts } from '../../src/providers/host-network.ts';

@@ -142,7 +142,7 @@ async function applying(
   const [{ planRequest }, { applyRequest }, { destroys }] = await Promise.all([
     import('../../operations/apply/plan.ts'),
     import('../../operations/apply/apply.ts'),
-    import('../../operations/apply/change.ts'),
+    import('../../operations/change/planned.ts'),
   ]);
   const approved = flags.yes ? undefined : await show(flags, (common) => planRequest(request, common));
   const doomed = approved?.changes.filter(destroys) ?? [];

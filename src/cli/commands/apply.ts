@@ -106,7 +106,7 @@ async function approval(
   if (flags.yes || cluster?.record.state !== 'created' || machineOrigin(cluster.record.spec) === 'local')
     return undefined;
   const plan = await draw(cluster);
-  if (plan.changes.some((await import('../../operations/apply/change.ts')).destroys))
+  if (plan.changes.some((await import('../../operations/change/planned.ts')).destroys))
     await confirm(destructionText(plan));
   else if (plan.erases) await confirm(planText(plan));
   return plan;

@@ -2,12 +2,12 @@ import type { Task } from '../../base/events.ts';
 import { Applier } from '../../kube/apply.ts';
 import { readManifests } from '../../spec/manifests.ts';
 import { applyAddons, publishCluster } from '../change/addons.ts';
+import { destroys, isOfGone, isSameChange, type PlannedChange } from '../change/planned.ts';
 import { addonsVersion } from '../change/versions.ts';
 import type { CheckPhase, CheckScope, WorkloadReport } from '../checks/api.ts';
 import { type Guard, underChecks } from '../checks/guard.ts';
 import { awaitDevices } from '../devices/wait.ts';
 import { addControlPlane, addWorkers, markAsGoal } from './add-nodes.ts';
-import { destroys, isOfGone, isSameChange, type PlannedChange } from './change.ts';
 import { addPlugins, removePlugins } from './device-plugins.ts';
 import { manifestLabel } from './differences.ts';
 import {

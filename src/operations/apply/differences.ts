@@ -18,8 +18,8 @@ import { ingressNames, ingressRouters } from '../../node/keepalived.ts';
 import { hasCloudController } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { hostAndPort } from '../../spec/subnet.ts';
+import { changeOf, type PlannedChange } from '../change/planned.ts';
 import { labelsOf } from '../create/register.ts';
-import { changeOf, type PlannedChange } from './change.ts';
 import { withoutHosts } from './cloud-refusals.ts';
 import { formerMarks, taintsOf } from './node-object.ts';
 

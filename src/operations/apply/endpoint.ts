@@ -10,11 +10,11 @@ import { installVirtualAddresses, removeVirtualAddresses } from '../../node/virt
 import type { Republished } from '../../providers/provider.ts';
 import { systemPath } from '../../release/layout.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { changeOf, type PlannedChange } from '../change/planned.ts';
 import { handOverStep } from '../hand-over.ts';
 import { balancerMachine, networkOf, publishedAt } from '../infrastructure.ts';
 import { writeKubeconfig } from '../stages/early-kubeconfig.ts';
 import { runStep } from '../steps.ts';
-import { changeOf, type PlannedChange } from './change.ts';
 import { bootMachine, restartDrained, shutDown, waitUntilBack } from './restart-nodes.ts';
 import type { Work } from './work.ts';
 

@@ -7,8 +7,8 @@ import { Pending } from '../../base/wait.ts';
 import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
 import { textAt } from '../../kube/objects.ts';
 import { waitOnApi } from '../../kube/waits.ts';
+import type { PlannedChange } from '../change/planned.ts';
 import { labelsOf } from '../create/register.ts';
-import type { PlannedChange } from './change.ts';
 
 export function taintsOf(inputs: AssetInputs, node: PlacedNode): Json[] {
   return listAt(nodeConfiguration(inputs, node), 'nodeRegistration', 'taints');

@@ -5,14 +5,13 @@ import { type PlacedNode, type Topology, topologyOf } from '../../assets/topolog
 import type { PoolState } from '../../providers/cloud-machines.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
-import { changeOf, isOfGone, merged, type PlannedChange } from './change.ts';
+import { asStored } from '../../spec/stored.ts';
+import { changeOf, isOfGone, merged, type PlannedChange } from '../change/planned.ts';
+import type { MachineState } from '../machine-states.ts';
 import { differences, nodeDifferences } from './differences.ts';
 import { taintId } from './node-object.ts';
 import { isOfPools, poolChanges, type Resizes } from './pool-changes.ts';
-import { asStored, placed, withLeavers } from './specs.ts';
-
-/** A `lost` machine is gone, or its disk is. Nothing is known of a host that is `unreachable`. */
-export type MachineState = 'running' | 'stopped' | 'lost' | 'unreachable';
+import { placed, withLeavers } from './specs.ts';
 
 export interface Observed {
   /** By name, for each machine of the stored spec. */

@@ -6,7 +6,7 @@ import type { PoolState } from '../../providers/cloud-machines.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
 import { groupNamed } from '../../spec/nodes.ts';
 import type { ClusterSpec, Pool } from '../../spec/spec.ts';
-import { changeOf, type PlannedChange } from './change.ts';
+import { changeOf, type PlannedChange } from '../change/planned.ts';
 
 interface Seen {
   pools: PoolState[];

@@ -11,13 +11,13 @@ import { virtualAddressesOf } from '../../spec/premises.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { requireDrainable } from '../change/drain.ts';
+import { destroys, isOfGone, type PlannedChange } from '../change/planned.ts';
 import { requireFinished, unfinishedIn } from '../change/unfinished.ts';
 import { chooseChecks } from '../checks/choose.ts';
+import { hostState } from '../machine-states.ts';
 import type { ClusterRecord } from '../record.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { drainedBy } from './carry-out.ts';
-import { destroys, isOfGone, type PlannedChange } from './change.ts';
-import { hostState } from './observe.ts';
 import type { Observed } from './planner.ts';
 import type { Work } from './work.ts';
 

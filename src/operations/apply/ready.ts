@@ -10,7 +10,7 @@ import { list, waitOnApi } from '../../kube/waits.ts';
 import { runInline } from '../../providers/inline.ts';
 import type { Machine } from '../../providers/provider.ts';
 import type { Change } from '../change/change.ts';
-import { waitUntilServing } from '../create/serving.ts';
+import { waitUntilServing } from '../serving.ts';
 
 const nodeLeases = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
 const kubeletLimitMs = 120_000;

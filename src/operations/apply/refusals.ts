@@ -8,11 +8,12 @@ import { hostIdentity, type NodeSpec, nodesOf } from '../../spec/nodes.ts';
 import { nodeRangeSize } from '../../spec/pod-ranges.ts';
 import { machineOrigin, premisesOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
+import { asStored } from '../../spec/stored.ts';
 import { addressBits, parseSubnets } from '../../spec/subnet.ts';
 import { minorOf } from '../../spec/versions.ts';
 import { differsInAccessOnly, refusalsOfHosts, refusalsOfMachines } from './cloud-refusals.ts';
 import { refusalsOfDevices } from './device-refusals.ts';
-import { asStored, placed, withHostsNamed, withLeavers } from './specs.ts';
+import { placed, withHostsNamed, withLeavers } from './specs.ts';
 
 /** Any other field is fixed, so one that the spec gains later is refused until somebody has taught apply about it. */
 const changeable = ['controlPlane', 'pools', 'featureGates', 'flags', 'kubeadmPatches', 'containerdPatches'];

@@ -3,6 +3,7 @@ import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { attempt } from '../../base/process.ts';
+import { releaseDeadLeaders, waitForFreshState } from '../../kube/after-boot.ts';
 import {
   controlPlaneLack,
   renderControlPlane,
@@ -15,11 +16,10 @@ import { restartNode } from '../../node/restart.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { systemPath } from '../../release/layout.ts';
 import { whileDrained } from '../change/drain.ts';
+import { changeOf, type PlannedChange } from '../change/planned.ts';
 import { rollControlPlane } from '../change/roll-control-plane.ts';
 import { awaitDevices } from '../devices/wait.ts';
 import { machineOf, networkOf } from '../infrastructure.ts';
-import { releaseDeadLeaders, waitForFreshState } from '../power/revive.ts';
-import { changeOf, type PlannedChange } from './change.ts';
 import { requireOthersReady, stepDown } from './membership.ts';
 import { waitForKubelet, waitForService } from './ready.ts';
 import type { Work } from './work.ts';

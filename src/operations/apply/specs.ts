@@ -5,13 +5,7 @@ import { namedNodes } from '../../spec/cloud.ts';
 import { hostIdentity, nodesOf, usualName } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec, Host, NodeGroup } from '../../spec/spec.ts';
-import { storedSpec } from '../../spec/stored.ts';
 import { withHostsOfLeavers } from './listed-hosts.ts';
-
-/** As the record will give it back, so that what is made from it now and later is alike. */
-export function asStored(spec: ClusterSpec): ClusterSpec {
-  return storedSpec.parse(JSON.parse(JSON.stringify(spec)));
-}
 
 function mapGroups(spec: ClusterSpec, change: <G extends NodeGroup>(group: G, pool: string) => G): ClusterSpec {
   return {

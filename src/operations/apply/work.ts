@@ -5,10 +5,10 @@ import type { Task } from '../../base/events.ts';
 import type { Machine } from '../../providers/provider.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import type { Change } from '../change/change.ts';
+import { isSameChange, merged, type PlannedChange } from '../change/planned.ts';
 import { controlPlaneVersion, kubeletVersion } from '../change/versions.ts';
 import { runStep, Steps } from '../steps.ts';
 import type { DisruptionOptions } from './api.ts';
-import { isSameChange, merged, type PlannedChange } from './change.ts';
 
 /** What all who carry out a plan share. */
 export class Work {

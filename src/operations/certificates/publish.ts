@@ -11,7 +11,7 @@ import { fullNameOf, isTerminating, nameOf, textAt } from '../../kube/objects.ts
 import { list, waitOnApi } from '../../kube/waits.ts';
 import { waitForRollouts } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
-import { ownAddons } from '../diagnose/addons.ts';
+import { ownAddons } from '../manifests-on-disk.ts';
 
 const rootCa = 'kube-root-ca.crt';
 

@@ -1,7 +1,7 @@
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { machineOrigin } from '../../spec/providers.ts';
-import { hostState } from '../apply/observe.ts';
+import { hostState } from '../machine-states.ts';
 import type { ClusterMachine } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 

@@ -4,7 +4,7 @@ import type { SlipwayError } from '../../base/errors.ts';
 import { someOf } from '../../base/wait.ts';
 import type { Booted } from '../../providers/cloud-machines.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
-import { asStored } from '../apply/specs.ts';
+import { asStored } from '../../spec/stored.ts';
 import { type RunContext, runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 

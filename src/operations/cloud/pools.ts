@@ -16,7 +16,6 @@ import type { Release } from '../../release/release.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
 import type { Change } from '../change/change.ts';
 import { addonsVersion } from '../change/versions.ts';
-import { waitUntilServing } from '../create/serving.ts';
 import { requireDevices } from '../devices/wait.ts';
 import { withDrivers } from '../drivers.ts';
 import {
@@ -28,6 +27,7 @@ import {
   newcomersOf,
   takeCensus,
 } from '../machines.ts';
+import { waitUntilServing } from '../serving.ts';
 import { runStep } from '../steps.ts';
 import { serveBundle } from './pool-bundle.ts';
 

@@ -10,11 +10,11 @@ import { waitForApi } from '../../kube/waits.ts';
 import { publishJoinSettings } from '../../node/install.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { waitUntilServing } from '../serving.ts';
 import type { Step, Steps } from '../steps.ts';
 import { addDeviceSteps } from './devices-step.ts';
 import type { MachineSteps } from './machine-steps.ts';
 import { completeNodes } from './register.ts';
-import { waitUntilServing } from './serving.ts';
 import { startAddons } from './start-addons.ts';
 
 interface Ending {

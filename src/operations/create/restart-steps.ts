@@ -3,17 +3,17 @@ import type { Topology } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { someOf } from '../../base/wait.ts';
+import { type BootTimes, releaseDeadLeaders, waitForFreshState } from '../../kube/after-boot.ts';
 import { waitForApi } from '../../kube/waits.ts';
 import { wake } from '../../node/probes.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { awaitDevices } from '../devices/wait.ts';
 import { balancerMachine, machineNames, machineOf, networkOf } from '../infrastructure.ts';
-import { type BootTimes, releaseDeadLeaders, waitForFreshState } from '../power/revive.ts';
 import type { ClusterRecord } from '../record.ts';
+import { waitUntilServing } from '../serving.ts';
 import type { Step, Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { type Access, addPortsStep } from './ports-step.ts';
-import { waitUntilServing } from './serving.ts';
 
 const cutShortPatienceMs = 45_000;
 

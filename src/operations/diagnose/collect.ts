@@ -17,8 +17,8 @@ import { withoutSecrets } from '../../spec/redact.ts';
 import { ForeignCluster } from '../aks-engine/foreign/cluster.ts';
 import { foreignFacts, foreignSecrets } from '../aks-engine/foreign/evidence.ts';
 import type { Examined } from '../examined.ts';
+import { ownAddons } from '../manifests-on-disk.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
-import { ownAddons } from './addons.ts';
 import { secretsOf } from './secrets.ts';
 import { findStuckVolumes } from './stuck-volumes.ts';
 

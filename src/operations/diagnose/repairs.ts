@@ -15,10 +15,10 @@ import { rotate } from '../certificates/rotate.ts';
 import type { Change } from '../change/change.ts';
 import { type Member, membersOf } from '../change/members.ts';
 import { kubeletVersion, versionsInUse } from '../change/versions.ts';
+import { ownAddons } from '../manifests-on-disk.ts';
 import { startMachines } from '../power/start.ts';
 import type { ClusterRecord } from '../record.ts';
 import { runStep } from '../steps.ts';
-import { ownAddons } from './addons.ts';
 
 export interface Repair {
   action: string;

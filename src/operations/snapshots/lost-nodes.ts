@@ -7,12 +7,12 @@ import { installBalancer } from '../../node/install.ts';
 import type { Machine } from '../../providers/provider.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { prepareNode, startNode } from '../apply/bring-up.ts';
-import { machineStates } from '../apply/observe.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/members.ts';
 import { hasLostMark } from '../change/owner.ts';
 import { noteVersion, versionsInUse } from '../change/versions.ts';
 import { balancerMachine, networkOf } from '../infrastructure.ts';
+import { machineStates } from '../machine-states.ts';
 import { type Step, Steps } from '../steps.ts';
 import type { BareControlPlane } from './restore-etcd.ts';
 

@@ -5,7 +5,7 @@ import type { Task } from '../../base/events.ts';
 import { compareVersions, oldestOf } from '../../spec/versions.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlaneVersion, etcdOf, type Versions } from '../change/versions.ts';
-import { assetsOf } from '../stages/files.ts';
+import { assetsOf } from '../cluster-files.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { databaseOf, measureDatabase } from './database.ts';
 import { EtcdData } from './etcd-data.ts';

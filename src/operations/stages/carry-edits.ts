@@ -2,9 +2,9 @@ import type { Assets } from '../../assets/graph.ts';
 import { editableManifests } from '../../assets/manifests.ts';
 import { mergeEdits } from '../../assets/merge.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { assetsOf } from '../cluster-files.ts';
 import type { ClusterRecord } from '../record.ts';
 import { StoredCluster } from '../stored-cluster.ts';
-import { assetsOf } from './files.ts';
 
 /**
  * The manifests of an install-config were written for machines that slipway makes, and now the user is to boot them.

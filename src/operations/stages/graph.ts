@@ -8,9 +8,9 @@ import { settingsFrom } from '../../base/settings.ts';
 import { balancerFiles } from '../../node/files.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
+import { folderFiles, machineFiles } from '../cluster-files.ts';
 import { withNoCluster } from '../fetch.ts';
 import { findWanted, type StageOptions } from './config.ts';
-import { folderFiles, machineFiles } from './files.ts';
 
 /**
  * Makes every asset in memory, and gives in DOT what each was seen to ask for. What only a machine or a download could

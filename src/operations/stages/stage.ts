@@ -3,6 +3,7 @@ import { quietTask } from '../../base/events.ts';
 import { type Settings, settingsFrom } from '../../base/settings.ts';
 import type { Release } from '../../release/releases.ts';
 import { machineOrigin } from '../../spec/providers.ts';
+import { assetsOf, writeFiles } from '../cluster-files.ts';
 import { journalledContext } from '../journal.ts';
 import { NameEntry } from '../names.ts';
 import type { ClusterRecord } from '../record.ts';
@@ -13,7 +14,6 @@ import { claimFolder, type Draft, findResumable } from './claim.ts';
 import { findWanted, refuseBesideInstallConfig, type StageOptions, type Wanted } from './config.ts';
 import { drawUp } from './draft.ts';
 import { plannedServer, writeKubeconfig } from './early-kubeconfig.ts';
-import { assetsOf, writeFiles } from './files.ts';
 import { warnOfLateManifests } from './written-documents.ts';
 
 export type { StageOptions };

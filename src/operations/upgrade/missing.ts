@@ -2,11 +2,11 @@ import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import { briefTask, quietTask } from '../../base/events.ts';
 import { someOf } from '../../base/wait.ts';
-import { machineStates } from '../apply/observe.ts';
 import { restoreHint } from '../apply/preconditions.ts';
 import { replaceLostNodes } from '../apply/repair.ts';
 import type { Change } from '../change/change.ts';
 import { disksToErase } from '../cloud/erase.ts';
+import { machineStates } from '../machine-states.ts';
 import { startMachines } from '../power/start.ts';
 
 /** With a control plane missing, stopping another would cost the quorum. So it is brought back first, if `mayRestore`. */

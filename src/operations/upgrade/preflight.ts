@@ -5,7 +5,7 @@ import type { Change } from '../change/change.ts';
 import { requireDrainable } from '../change/drain.ts';
 import type { Member } from '../change/members.ts';
 import { type Operation, requireFinished } from '../change/unfinished.ts';
-import { machineFiles } from '../stages/files.ts';
+import { machineFiles } from '../cluster-files.ts';
 import { Steps } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { UpgradeOptions } from './api.ts';

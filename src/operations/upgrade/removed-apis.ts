@@ -10,7 +10,7 @@ import { runInline } from '../../providers/inline.ts';
 import { compareVersions, minorOf } from '../../spec/versions.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/members.ts';
-import { manifestsOnDisk } from '../waits/installed.ts';
+import { manifestsOnDisk } from '../manifests-on-disk.ts';
 
 export interface RemovedApiUse {
   /** An `error` will break; a `warning` may be harmless, such as a read by a tool that walks every API. */

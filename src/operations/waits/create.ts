@@ -5,12 +5,12 @@ import { clouds, lackingToMake, providerNameOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { writeBootDocuments } from '../boot-documents.ts';
 import { gatherCluster } from '../diagnose/gather.ts';
+import { manifestsOnDisk } from '../manifests-on-disk.ts';
 import type { Stage } from '../stages/stage.ts';
 import type { RunContext } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { waitForBootstrap } from './bootstrap.ts';
 import { waitForInstall } from './install.ts';
-import { manifestsOnDisk } from './installed.ts';
 import { tearDownBootstrap, teardownAdvice } from './teardown.ts';
 import { Watcher } from './watcher.ts';
 

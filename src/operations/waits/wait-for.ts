@@ -5,12 +5,12 @@ import type { ClusterSelector, ProgressOptions } from '../api.ts';
 import { explainFailure } from '../diagnose/explain.ts';
 import { handOverStep } from '../hand-over.ts';
 import { journalledContext, unfinishedSteps } from '../journal.ts';
+import { manifestsOnDisk } from '../manifests-on-disk.ts';
 import { warnOfLateManifests } from '../stages/written-documents.ts';
 import { runStep } from '../steps.ts';
 import { StoredCluster } from '../stored-cluster.ts';
 import { type BootstrapLimits, type BootstrapResult, waitForBootstrap } from './bootstrap.ts';
 import { type ComponentReport, type InstallOptions, waitForInstall } from './install.ts';
-import { manifestsOnDisk } from './installed.ts';
 import { type TeardownOptions, type TeardownResult, tearDownBootstrap, teardownAdvice } from './teardown.ts';
 import { Watcher } from './watcher.ts';
 

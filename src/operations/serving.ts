@@ -1,14 +1,14 @@
-import type { AssetInputs } from '../../assets/graph.ts';
-import { runsCoreDns, runsKubeProxy } from '../../assets/manifests.ts';
-import type { Task } from '../../base/events.ts';
-import { Pending, waitFor } from '../../base/wait.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import { waitForCloudController } from '../../kube/cloud-nodes.ts';
-import { waitForNamespace, waitForNodes, waitForSystemPod } from '../../kube/waits.ts';
-import { missingForService } from '../../node/probes.ts';
-import type { Machine } from '../../providers/provider.ts';
-import { podRouting } from '../../spec/cloud.ts';
-import { hasCloudController } from '../../spec/providers.ts';
+import type { AssetInputs } from '../assets/graph.ts';
+import { runsCoreDns, runsKubeProxy } from '../assets/manifests.ts';
+import type { Task } from '../base/events.ts';
+import { Pending, waitFor } from '../base/wait.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { waitForCloudController } from '../kube/cloud-nodes.ts';
+import { waitForNamespace, waitForNodes, waitForSystemPod } from '../kube/waits.ts';
+import { missingForService } from '../node/probes.ts';
+import type { Machine } from '../providers/provider.ts';
+import { podRouting } from '../spec/cloud.ts';
+import { hasCloudController } from '../spec/providers.ts';
 
 /** Resolves once a pod can be made, and would find DNS and the other nodes' pods from any node. Given `withinMs`, only the first is certain. */
 export async function waitUntilServing(

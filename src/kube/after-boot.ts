@@ -1,10 +1,10 @@
-import type { Task } from '../../base/events.ts';
-import { type Json, listAt, valueAt } from '../../base/json.ts';
-import { Pending, someOf } from '../../base/wait.ts';
-import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
-import { leadingComponents, leasePath } from '../../kube/leaders.ts';
-import { nameOf, textAt } from '../../kube/objects.ts';
-import { list, waitOnApi } from '../../kube/waits.ts';
+import type { Task } from '../base/events.ts';
+import { type Json, listAt, valueAt } from '../base/json.ts';
+import { Pending, someOf } from '../base/wait.ts';
+import { type KubeClient, mergePatch, unlessStatus } from './client.ts';
+import { leadingComponents, leasePath } from './leaders.ts';
+import { nameOf, textAt } from './objects.ts';
+import { list, waitOnApi } from './waits.ts';
 
 /** When each node last booted, by its own clock. What the API has from it of an earlier time is from a dead process. */
 export type BootTimes = ReadonlyMap<string, number>;

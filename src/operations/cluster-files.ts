@@ -1,14 +1,14 @@
-import { type AssetInputs, Assets } from '../../assets/graph.ts';
-import { type Manifests, manifestsToApply } from '../../assets/manifests.ts';
-import { topologyOf } from '../../assets/topology.ts';
-import type { Emit } from '../../base/events.ts';
-import { nodeFiles } from '../../node/files.ts';
-import { runtimeFiles } from '../../node/runtime-files.ts';
-import { machineOrigin } from '../../spec/providers.ts';
-import { assetVersions } from '../change/versions.ts';
-import { type RunContext, runStep } from '../steps.ts';
-import type { StoredCluster } from '../stored-cluster.ts';
-import { type Described, metadataAsset } from './metadata.ts';
+import { type AssetInputs, Assets } from '../assets/graph.ts';
+import { type Manifests, manifestsToApply } from '../assets/manifests.ts';
+import { topologyOf } from '../assets/topology.ts';
+import type { Emit } from '../base/events.ts';
+import { nodeFiles } from '../node/files.ts';
+import { runtimeFiles } from '../node/runtime-files.ts';
+import { machineOrigin } from '../spec/providers.ts';
+import { assetVersions } from './change/versions.ts';
+import { type Described, metadataAsset } from './stages/metadata.ts';
+import { type RunContext, runStep } from './steps.ts';
+import type { StoredCluster } from './stored-cluster.ts';
 
 /** The caller holds the folder's lock, and settles them. Those of a created cluster stay as they are, unless `versions` are given. */
 export async function assetsOf(
