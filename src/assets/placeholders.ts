@@ -2,7 +2,7 @@
 // until it has booted. If the manifests held it, they would change then, and an edit made before would stop a create
 // that has made everything.
 import { isJsonObject, type JsonObject } from '../base/json.ts';
-import { cloudOf, premisesOf } from '../spec/providers.ts';
+import { learnsApiAddressLate } from '../spec/providers.ts';
 import type { ClusterSpec } from '../spec/spec.ts';
 import type { AssetInputs } from './graph.ts';
 import { topologyOf } from './topology.ts';
@@ -10,14 +10,8 @@ import { topologyOf } from './topology.ts';
 const forNodes = 'internal-api.slipway.invalid';
 const forUsers = 'public-api.slipway.invalid';
 
-function hasPlaceholders(spec: ClusterSpec): boolean {
-  const { endpoint, virtualAddress } = spec.networking.apiServer;
-  if (premisesOf(spec)) return endpoint === undefined && virtualAddress === undefined;
-  return ['aws', 'gcp'].includes(cloudOf(spec) ?? '');
-}
-
 export function withPlaceholders(inputs: AssetInputs): AssetInputs {
-  if (!hasPlaceholders(inputs.spec)) return inputs;
+  if (!learnsApiAddressLate(inputs.spec)) return inputs;
   const nodes = inputs.spec.addresses?.nodes ?? {};
   const spec = { ...inputs.spec, addresses: { nodes, api: forNodes, public: { name: forUsers } } };
   return { ...inputs, spec, topology: topologyOf(spec) };
@@ -25,7 +19,7 @@ export function withPlaceholders(inputs: AssetInputs): AssetInputs {
 
 /** The objects of slipway's own manifests, as they are to be applied. */
 export function filledIn(objects: JsonObject[], spec: ClusterSpec): JsonObject[] {
-  if (!hasPlaceholders(spec)) return objects;
+  if (!learnsApiAddressLate(spec)) return objects;
   const { address } = topologyOf(spec).api;
   return objects.map((object) => {
     const text = JSON.stringify(object).replaceAll(forNodes, address);

@@ -79,6 +79,19 @@ export function hasCloudController(spec: Sited): boolean {
   return (cloudOf(spec) ?? 'baremetal') !== 'baremetal';
 }
 
+/** Whether the API's address is known only once the platform has made a balancer, or DHCP has answered. */
+export function learnsApiAddressLate(spec: Sited): boolean {
+  const { endpoint, virtualAddress } = spec.networking?.apiServer ?? {};
+  if (premisesOf(spec)) return endpoint === undefined && virtualAddress === undefined;
+  return ['aws', 'gcp'].includes(cloudOf(spec) ?? '');
+}
+
+/** How long to wait for machines that the user boots, by default. The user's own hardware is slower. */
+export function waitMinutesOf({ provider }: Pick<Sited, 'provider'>): { bootstrap: number; install: number } {
+  const name = providerNameOf(provider);
+  return { bootstrap: name === 'baremetal' || name === 'vsphere' ? 60 : 45, install: name === 'baremetal' ? 60 : 40 };
+}
+
 /** Whether slipway makes the machines on Azure. An install-config whose machines the user boots leaves these two keys. */
 export function isOnAzure({ provider }: Sited): boolean {
   if (typeof provider === 'string') return provider === 'azure';

@@ -5,7 +5,7 @@ import { readIfPresent } from '../../base/files.ts';
 import { Pending } from '../../base/wait.ts';
 import type { BootstrapStatus } from '../../kube/bootstrap.ts';
 import { isControlPlane } from '../../kube/objects.ts';
-import { providerNameOf } from '../../spec/providers.ts';
+import { waitMinutesOf } from '../../spec/providers.ts';
 import { newcomersOf } from '../machines.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { durationText } from './patience.ts';
@@ -28,8 +28,7 @@ export interface BootstrapResult {
 
 export async function waitForBootstrap(watcher: Watcher, limits: BootstrapLimits): Promise<BootstrapResult> {
   const { cluster } = watcher;
-  const isSlow = ['baremetal', 'vsphere'].includes(providerNameOf(cluster.record.spec.provider));
-  const { apiTimeoutMs = 20 * minutes, timeoutMs = (isSlow ? 60 : 45) * minutes } = limits;
+  const { apiTimeoutMs = 20 * minutes, timeoutMs = waitMinutesOf(cluster.record.spec).bootstrap * minutes } = limits;
   const late =
     (what: string, limitMs: number, flag: string) =>
     (state: string): never => {

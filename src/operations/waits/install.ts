@@ -5,7 +5,7 @@ import { Pending, someOf } from '../../base/wait.ts';
 import { type Component, type Expected, readComponents, type WantedNodes } from '../../kube/components.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
 import { nodesOf, type Role } from '../../spec/nodes.ts';
-import { machineOrigin, providerNameOf } from '../../spec/providers.ts';
+import { machineOrigin, waitMinutesOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { deviceFaults } from '../devices/offers.ts';
 import { bootstrapState, isBootstrapped, unappliedIn } from './bootstrap.ts';
@@ -40,8 +40,7 @@ export function waitForInstall(
   options: InstallOptions,
 ): Promise<ComponentReport[]> {
   const { cluster } = watcher;
-  const isSlow = providerNameOf(cluster.record.spec.provider) === 'baremetal';
-  const { timeoutMs = (isSlow ? 60 : 40) * 60_000, stableMs = 30_000 } = options;
+  const { timeoutMs = waitMinutesOf(cluster.record.spec).install * 60_000, stableMs = 30_000 } = options;
   const history = new History(stableMs);
   let read: { manifests: JsonObject[]; isFinal: boolean } | undefined;
   const deadline = Date.now() + timeoutMs;
