@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/errors.ts';
 import { type Json, listAt, valueAt } from '../base/json.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { textAt } from '../kube/objects.ts';
+import { textAt, uidOf } from '../kube/objects.ts';
 
 const watchSeconds = 120;
 const retryMs = 1000;
@@ -89,7 +89,6 @@ async function listAndWatch(
   reconcile: Reconcile,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  const uidOf = (object: Json | undefined): string => textAt(object, 'metadata', 'uid');
   const list = await client.json('GET', path, { signal });
   const objects = new Map(listAt(list, 'items').map((object) => [uidOf(object), object]));
   await reconcile([...objects.values()]);

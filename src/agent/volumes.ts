@@ -4,7 +4,7 @@ import { removeTree } from '../base/files.ts';
 import { type Json, listAt, valueAt } from '../base/json.ts';
 import { finishAll } from '../base/wait.ts';
 import { type KubeClient, unlessStatus } from '../kube/client.ts';
-import { nameOf, textAt } from '../kube/objects.ts';
+import { nameOf, textAt, uidOf } from '../kube/objects.ts';
 import { provisioner, volumesFolder } from './contract.ts';
 import { referenceTo, type Warn, warner } from './warnings.ts';
 
@@ -57,7 +57,7 @@ export class LocalVolumes {
   }
 
   private async create(claim: Json): Promise<void> {
-    const name = `pvc-${textAt(claim, 'metadata', 'uid')}`;
+    const name = `pvc-${uidOf(claim)}`;
     const path = join(volumesFolder, name);
     const storageClassName = textAt(claim, 'spec', 'storageClassName');
     const storageClass = await this.client.json('GET', `/apis/storage.k8s.io/v1/storageclasses/${storageClassName}`);

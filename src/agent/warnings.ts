@@ -1,9 +1,9 @@
 import type { Json, JsonObject } from '../base/json.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { nameOf, textAt } from '../kube/objects.ts';
+import { nameOf, textAt, uidOf } from '../kube/objects.ts';
 
 export function referenceTo(kind: string, object: Json): JsonObject {
-  const [namespace, uid] = [textAt(object, 'metadata', 'namespace'), textAt(object, 'metadata', 'uid')];
+  const [namespace, uid] = [textAt(object, 'metadata', 'namespace'), uidOf(object)];
   return { apiVersion: 'v1', kind, namespace, name: nameOf(object), uid };
 }
 
@@ -13,7 +13,7 @@ export type Warn = (object: Json, message: string) => Promise<void>;
 export function warner(client: KubeClient, about: { kind: string; reason: string; component: string }): Warn {
   const said = new Set<string>();
   return async (object, message) => {
-    const key = `${textAt(object, 'metadata', 'uid')} ${message}`;
+    const key = `${uidOf(object)} ${message}`;
     if (said.has(key)) return;
     const body = {
       metadata: { generateName: 'slipway-' },

@@ -1,7 +1,7 @@
 import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
 import { someOf } from '../base/wait.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
-import { conditionOf, isControlPlane, isReady, nameOf, podState, textAt } from './objects.ts';
+import { conditionOf, isControlPlane, isReady, nameOf, podState, textAt, uidOf } from './objects.ts';
 import { staticPods } from './static-pods.ts';
 import { list } from './waits.ts';
 
@@ -111,7 +111,7 @@ function workload(name: string, resource: string, live: Json | undefined, neighb
     textAt(conditionOf(live, 'ReplicaFailure') ?? conditionOf(live, 'Failed'), 'message'),
     restarts > 0 && `restarts: ${restarts}`,
   ];
-  const incarnation = pods.map((pod) => `${textAt(pod, 'metadata', 'uid')}:${restartsOf(pod)}`).join();
+  const incarnation = pods.map((pod) => `${uidOf(pod)}:${restartsOf(pod)}`).join();
   return { name, available, condition: remarks.filter(Boolean).join('; '), incarnation };
 }
 

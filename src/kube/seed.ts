@@ -2,7 +2,7 @@ import type { Task } from '../base/events.ts';
 import { type Json, type JsonObject, objectAt, valueAt } from '../base/json.ts';
 import { Pending } from '../base/wait.ts';
 import { ApiError, type KubeClient } from './client.ts';
-import { nameOf, textAt } from './objects.ts';
+import { nameOf, textAt, uidOf } from './objects.ts';
 import { waitOnApi } from './waits.ts';
 
 /**
@@ -61,7 +61,7 @@ function replicaSetOf(deployment: Json): JsonObject {
 }
 
 function ownedBy(owner: Json): JsonObject {
-  const [kind, uid] = [textAt(owner, 'kind'), textAt(owner, 'metadata', 'uid')];
+  const [kind, uid] = [textAt(owner, 'kind'), uidOf(owner)];
   return { apiVersion: 'apps/v1', kind, name: nameOf(owner), uid, controller: true, blockOwnerDeletion: true };
 }
 

@@ -5,7 +5,7 @@ import { messageOf } from '../../base/errors.ts';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
 import type { Command } from '../../base/process.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { textAt } from '../../kube/objects.ts';
+import { textAt, uidOf } from '../../kube/objects.ts';
 import { coalesced, follow } from '../follow.ts';
 import { type Listener, listen } from './listeners.ts';
 import { type Assignment, addressesOf, assignAddresses, balancerWarner, isOurs, publish } from './services.ts';
@@ -49,7 +49,7 @@ export function balanceOnLoopback(
   const warn = balancerWarner(client);
   const listeners = new Map<string, Listener>();
   const keyOf = (service: Json, address: string, target: Target): string =>
-    JSON.stringify([textAt(service, 'metadata', 'uid'), address, target]);
+    JSON.stringify([uidOf(service), address, target]);
   let services: Json[] = [];
   let retry: NodeJS.Timeout | undefined;
   const tunnel = new Tunnel(dialer, (reason) => {

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
-import { nameOf, textAt } from '../../kube/objects.ts';
+import { hasFinished, nameOf, textAt } from '../../kube/objects.ts';
 import { selects } from '../../kube/selector.ts';
 import { isAddress } from '../../spec/subnet.ts';
 
@@ -53,9 +53,7 @@ const namespaceOf = (object: Json): string => textAt(object, 'metadata', 'namesp
 /** What one node must enforce: its own pods' side of every policy. */
 export function planPolicies(objects: Objects, node: string): Plan {
   // A finished pod still lists an address that another may have by now.
-  const pods = objects.pods.filter(
-    (pod) => !valueAt(pod, 'spec', 'hostNetwork') && !['Succeeded', 'Failed'].includes(textAt(pod, 'status', 'phase')),
-  );
+  const pods = objects.pods.filter((pod) => !valueAt(pod, 'spec', 'hostNetwork') && !hasFinished(pod));
   const local = pods.filter((pod) => textAt(pod, 'spec', 'nodeName') === node);
   const planFor = (direction: Direction): DirectionPlan => planDirection(direction, local, { ...objects, pods });
   return { known: addressesOf(local), ingress: planFor('ingress'), egress: planFor('egress') };

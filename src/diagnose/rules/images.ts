@@ -1,5 +1,5 @@
 import { listAt } from '../../base/json.ts';
-import { nameOf, textAt } from '../../kube/objects.ts';
+import { isTerminating, nameOf, textAt } from '../../kube/objects.ts';
 import { staticPods } from '../../kube/static-pods.ts';
 import { isOwnPod } from '../components.ts';
 import type { Cause, Evidence } from '../evidence.ts';
@@ -50,7 +50,7 @@ function lacksInApi(evidence: Evidence): Lack[] {
     ['initContainerStatuses', 'containerStatuses'].flatMap((list) =>
       listAt(pod, 'status', list).flatMap((status): Lack[] => {
         const [reason = '', words = ''] = ['reason', 'message'].map((key) => textAt(status, 'state', 'waiting', key));
-        if (!pullFailure.test(reason) || textAt(pod, 'metadata', 'deletionTimestamp')) return [];
+        if (!pullFailure.test(reason) || isTerminating(pod)) return [];
         const line = evidence.lineInJson('api/pods.json', nameOf(pod), words || reason);
         const machine = textAt(pod, 'spec', 'nodeName');
         return [{ machine, image: textAt(status, 'image'), pod: nameOf(pod), words, line, agoMs: 0 }];
