@@ -22,12 +22,15 @@ describe.each(clouds)('on %s', (kind, azure) => {
     await resources.apply(layout, task);
     const found = Object.fromEntries((await resources.machines(task)).map((one) => [one.name, one]));
     expect(found).toMatchObject({
-      'demo-control-plane1': { group: 'control-plane', address: '10.240.200.1', running: true, sshPort: 22 },
-      'demo-control-plane2': { sshPort: 2201 },
+      'demo-control-plane1': { group: 'control-plane', address: '10.240.200.1', running: true },
       'demo-worker1': { address: '10.240.201.1' },
       'demo-set-vmss000000': { group: 'set', address: expect.stringMatching(/^10\.240\./), running: true },
       'demo-set-vmss000001': { scaleSet: 'demo-set-vmss' },
     });
+    const [group] = found['demo-control-plane1'].id.split('/providers/');
+    const { properties } = await sim.arm('GET', `${group}/providers/Microsoft.Network/loadBalancers/demo-api`);
+    const ports = properties.inboundNatRules.map((rule) => [rule.name, rule.properties.frontendPort]);
+    expect(Object.fromEntries(ports)).toMatchObject({ 'ssh-demo-control-plane1': 22, 'ssh-demo-control-plane2': 2201 });
     expect(await resources.apiAddress(task)).toMatchObject({
       fqdn: `demo.${sim.location}.${sim.settings.dnsSuffix}`,
       internalAddress: '10.240.255.250',

@@ -4,7 +4,7 @@ import { inSubscription } from '../../../spec/azure.ts';
 import { refusalIn } from '../arm/errors.ts';
 import { same } from '../arm/ids.ts';
 import { objectsAt, textAt } from '../arm/shapes.ts';
-import { groupTag, interfaceName, sshRuleName } from './names.ts';
+import { groupTag, interfaceName } from './names.ts';
 import { idIn, nameOf, type Place, tagOf } from './place.ts';
 import { powerIn, powerOf } from './power.ts';
 
@@ -18,8 +18,6 @@ export interface FoundMachine {
   /** Absent while it is being made or deleted. */
   address: string | undefined;
   running: boolean;
-  /** On the API's public address. */
-  sshPort?: number;
 }
 
 export interface FoundScaleSet {
@@ -44,24 +42,17 @@ export async function findMachines(place: Place, task: Task): Promise<FoundMachi
 }
 
 async function findSingles(place: Place, task: Task): Promise<FoundMachine[]> {
-  const [machines, interfaces, balancer] = await Promise.all([
-    place.owned('machine', task),
-    place.owned('interface', task),
-    place.arm.get(place.id('balancer', place.names.apiBalancer), task),
-  ]);
+  const [machines, interfaces] = await Promise.all([place.owned('machine', task), place.owned('interface', task)]);
   const among = (list: JsonObject[], name: string): JsonObject | undefined =>
     list.find((one) => same(nameOf(one), name));
   const found = machines.map(async (machine): Promise<FoundMachine> => {
     const name = nameOf(machine).toLowerCase();
-    const rule = among(objectsAt(balancer, 'properties', 'inboundNatRules'), sshRuleName(name));
-    const sshPort = valueAt(rule, 'properties', 'frontendPort');
     return {
       name,
       id: idIn(machine),
       group: tagOf(machine, groupTag) ?? '',
       address: addressIn(among(interfaces, interfaceName(name)), 'ipConfigurations'),
       running: (await powerOf(place, idIn(machine), task)) === 'running',
-      ...(typeof sshPort === 'number' && { sshPort }),
     };
   });
   return Promise.all(found);
