@@ -44,7 +44,7 @@ export function hostIdentity({ ssh }: Pick<Host, 'ssh'>): string {
 }
 
 /** On bare metal, a group's nodes have the names of its hosts, in order. Spares are among these. */
-export function metalNames({ provider }: Pick<ClusterSpec, 'provider'>, pool: string): string[] {
+function metalNames({ provider }: Pick<ClusterSpec, 'provider'>, pool: string): string[] {
   if (typeof provider === 'string' || premisesOf({ provider }) !== 'baremetal') return [];
   const hosts = listAt(provider.baremetal, 'hosts').filter((host) => valueAt(host, 'pool') === pool);
   return hosts.map((host) => asText(valueAt(host, 'name')));

@@ -109,6 +109,6 @@ export function lackingToMake({ provider }: Pick<Sited, 'provider'>): string | u
 }
 
 /** Whether an install-config's settings for vSphere say where to clone to. */
-export function namesPlace(settings: JsonObject): boolean {
+function namesPlace(settings: JsonObject): boolean {
   return listAt(settings, 'failureDomains').length > 0 || Boolean(settings.cluster && settings.network);
 }

@@ -54,7 +54,7 @@ export async function addControllerResources(aws, clusterId) {
   await ec2.createVolume({ AvailabilityZone: zone, Size: 1, ...tagged('volume', mark) });
 }
 
-export async function addClassicBalancer(aws, input) {
+async function addClassicBalancer(aws, input) {
   const credentials = await aws.other.elb.config.credentials();
   const classic = new ElasticLoadBalancing({ ...aws.clientOptions, credentials });
   const Listeners = [{ Protocol: 'TCP', LoadBalancerPort: 80, InstancePort: 30080 }];

@@ -32,7 +32,7 @@ export interface Layout {
 
 type Resources = Wanted<Aws>[];
 
-export const sidesOf = ({ publish }: AwsSettings): Side[] => (publish === 'external' ? ['int', 'ext'] : ['int']);
+const sidesOf = ({ publish }: AwsSettings): Side[] => (publish === 'external' ? ['int', 'ext'] : ['int']);
 
 /** Every resource of a cluster. */
 export function wantedFor(layout: Layout, boot: FirstBoot): Resources {

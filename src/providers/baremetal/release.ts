@@ -14,7 +14,7 @@ export async function disarm(rack: Rack, host: MetalHost, task: Task): Promise<v
 }
 
 /** Leaves a host that the cluster has a record of powered off, and forgets it. Any other is not touched. */
-export async function release(rack: Rack, name: string, task: Task): Promise<void> {
+async function release(rack: Rack, name: string, task: Task): Promise<void> {
   const [record, host] = [await rack.records.read(name), rack.find(name)];
   if (!record) return;
   const greeting = await greetingAt(rack.addressOf(name, record), task);

@@ -31,7 +31,7 @@ export function openPlatform(cluster: ClusterOnHost, spec: ClusterSpec, pause?: 
 
 export const publicAddressFormat = new StoredFormat(1, z.object({ address: z.ipv4() }));
 
-export function describe(cluster: ClusterOnHost, spec: ClusterSpec, pause?: Pause): CloudDescription<Google> {
+function describe(cluster: ClusterOnHost, spec: ClusterSpec, pause?: Pause): CloudDescription<Google> {
   const place = new Place(cluster.id, spec);
   const { gcp } = place;
   const kinds = kindsOf(place, spec, cluster.folder);

@@ -49,7 +49,7 @@ export function bootData(
 }
 
 /** The IPv4 addresses of the first card that could be the node's own, a leased one first. */
-export function ownAddresses(vm: Vm, networking: Networking): string[] {
+function ownAddresses(vm: Vm, networking: Networking): string[] {
   const { apiServer, ingress, podSubnet, serviceSubnet, machineSubnets = [] } = networking;
   const mac = cardsIn(vm['config.hardware.device'])[0]?.macAddress?.toLowerCase();
   const card = vm['guest.net'].find(({ macAddress }) => macAddress?.toLowerCase() === mac);

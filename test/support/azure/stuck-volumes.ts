@@ -10,7 +10,7 @@ import { patiently, pod } from '../user.ts';
 export const volumeControllers = ['persistentvolume-binder', 'attachdetach', 'pv-protection', 'pvc-protection'];
 export const volumes = '/api/v1/persistentvolumes';
 export const attachments = '/apis/storage.k8s.io/v1/volumeattachments';
-export const inDefault = '/api/v1/namespaces/default';
+const inDefault = '/api/v1/namespaces/default';
 
 const driver = 'disk.csi.azure.com';
 const attacher = 'external-attacher/disk-csi-azure-com';

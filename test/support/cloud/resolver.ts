@@ -4,7 +4,7 @@ import { addressesOf } from './firewall.ts';
 const normal = (name) => name.toLowerCase().replace(/\.$/, '');
 
 /** The addresses that a name has in these zones; nothing if there is no such name. */
-export function lookUp(zones, wanted, depth = 0) {
+function lookUp(zones, wanted, depth = 0) {
   const name = normal(wanted);
   const [zone] = zones
     .filter((one) => !one.name || `.${name}`.endsWith(`.${normal(one.name)}`))

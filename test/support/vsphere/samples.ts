@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export const tag = (name, ...content) => `<${name}>${content.join('')}</${name.split(' ')[0]}>`;
-export const refTo = (name, { type, id }) => tag(`${name} type="${type}"`, id);
+const refTo = (name, { type, id }) => tag(`${name} type="${type}"`, id);
 export const valueIn = (xml, name) => new RegExp(`<${name}(?: [^>]*)?>([^<]*)`).exec(xml)?.[1];
 export const option = (key, value) => tag('extraConfig', tag('key', key), tag('value xsi:type="xsd:string"', value));
 const escaped = (plain) => plain.replaceAll('&', '&amp;').replaceAll('<', '&lt;');

@@ -2,7 +2,7 @@ import { errnoOf, messageOf, SlipwayError } from '../../../base/errors.ts';
 import type { Trouble } from '../../cloud/graph/retry.ts';
 
 /** Why a call failed. It is the cause of the error that callers get. */
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(
     /** AWS's, or the system's where there was no answer. */
     readonly code: string,

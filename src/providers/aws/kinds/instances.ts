@@ -32,7 +32,7 @@ interface State extends Tagged {
   metadata: InstanceMetadataOptionsRequest;
 }
 
-export const userDataLimit = 16 * 1024;
+const userDataLimit = 16 * 1024;
 /** A reboot is only asked for, and AWS does not tell when it has begun. */
 const shutdownMs = 20_000;
 

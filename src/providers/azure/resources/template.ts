@@ -16,7 +16,7 @@ const schemas = 'https://schema.management.azure.com/schemas/2019-04-01';
 const limits = { resources: 800, parameters: 256, bytes: 4 * 2 ** 20 };
 
 /** ARM takes a string in square brackets for an expression, unless it starts with two. */
-export const literal = (text: string): string => (text.startsWith('[') && text.endsWith(']') ? `[${text}` : text);
+const literal = (text: string): string => (text.startsWith('[') && text.endsWith(']') ? `[${text}` : text);
 
 const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 const call = (name: string, ...texts: string[]): string => `${name}(${texts.map(quoted).join(', ')})`;

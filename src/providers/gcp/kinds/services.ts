@@ -16,7 +16,7 @@ const namePattern = new RegExp(
 );
 
 /** For a name that the cloud controller could have given, the part that says for which Service or cluster. */
-export function keyIn(name: string): string | undefined {
+function keyIn(name: string): string | undefined {
   return namePattern.exec(name)?.slice(1).find(Boolean);
 }
 

@@ -45,7 +45,7 @@ function unescaped(text: string): string {
 
 const isList = (value: Value): value is readonly Value[] => Array.isArray(value);
 
-export function element(name: string, value: Value): string {
+function element(name: string, value: Value): string {
   if (value === undefined) return '';
   if (isList(value)) return value.map((item) => element(name, item)).join('');
   if (value instanceof Ref) return `<${name} type="${escaped(value.type)}">${escaped(value.value)}</${name}>`;

@@ -35,7 +35,7 @@ function usableIn(subnetwork) {
 }
 
 /** In a subnetwork, or without one an external address. */
-export function freeAddress(state, subnetwork) {
+function freeAddress(state, subnetwork) {
   const { first, last } = usableIn(subnetwork);
   const network = subnetwork?.body.network;
   for (let number = first; number <= last; number++) {
@@ -45,7 +45,7 @@ export function freeAddress(state, subnetwork) {
   return failLate(400, 'IP_SPACE_EXHAUSTED', `IP space of '${subnetwork?.path}' is exhausted.`);
 }
 
-export function checkWithin(field, address, subnetwork) {
+function checkWithin(field, address, subnetwork) {
   const { first, last } = usableIn(subnetwork);
   if (!isIPv4(address) || toNumber(address) < first || toNumber(address) > last)
     invalid(field, address, 'Requested internal IP is outside the usable part of the subnetwork CIDR range.');
