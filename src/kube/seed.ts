@@ -1,8 +1,8 @@
 import type { Task } from '../base/events.ts';
-import { isJsonObject, type Json, type JsonObject, valueAt } from '../base/json.ts';
+import { type Json, type JsonObject, objectAt, valueAt } from '../base/json.ts';
 import { Pending } from '../base/wait.ts';
 import { ApiError, type KubeClient } from './client.ts';
-import { nameOf, textAt } from './objects.ts';
+import { nameOf, textAt, uidOf } from './objects.ts';
 import { waitOnApi } from './waits.ts';
 
 /**
@@ -61,16 +61,11 @@ function replicaSetOf(deployment: Json): JsonObject {
 }
 
 function ownedBy(owner: Json): JsonObject {
-  const [kind, uid] = [textAt(owner, 'kind'), textAt(owner, 'metadata', 'uid')];
+  const [kind, uid] = [textAt(owner, 'kind'), uidOf(owner)];
   return { apiVersion: 'apps/v1', kind, name: nameOf(owner), uid, controller: true, blockOwnerDeletion: true };
 }
 
 function withLabels(template: JsonObject, more: JsonObject): JsonObject {
   const labels = { ...objectAt(template, 'metadata', 'labels'), ...more };
   return { ...template, metadata: { ...objectAt(template, 'metadata'), labels } };
-}
-
-function objectAt(value: Json, ...path: string[]): JsonObject {
-  const found = valueAt(value, ...path);
-  return isJsonObject(found) ? found : {};
 }

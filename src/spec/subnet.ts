@@ -89,3 +89,8 @@ export function holds(subnet: Subnet, address: string): boolean {
   const { family } = subnet;
   return familyOf(address) === family && overlap(subnet, parseSubnet(`${address}/${addressBits[family]}`));
 }
+
+/** One with a zone is none, as no certificate, URL or nft rule takes it. */
+export function isAddress(text: string): boolean {
+  return familyOf(text) !== undefined;
+}

@@ -1,7 +1,7 @@
 import { namespace } from '../../assets/addons/objects.ts';
-import { digestOf } from '../../assets/ledger.ts';
 import { clusterCa, frontProxyCa } from '../../assets/pki.ts';
 import { trusted } from '../../assets/trust.ts';
+import { digestOf } from '../../base/digest.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, type Json, type JsonObject, listAt } from '../../base/json.ts';
 import { certificatesIn } from '../../base/pem.ts';
@@ -11,7 +11,7 @@ import { fullNameOf, isTerminating, nameOf, textAt } from '../../kube/objects.ts
 import { list, waitOnApi } from '../../kube/waits.ts';
 import { waitForRollouts } from '../change/addons.ts';
 import type { Change } from '../change/change.ts';
-import { ownAddons } from '../diagnose/addons.ts';
+import { ownAddons } from '../manifests-on-disk.ts';
 
 const rootCa = 'kube-root-ca.crt';
 

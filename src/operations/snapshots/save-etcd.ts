@@ -1,11 +1,11 @@
-import { digestOf } from '../../assets/ledger.ts';
 import { topologyOf } from '../../assets/topology.ts';
+import { digestOf } from '../../base/digest.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { compareVersions, oldestOf } from '../../spec/versions.ts';
 import type { Change } from '../change/change.ts';
 import { controlPlaneVersion, etcdOf, type Versions } from '../change/versions.ts';
-import { assetsOf } from '../stages/files.ts';
+import { assetsOf } from '../cluster-files.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { databaseOf, measureDatabase } from './database.ts';
 import { EtcdData } from './etcd-data.ts';

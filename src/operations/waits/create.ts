@@ -5,12 +5,12 @@ import { clouds, lackingToMake, providerNameOf } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { writeBootDocuments } from '../boot-documents.ts';
 import { gatherCluster } from '../diagnose/gather.ts';
+import { manifestsOnDisk } from '../manifests-on-disk.ts';
 import type { Stage } from '../stages/stage.ts';
 import type { RunContext } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import { waitForBootstrap } from './bootstrap.ts';
 import { waitForInstall } from './install.ts';
-import { manifestsOnDisk } from './installed.ts';
 import { tearDownBootstrap, teardownAdvice } from './teardown.ts';
 import { Watcher } from './watcher.ts';
 
@@ -31,7 +31,7 @@ export function requireBootable(spec: ClusterSpec): void {
   const message = clouds.some((cloud) => cloud === platform)
     ? `slipway makes no machines on ${platform} for a cluster that has boot documents or an API endpoint of your own. For it to make them, start from a new folder and a config with no endpoint.`
     : `slipway makes no machines on ${platform} ${lacking ? `without ${lacking}` : 'for a cluster that has boot documents'}.`;
-  throw new SlipwayError('platform-unsupported', message, {
+  throw new SlipwayError('cannot-make-machines', message, {
     kind: 'infrastructure',
     hint: [
       'Boot them yourself from "slipway create ignition-configs" or "create cloud-init", and follow with "slipway wait-for".',
