@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
@@ -8,6 +9,11 @@ import { nameOf, textAt } from './objects.ts';
 
 /** Others may lie in these, or be of their kinds. */
 const foundations = ['Namespace', 'CustomResourceDefinition'];
+
+const writeQuery = 'fieldManager=slipway&fieldValidation=Strict';
+
+/** How long a request that was cut short may still be at work in the server. */
+const strayRequestMs = 5000;
 
 /** Server-side apply. It waits out what is passing: a busy API, a namespace or kind that does not exist yet. */
 export class Applier {
@@ -21,7 +27,8 @@ export class Applier {
     const applied: Json[] = [];
     for (const object of objects.toSorted((a, b) => rank(a) - rank(b))) {
       if (object.kind === 'Secret') rememberSecretsIn(object);
-      applied.push(await waitFor(task, () => this.tryApply(object, task.signal)));
+      const began = performance.now();
+      applied.push(await waitFor(task, () => this.tryApply(object, began, task.signal)));
     }
     return applied;
   }
@@ -32,13 +39,14 @@ export class Applier {
     return path === undefined ? undefined : unlessStatus([404], this.client.json('GET', path, { signal }));
   }
 
-  private async tryApply(object: JsonObject, signal: AbortSignal): Promise<Json | Pending> {
+  private async tryApply(object: JsonObject, began: number, signal: AbortSignal): Promise<Json | Pending> {
     const label = `${textAt(object, 'kind')} ${nameOf(object)}`;
     try {
       const path = await this.pathOf(object, signal);
       if (!path) return new Pending(`the API to know ${textAt(object, 'apiVersion')} ${label}`);
+      if (claimsAddressOrPort(object)) await this.createIfMissing(path, object, signal);
       const options = { body: object, contentType: 'application/apply-patch+yaml', signal };
-      return await this.client.json('PATCH', `${path}?fieldManager=slipway&force=true&fieldValidation=Strict`, options);
+      return await this.client.json('PATCH', `${path}?${writeQuery}&force=true`, options);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       // A field that the schema lacks is the manifest's fault, though the server calls it its own.
@@ -47,7 +55,9 @@ export class Applier {
         error.status === 404 || (error.status === 403 && /not found|status unknown|not yet ready/.test(error.reason));
       // A starting API server refuses every address until it has read its own range, in which this one always lies.
       const early = label === 'Service kube-dns' && error.reason.includes('does not match the current range');
-      if (!malformed && (error.transient || missing || early || (await this.freeLeakedAddress(object, error, signal))))
+      const contended = /is already allocated/.test(error.reason) && performance.now() - began < strayRequestMs;
+      const passes = error.transient || missing || early || contended;
+      if (!malformed && (passes || (await this.freeLeakedAddress(object, error, signal))))
         return new Pending(`the API to take ${label} (${error.reason})`);
       // The server's words may quote a value.
       const reason =
@@ -58,7 +68,13 @@ export class Applier {
     }
   }
 
-  /** A create of a Service that was cut short leaves its address taken, in its own name, for minutes. */
+  /** An apply that is cut short as it creates a Service leaves its claims taken, in Kubernetes 1.33 for good. A create gives them back. */
+  private async createIfMissing(path: string, body: JsonObject, signal: AbortSignal): Promise<void> {
+    if (await unlessStatus([404], this.client.text('GET', path, { signal }))) return;
+    await unlessStatus([409], this.client.text('POST', `${posix.dirname(path)}?${writeQuery}`, { body, signal }));
+  }
+
+  /** An API server that dies as it creates a Service leaves the address taken, in that Service's name, for minutes. */
   private async freeLeakedAddress(service: JsonObject, { reason }: ApiError, signal: AbortSignal): Promise<boolean> {
     const address = /failed to allocate IP ([\da-f.:]+): provided IP is already allocated/.exec(reason)?.[1];
     if (!address) return false;
@@ -97,4 +113,10 @@ export class Applier {
     const scope = valueAt(resource, 'namespaced') ? `/namespaces/${namespace}` : '';
     return `${group}${scope}/${textAt(resource, 'name')}/${encodeURIComponent(nameOf(object))}`;
   }
+}
+
+function claimsAddressOrPort(object: JsonObject): boolean {
+  if (object.apiVersion !== 'v1' || object.kind !== 'Service') return false;
+  const hasNodePort = listAt(object, 'spec', 'ports').some((port) => valueAt(port, 'nodePort'));
+  return hasNodePort || !['', 'None'].includes(textAt(object, 'spec', 'clusterIP'));
 }

@@ -1,15 +1,14 @@
-import { afterAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { startBareApi } from '../support/bare-api.ts';
 import { fetched } from '../support/cache.ts';
 import { service } from '../support/user.ts';
 
 vi.mock('../../src/base/resources.ts', () => import('../support/built-resources.ts'));
 
-const [version] = await fetched('1.34');
-const { apply, stop } = await startBareApi(version);
-afterAll(stop);
+// One keeps a bitmap of the addresses, one IPAddress objects, and one both.
+const [bitmap, both, objects] = await fetched('1.29', '1.33', '1.34');
 
-/** What the API server has stored when a client dies between its two writes. */
+/** What the API server has stored when it dies between its two writes. */
 const taken = (address, name) => ({
   apiVersion: 'networking.k8s.io/v1',
   kind: 'IPAddress',
@@ -17,10 +16,27 @@ const taken = (address, name) => ({
   spec: { parentRef: { group: '', resource: 'services', namespace: 'default', name } },
 });
 
-test("a Service gets the address that its own killed create left taken, and not another's", async () => {
-  await apply(taken('10.96.0.20', 'web'));
-  await expect(apply(service('other', { clusterIP: '10.96.0.20' }))).rejects.toThrow('already allocated');
-  expect(await apply(service('web', { clusterIP: '10.96.0.20' }))).toMatchObject([
-    { spec: { clusterIP: '10.96.0.20' } },
-  ]);
+describe.each([bitmap, both, objects])('Kubernetes %s', (version) => {
+  let api;
+  beforeAll(async () => {
+    api = await startBareApi(version);
+  });
+  afterAll(() => api.stop());
+
+  test("a Service's address is not lost, wherever its create is cut short", async () => {
+    for (let index = 0; index < 200; index++) {
+      const clusterIP = `10.96.0.${index + 30}`;
+      const wanted = service(`cut-${index}`, { clusterIP });
+      await api.applyUntil(AbortSignal.timeout(index % 25), wanted).catch(() => {});
+      expect(await api.apply(wanted)).toMatchObject([{ spec: { clusterIP } }]);
+    }
+  });
+
+  test.runIf(version === objects)("one that the server's own death left taken is freed, for that Service", async () => {
+    await api.apply(taken('10.96.0.20', 'web'));
+    await expect(api.apply(service('other', { clusterIP: '10.96.0.20' }))).rejects.toThrow('already allocated');
+    expect(await api.apply(service('web', { clusterIP: '10.96.0.20' }))).toMatchObject([
+      { spec: { clusterIP: '10.96.0.20' } },
+    ]);
+  });
 });

@@ -90,6 +90,7 @@ export async function startBareApi(version, controllers = []) {
     version: release.version,
     stop,
     apply: (...objects) => new Applier(client).applyAll(objects, quietTask(AbortSignal.timeout(60_000))),
+    applyUntil: (signal, ...objects) => new Applier(client).applyAll(objects, quietTask(signal)),
     get: (path) => unlessStatus([404], client.json('GET', path)),
     list: async (path) => (await client.json('GET', path)).items,
     merge: (path, body) => client.json('PATCH', path, { body, contentType: mergePatch }),
