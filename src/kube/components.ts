@@ -1,7 +1,7 @@
 import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
 import { someOf } from '../base/wait.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
-import { conditionOf, isControlPlane, isReady, nameOf, podState, textAt, uidOf } from './objects.ts';
+import { conditionOf, isControlPlane, isReady, nameOf, podState, restartsOf, textAt, uidOf } from './objects.ts';
 import { staticPods } from './static-pods.ts';
 import { list } from './waits.ts';
 
@@ -145,11 +145,6 @@ function belongsTo(owner: Json, pod: Json): boolean {
   return listAt(pod, 'metadata', 'ownerReferences').some(
     (reference) => textAt(reference, 'kind') === kind && textAt(reference, 'name') === name,
   );
-}
-
-function restartsOf(pod: Json): number {
-  const statuses = [...listAt(pod, 'status', 'containerStatuses'), ...listAt(pod, 'status', 'initContainerStatuses')];
-  return statuses.reduce((sum: number, status) => sum + numberAt(status, 'restartCount'), 0);
 }
 
 function numberAt(value: Json, ...path: string[]): number {

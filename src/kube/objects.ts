@@ -62,3 +62,8 @@ export function hasFinished(pod: Json | undefined): boolean {
 export function isCordoned(node: Json | undefined): boolean {
   return valueAt(node, 'spec', 'unschedulable') === true;
 }
+
+export function restartsOf(pod: Json | undefined): number {
+  const statuses = [...listAt(pod, 'status', 'initContainerStatuses'), ...listAt(pod, 'status', 'containerStatuses')];
+  return statuses.reduce<number>((sum, status) => sum + Number(valueAt(status, 'restartCount') ?? 0), 0);
+}

@@ -35,6 +35,15 @@ describe('what the fuzzer has found', () => {
     expect((await inspectConfig({ config })).problems).toMatchObject([{ code }]);
   });
 
+  test("the dots in a patch's key do not make a path of it", async () => {
+    const key = 'a.'.repeat(20_000);
+    const config = ofKind({ kubeadmConfigPatches: [JSON.stringify({ kind: 'InitConfiguration', [key]: 1 })] });
+    const { problems } = await inspectConfig({ config });
+    expect(problems).toMatchObject([
+      { code: 'no-effect', path: expect.stringMatching(/^kubeadmConfigPatches\[0\]\["a\.a/) },
+    ]);
+  });
+
   test.each([
     ['a link to nowhere', { path: 'system/new', type: '2' }],
     ['a name that is too long', { path: `system/${'n'.repeat(300)}` }],

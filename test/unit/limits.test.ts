@@ -29,7 +29,7 @@ test.each([
   ['an endless config', () => '/dev/zero', 'limit of 1 MiB'],
   ['an endless manifest', config('manifests: [/dev/zero]'), 'limit of 32 MiB'],
   ['a manifest of tiny values', withManifest(() => `[${'1,'.repeat(input.maxTokens)}]`), '4000000 tokens'],
-  ['a manifest of syntax errors', withManifest(() => `a: "${'\\q'.repeat(2e6)}"`), '[syntax]'],
+  ['a manifest of syntax errors', withManifest(() => `a: "${'\\q'.repeat(2e6)}"`), 'Invalid escape'],
   ['nested lists', config(`a: ${'['.repeat(1_000_000)}`), '100 levels'],
   ['nested blocks in a manifest', withManifest(() => '- '.repeat(500_000)), '100 levels'],
   ['nested tables in a patch', config(`containerdPatches: ["${'a.'.repeat(100_000)}a = 1"]`), '100 levels'],

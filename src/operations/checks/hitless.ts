@@ -1,11 +1,6 @@
-import { type Json, listAt, valueAt } from '../../base/json.ts';
-import { hasFinished, isTerminating, textAt, uidOf } from '../../kube/objects.ts';
+import type { Json } from '../../base/json.ts';
+import { hasFinished, isTerminating, restartsOf, textAt, uidOf } from '../../kube/objects.ts';
 import { type Check, checkFailed, placeOf, type Workbench } from './workbench.ts';
-
-function restartsOf(pod: Json | undefined): number {
-  const statuses = [...listAt(pod, 'status', 'initContainerStatuses'), ...listAt(pod, 'status', 'containerStatuses')];
-  return statuses.reduce<number>((sum, status) => sum + Number(valueAt(status, 'restartCount') ?? 0), 0);
-}
 
 /** What has befallen a check's pods since `before`, if anything that a control-plane phase must not do. */
 export function harmDone(before: readonly Json[], now: readonly Json[]): string | undefined {

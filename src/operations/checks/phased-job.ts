@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { type Json, type JsonObject, listAt, objectAt } from '../../base/json.ts';
 import { mergePatch, unlessStatus } from '../../kube/client.ts';
 import { conditionOf, hasFinished, isTerminating, nameOf, textAt } from '../../kube/objects.ts';
 import { checkLabel } from './pods.ts';
@@ -35,11 +35,6 @@ export class PhasedJob {
       await unlessStatus([404], bench.site.client.text('PATCH', bench.pathOf(`pods/${nameOf(pod)}`), options));
     return pods;
   }
-}
-
-function objectAt(value: Json | undefined, ...path: string[]): JsonObject {
-  const found = valueAt(value, ...path);
-  return isJsonObject(found) ? found : {};
 }
 
 /** Unless the Job says otherwise, one failure is its end, and an eviction is no failure. */

@@ -49,21 +49,24 @@ export function* checkPatchFields({ spec }: Subject): Generator<Finding> {
       yield errorAt([...path, ...field.split('.')], 'derived-setting', message);
     }
     const isNode = patch.kind === 'InitConfiguration' || patch.kind === 'JoinConfiguration';
-    const unknown = Object.keys(patch).filter((key) => !clusterSections.includes(key));
-    for (const field of isCluster ? [...unreadFields.filter(has), ...unknown] : isNode ? unreadNodeFields(patch) : []) {
-      yield warningAt([...path, ...field.split('.')], 'no-effect', `${field} has no effect in slipway.`);
+    const unread = unreadFields.filter(has).map((field) => field.split('.'));
+    const unknown = Object.keys(patch).flatMap((key) => (clusterSections.includes(key) ? [] : [[key]]));
+    for (const keys of isCluster ? [...unread, ...unknown] : isNode ? unreadNodeFields(patch) : []) {
+      yield warningAt([...path, ...keys], 'no-effect', `${keys.join('.')} has no effect in slipway.`);
     }
   }
 }
 
-function unreadNodeFields(patch: JsonObject): string[] {
+/** As lists of keys, since a user's key may hold dots. */
+function unreadNodeFields(patch: JsonObject): string[][] {
   const fields = Object.entries(patch).flatMap(([key, value]) =>
     isJsonObject(value) && readNodeFields.some((field) => field.startsWith(`${key}.`))
-      ? Object.keys(value).map((inner) => `${key}.${inner}`)
-      : [key],
+      ? Object.keys(value).map((inner) => [key, inner])
+      : [[key]],
   );
   const skipsAddons =
     patch.kind === 'InitConfiguration' &&
     listAt(patch, 'skipPhases').every((phase) => skippablePhases.includes(asText(phase)));
-  return fields.filter((field) => !readNodeFields.includes(field) && !(field === 'skipPhases' && skipsAddons));
+  const read = [...readNodeFields, ...(skipsAddons ? ['skipPhases'] : [])];
+  return fields.filter((keys) => keys.some((key) => key.includes('.')) || !read.includes(keys.join('.')));
 }
