@@ -4,7 +4,7 @@ import { briefTask } from '../base/events.ts';
 import type { Json } from '../base/json.ts';
 import { settingsFrom } from '../base/settings.ts';
 import { ApiError, type KubeClient } from '../kube/client.ts';
-import { conditionOf, isReady, nameOf, podState, textAt } from '../kube/objects.ts';
+import { conditionOf, isReady, isTerminating, nameOf, podState, textAt } from '../kube/objects.ts';
 import { apiUnreadiness, list } from '../kube/waits.ts';
 import { nodesOf } from '../spec/nodes.ts';
 import { machineOrigin } from '../spec/providers.ts';
@@ -200,10 +200,10 @@ function showsExpiredCertificate(client: KubeClient): Promise<boolean> {
   );
 }
 
-/** A pod has a minute to become ready, unless it is already backing off. */
+/** A pod has a minute to become ready, unless it is already backing off, and a minute past its grace period to end. */
 function isFailing(pod: Json): boolean {
   if (isReady(pod) || podState(pod) === 'Succeeded') return false;
-  return (
-    podState(pod).endsWith('BackOff') || Date.now() - Date.parse(textAt(pod, 'metadata', 'creationTimestamp')) > 60_000
-  );
+  const isOverdue = (field: string): boolean => Date.now() - Date.parse(textAt(pod, 'metadata', field)) > 60_000;
+  if (isTerminating(pod)) return isOverdue('deletionTimestamp');
+  return podState(pod).endsWith('BackOff') || isOverdue('creationTimestamp');
 }

@@ -23,7 +23,11 @@ export async function restartKubelet(client: KubeClient, { machine, node }: Memb
     const lease = await unlessStatus([404], client.json('GET', path, { signal }));
     if (!(Date.parse(textAt(lease, 'spec', 'renewTime')) > since))
       return new Pending(`${node.name}'s kubelet to report`);
-    return client.text('GET', `/api/v1/nodes/${node.name}/proxy/healthz`, { signal });
+    const health = await unlessStatus(
+      [500],
+      client.text('GET', `/api/v1/nodes/${node.name}/proxy/healthz`, { signal }),
+    );
+    return health ?? new Pending(`${node.name}'s kubelet to be healthy`);
   });
   if (probed.length === 0) return;
 

@@ -49,7 +49,9 @@ export function killerFor(user, random) {
   /** Starts it up to `times` times, and kills it within the `seconds` that it takes. Gives whether it got to its end. */
   async function interrupt(command, times, afterKill) {
     for (let left = times; left > 0; left--) {
-      const end = await runFor(command, (random() * command.seconds * 1000) / Math.sqrt(times));
+      // Early kills pile up on one start, and late ones reach the command's last steps.
+      const seconds = random() < 0.5 ? command.seconds : command.seconds / times;
+      const end = await runFor(command, random() * seconds * 1000);
       if (end) return !requireDone(command, end);
       await afterKill?.();
     }

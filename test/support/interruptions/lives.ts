@@ -64,6 +64,12 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
     expect(JSON.parse(await cluster.kubectl(asUser, { input: review })).status.authenticated).toBe(true);
   }
 
+  /** The cluster is deleted when the test ends. */
+  async function showPods(error) {
+    console.log(await cluster.kubectl(['get', 'pods,nodes', '-A', '-o', 'wide']).catch(String));
+    throw error;
+  }
+
   /** Gives the keys that were there at any of the kills, and whether the create has ended. */
   async function beginCreate() {
     wanted = { version: old, workers: 1, round: '1' };
@@ -140,7 +146,7 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
       const shuffled = episodes.map((episode) => [random(), episode]).sort(([a], [b]) => a - b);
       for (const change of shuffled.flatMap(([, episode]) => episode)) {
         await changes[change]();
-        await expectWhole();
+        await expectWhole().catch(showPods);
       }
       await user.run(['check', ...select]);
       await remove();
