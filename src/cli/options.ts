@@ -87,7 +87,9 @@ export function withProgress(command: Command): Command {
     .addOption(logLevelOption());
 }
 
-export function withTimeout(command: Command, fallback: string): Command {
+const forChanges = '10m for each step; 30m in a cloud; 60m on vSphere and bare metal';
+
+export function withTimeout(command: Command, fallback = forChanges): Command {
   return command.option(
     '--timeout <duration>',
     `give up after this long, such as 90s or 1h30m (default: ${fallback})`,

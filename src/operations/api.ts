@@ -16,7 +16,7 @@ export interface ProgressOptions {
 }
 
 export interface WaitOptions extends ProgressOptions {
-  /** By default five minutes, 90 seconds for a check, ten minutes for each step of a change, and no limit for a load. Downloads do not count. */
+  /** By default that of the same command's `--timeout`, which depends on the provider. Downloads do not count. */
   timeoutMs?: number | undefined;
 }
 

@@ -94,7 +94,7 @@ function requireSense(
     refuse('cannot-join', `slipway makes the machines of ${name}.`, '"slipway scale" adds more.');
   const { endpoint, virtualAddress } = spec.networking.apiServer;
   if (controlPlane && endpoint === undefined && virtualAddress === undefined) {
-    const hint = 'A cluster that may get more needs networking.apiServer.virtualAddress or .endpoint from the start.';
+    const hint = 'More need networking.apiServer.virtualAddress or .endpoint. Over SSH, "slipway apply" can add one.';
     refuse('missing-endpoint', `The nodes of ${name} reach the API at its one control plane's own address.`, hint);
   }
   if (pool === undefined) return;

@@ -60,6 +60,7 @@ test.each([
   [{ ...one, registry: true }, 'error local-only registry'],
   [{ ...one, kernelAccess: true }, 'warning no-effect kernelAccess'],
   [{ ...one, bundleUrl: '/bundle.tar' }, 'warning no-effect bundleUrl'],
+  [{ provider: { aws: { region: 'eu-west-1' } }, bundleUrl: '/bundle.tar' }, 'warning no-effect bundleUrl'],
   [vip, 'warning no-effect networking.apiServer.virtualAddress'],
   [{ bundleUrl: 'ftp://me:hunter2@files/bundle.tar' }, 'error invalid-url bundleUrl'],
   [{ proxy: { http: 'me:hunter2@proxy' } }, 'error invalid-proxy proxy.http'],

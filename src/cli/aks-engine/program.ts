@@ -41,13 +41,10 @@ export function defineAksEngine(root: Command): Command {
     .option('--node-pool <name>', 'the pool, if there are several')
     .addOption(idle('--apiserver <address>', "slipway knows where the cluster's API is"))
     .addOption(idle('--master-FQDN <address>', "slipway knows where the cluster's API is").hideHelp());
-  withTimeout(withChecks(withDrain(scale)), '10m for each step');
+  withTimeout(withChecks(withDrain(scale)));
 
   const addpool = changing(root, 'addpool', 'Add a pool of nodes');
-  withTimeout(
-    addpool.requiredOption('-p, --node-pool <file>', 'one of agentPoolProfiles, as JSON'),
-    '10m for each step',
-  );
+  withTimeout(addpool.requiredOption('-p, --node-pool <file>', 'one of agentPoolProfiles, as JSON'));
 
   withChecks(changing(root, 'upgrade', 'Upgrade a cluster in place, watched by real workloads'))
     .requiredOption('-k, --upgrade-version <version>', 'an exact version, or a minor')
@@ -58,7 +55,7 @@ export function defineAksEngine(root: Command): Command {
     .addOption(idle('-b, --kubeconfig <file>', "slipway uses the keys in the cluster's folder"))
     .addOption(idle('--upgrade-windows-vhd', noWindows));
 
-  withTimeout(changing(root, 'rotate-certs', 'Replace all certificates, and their authorities'), '10m for each step')
+  withTimeout(changing(root, 'rotate-certs', 'Replace all certificates, and their authorities'))
     .addOption(idle('--ssh-host <host>', ownWay))
     .addOption(idle('--linux-ssh-private-key <file>', ownWay))
     .addOption(idle('--force', 'slipway needs no working API, and always carries on with an unfinished rotation'))

@@ -53,14 +53,7 @@ function withYes(command: Command): Command {
 }
 
 function asChange(command: Command): Command {
-  return options.withOutput(
-    options.withProgress(
-      options.withTimeout(
-        checks.withChecks(checks.withDrain(command)),
-        '10m for each step; 30m in a cloud; 60m on vSphere and bare metal',
-      ),
-    ),
-  );
+  return options.withOutput(options.withProgress(options.withTimeout(checks.withChecks(checks.withDrain(command)))));
 }
 
 function nodeCommand(group: Command, description: string): Command {

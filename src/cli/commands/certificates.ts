@@ -16,9 +16,7 @@ export function addCertificateCommands(program: Command): void {
     .option('--ca', 'replace the certificate authorities too')
     .option('--pause', 'with --ca: stop while the old ones are still trusted; run again without it to finish')
     .option('-y, --yes', 'drop the old authorities of a cluster that is not local without asking');
-  options
-    .withOutput(options.withProgress(options.withTimeout(options.withSelector(command), '10m for each step')))
-    .action(rotate);
+  options.withOutput(options.withProgress(options.withTimeout(options.withSelector(command)))).action(rotate);
 }
 
 async function rotate(flags: Flags): Promise<void> {

@@ -7,9 +7,9 @@ import { selectedCluster } from './selected.ts';
 type Flags = options.OutputFlags & options.ProgressFlags & options.SelectorFlags;
 
 export function addPowerCommands(program: Command): void {
-  const command = (name: string, description: string): Command => {
+  const command = (name: string, description: string, timeout = '5m'): Command => {
     const selecting = options.withSelector(program.command(name).description(description));
-    return options.withOutput(options.withProgress(options.withTimeout(selecting, '5m')));
+    return options.withOutput(options.withProgress(options.withTimeout(selecting, timeout)));
   };
   command('stop', "Stop a local cluster's machines, and keep their disks")
     .option(
@@ -21,6 +21,7 @@ export function addPowerCommands(program: Command): void {
   command(
     'start',
     'Start the stopped machines of a local cluster or of one in a cloud, and wait until it serves',
+    '5m; 45m in a cloud; 60m on vSphere and bare metal',
   ).action(start);
 }
 

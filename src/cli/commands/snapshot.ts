@@ -12,7 +12,7 @@ export function addSnapshotCommands(program: Command): void {
   const snapshot = program.command('snapshot').description('Save and restore etcd, or all of a local cluster');
   const subcommand = (name: string, description: string): Command =>
     options.withOutput(options.withProgress(options.withSelector(snapshot.command(name).description(description))));
-  const timed = (command: Command): Command => options.withTimeout(command, '10m for each step');
+  const timed = (command: Command): Command => options.withTimeout(command);
 
   timed(subcommand('save', 'Save etcd, and with a local cluster its images and volumes'))
     .argument('[snapshot]', 'a name that is not taken (default: its kind, and the time in UTC)')

@@ -32,7 +32,7 @@ export function addUpgradeCommands(program: Command): void {
   const rolling = (command: Command): Command => {
     command.option('--concurrency <count>', 'how many workers go at once (default: 1)', options.parseCount);
     const checked = checks.withChecks(checks.withDrain(options.withSelector(command)));
-    return options.withOutput(options.withProgress(options.withTimeout(checked, '10m for each step')));
+    return options.withOutput(options.withProgress(options.withTimeout(checked)));
   };
   const upgrading = program
     .command('upgrade')

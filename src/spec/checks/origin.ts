@@ -44,7 +44,8 @@ export function* checkOrigin({ spec, trusts }: Subject): Generator<Finding> {
       `${whyBooted(spec)}: slipway makes nothing on ${platform}, and you boot the machines`,
     );
   }
-  if (origin !== 'cloud') {
+  if (origin === 'cloud') yield* idle(setAmong([], { bundleUrl: spec.bundleUrl }), 'where slipway makes the machines');
+  else {
     const namesDevices = (machine: NodeGroup['machine']): boolean =>
       Object.keys(hardwareOf(spec.provider, machine)?.has ?? {}).length > 0;
     yield* idle(
