@@ -1,5 +1,5 @@
 // The manual's examples, typed as they stand. long/manual.test.ts has the slow ones.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -41,10 +41,10 @@ describe('with no cluster', () => {
   });
 });
 
-describe('with the cluster demo', () => {
+describe('with a cluster', () => {
   const user = newUser();
   const follow = (name) => readerOf(user, readPage(`docs/${name}.md`));
-  const config = { apiVersion: 'slipway/v1', kind: 'Cluster', name: 'demo' };
+  const config = { apiVersion: 'slipway/v1', kind: 'Cluster', name: 'slipway' };
   let cluster;
   const notes = async () => (await cluster.get('configmaps')).items.map(({ metadata }) => metadata.name);
 
@@ -72,9 +72,9 @@ describe('with the cluster demo', () => {
     cluster = await user.create(config);
     const reader = follow('changes');
     reader.write('cluster.yaml', { ...config, controlPlane: { labels: { tier: 'web' } } });
-    expect(await reader.type('slipway plan')).toMatch(/update +node +demo-control-plane +labels/);
+    expect(await reader.type('slipway plan')).toMatch(/update +node +slipway-control-plane +labels/);
     await reader.type('slipway apply');
-    expect((await cluster.get('node', 'demo-control-plane')).metadata.labels.tier).toBe('web');
+    expect((await cluster.get('node', 'slipway-control-plane')).metadata.labels.tier).toBe('web');
   });
 
   test('networking.md', async () => {
@@ -90,8 +90,8 @@ describe('with the cluster demo', () => {
     const verdict = await reader.type('slipway doctor --name');
     expect(await reader.type('slipway doctor --fix')).toBe(verdict);
     await reader.type('slipway gather');
-    const ARCHIVE = readdirSync(reader.cwd).find((name) => name.endsWith('.tar.gz'));
-    expect(await reader.type('slipway analyze', { ARCHIVE })).toMatch(/no/i);
+    const ARCHIVE = `"$SLIPWAY_HOME"/clusters/slipway/log-bundle-*.tar.gz`;
+    expect(await reader.type('slipway analyze', { ARCHIVE })).toMatch(/^No /m);
   });
 
   test('stop-and-start.md', async () => {
@@ -117,7 +117,7 @@ describe('with the cluster demo', () => {
     const reader = follow('certificates');
     const keys = () => readFileSync(join(cluster.dir, 'auth/kubeconfig'), 'utf8');
     const before = keys();
-    expect(await reader.type('slipway status')).toMatch(/expire/i);
+    expect(await reader.type('slipway status')).toMatch(/Expiry +\d{4}/);
     await reader.type('slipway rotate-certs --name demo  ');
     expect(keys()).not.toBe(before);
     expect(await notes()).toContain('kube-root-ca.crt');

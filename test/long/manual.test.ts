@@ -17,13 +17,13 @@ async function deleteAll() {
   for (const { name } of await clusters()) await user.run(['delete', 'cluster', '--name', name, '--yes']);
 }
 
-describe('with the cluster demo', { timeout: 600_000 }, () => {
+describe('with a cluster', { timeout: 600_000 }, () => {
   let cluster;
   const version = async () => (await cluster.get('nodes')).items[0].status.nodeInfo.kubeletVersion;
   const authorities = () => readFileSync(join(cluster.dir, 'auth/kubeconfig'), 'utf8').match(/authority-data: (.*)/)[1];
 
   beforeAll(async () => {
-    cluster = await user.create({ name: 'demo', kubernetes: old });
+    cluster = await user.create({ name: 'slipway', kubernetes: old });
     return deleteAll;
   });
 
@@ -40,7 +40,7 @@ describe('with the cluster demo', { timeout: 600_000 }, () => {
 
   test("snapshots.md's backups", async () => {
     const reader = follow('snapshots');
-    const fill = { '--name prod': '--name demo', '/backup/': '', '2026-03-01': '*' };
+    const fill = { '/backup/': '', '2026-03-01': '*' };
     await reader.type('slipway snapshot save --name', fill);
     await cluster.kubectl(['create', 'configmap', 'later']);
     await reader.type('slipway snapshot restore --name', fill);

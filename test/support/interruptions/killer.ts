@@ -1,4 +1,5 @@
 // Runs slipway's commands, and kills them at seeded moments.
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** mulberry32 */
@@ -27,7 +28,10 @@ export function killerFor(user, random) {
     const { child, result, ended } = user.start([...args, '--progress=plain'], { detached: true });
     const began = Date.now();
     const exited = new Promise((resolve) => child.once('exit', (_, signal) => resolve(signal)));
-    if ((await Promise.race([exited, sleep(milliseconds, 'due', { ref: false })])) === 'due' && child.exitCode === null)
+    // Node.js takes a while to start, in which a kill shows little.
+    const atWork = random() < 0.9 ? once(child.stderr, 'data') : Promise.resolve();
+    const due = atWork.then(() => sleep(milliseconds, 'due', { ref: false }));
+    if ((await Promise.race([exited, due])) === 'due' && child.exitCode === null)
       process.kill(withGroup ? -child.pid : child.pid, 'SIGKILL');
     const signal = await exited;
     const seconds = ((Date.now() - began) / 1000).toFixed(1);

@@ -96,7 +96,7 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
 
   async function remove() {
     const { id } = JSON.parse(readIfThere(join(dir, 'cluster.json')) || '{}');
-    await run('delete', 1.2, ['delete', 'cluster', ...select]);
+    await run('delete', 0.6, ['delete', 'cluster', ...select]);
     expect((await user.json(['get', 'clusters'])).clusters).toEqual([]);
     expect(existsSync(dir)).toBe(false);
     expect(readIfThere(user.env.KUBECONFIG)).not.toContain(name);

@@ -4,9 +4,12 @@ import { dirname, join } from 'node:path';
 import { transformSync } from 'esbuild';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { cacheFolder } from '../cache.ts';
+import { cacheFolder, fetched } from '../cache.ts';
 import { checkout, launcher } from '../user.ts';
 import { type Page, scriptsIn } from './pages.ts';
+
+const [version] = await fetched('1.34');
+const kubectl = join(cacheFolder, process.arch, `kubernetes-${version}/root/bin/kubectl`);
 
 /** Each as a shell would take it, with its continuations. */
 export const linesIn = (page: Page): string[] =>
@@ -26,7 +29,7 @@ export function readerOf(user, page: Page) {
   symlinkSync(launcher, place('.local/bin/slipway'));
   symlinkSync(checkout, place('node_modules/slipway'));
   symlinkSync(join(checkout, 'examples'), place('examples'));
-  write('.local/bin/kubectl', '#!/bin/sh\nexec slipway kubectl -- "$@"\n', 0o755);
+  symlinkSync(kubectl, place('.local/bin/kubectl'));
 
   const typed = (line: string) => [['bash', '-o', 'pipefail', '-c', line], { cwd, env }];
   const shell = (line: string): Promise<string> => user.onHost(...typed(line));
@@ -35,11 +38,19 @@ export function readerOf(user, page: Page) {
     write,
     shell,
     attempt: (line: string) => user.attemptOnHost(...typed(line)),
-    /** Runs the page's first line that starts so. `fill` gives values to the words that a reader is to replace. */
+    /**
+     * Runs the page's first line that starts so. `fill` gives values to the words that a reader is to replace.
+     * Some pages name a cluster and some take the default, which here serves for both.
+     */
     type(start: string, fill: Record<string, string> = {}): Promise<string> {
       const line = linesIn(page).find((one) => one.startsWith(start));
       expect(line, `${page.name} has no line "${start}"`).toBeDefined();
-      return shell(Object.entries(fill).reduce((text, [word, value]) => text.replaceAll(word, value), line));
+      return shell(
+        Object.entries({ '--name demo': '', '--name prod': '', ...fill }).reduce(
+          (text, [word, value]) => text.replaceAll(word, value),
+          line,
+        ),
+      );
     },
     /** The page's TypeScript, with more lines after it. */
     runProgram(after = ''): Promise<string> {
