@@ -74,6 +74,18 @@ test('a rotation replaces a removed certificate, names a worker that loses power
   await user.run(on('rotate-certs'));
 });
 
+test('a rotation names a worker that freezes, and is finished by running again', async () => {
+  const signalWorker = (signal) => {
+    for (const { pid } of processesOf(cluster, 'badday-worker/')) process.kill(pid, signal);
+  };
+  const rotation = user.start(on('rotate-certs --timeout 60s'));
+  await said(rotation, '✓ Reach the machines');
+  signalWorker('SIGSTOP');
+  const { code, stderr } = await rotation.ended.finally(() => signalWorker('SIGCONT'));
+  expect([code, stderr]).toEqual([6, expect.stringMatching(/error \[[^]*badday-worker/)]);
+  await user.run(on('rotate-certs'));
+});
+
 test('a full disk under an output file is named, and no part of the file is left', async () => {
   const small = join(user.folder, 'small');
   await disks.mount(small, '8k');
