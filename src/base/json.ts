@@ -25,6 +25,12 @@ export function objectAt(value: Json | undefined, ...path: string[]): JsonObject
   return isJsonObject(found) ? found : {};
 }
 
+/** The number at a path; 0 if there is none. */
+export function numberAt(value: unknown, ...path: string[]): number {
+  const found = path.reduce((inner, key) => (isJsonObject(inner) ? inner[key] : undefined), value);
+  return typeof found === 'number' ? found : 0;
+}
+
 /** `String` for a value that nothing has checked: that throws on a map with the key `toString`. */
 export function asText(value: unknown): string {
   if (Array.isArray(value)) return '[...]';

@@ -4,7 +4,7 @@ import { createGunzip, gzip } from 'node:zlib';
 import { packArchive } from '../base/archive.ts';
 import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
 import { writeAtomically } from '../base/files.ts';
-import { isJsonObject, parseIfJson } from '../base/json.ts';
+import { numberAt, parseIfJson } from '../base/json.ts';
 import { logBundleLimits, mebibyte, sizeInWords } from '../base/limits.ts';
 import { newerFormat } from '../base/stored.ts';
 import { BrokenTar, parsed, TarHeaders, tooLarge, whole } from '../release/tar-stream.ts';
@@ -60,7 +60,7 @@ export function evidenceIn(files: Files, title: string): Evidence {
   const text = files.get(factsFile);
   if (text === undefined) throw notABundle(title, `it has no ${factsFile}, so another program made it`);
   const data = parseIfJson(text);
-  const format = isJsonObject(data) ? Number(data.format) : 0;
+  const format = numberAt(data, 'format');
   if (format > logBundleFormat.version) throw newerFormat(title, format);
   const facts = logBundleFormat.schema.safeParse(data).data;
   if (!facts) throw notABundle(title, `its ${factsFile} is damaged`);

@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
+import { type Json, type JsonObject, listAt, numberAt, valueAt } from '../base/json.ts';
 import { someOf } from '../base/wait.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
 import { conditionOf, isControlPlane, isReady, nameOf, podState, restartsOf, textAt, uidOf } from './objects.ts';
@@ -145,9 +145,4 @@ function belongsTo(owner: Json, pod: Json): boolean {
   return listAt(pod, 'metadata', 'ownerReferences').some(
     (reference) => textAt(reference, 'kind') === kind && textAt(reference, 'name') === name,
   );
-}
-
-function numberAt(value: Json, ...path: string[]): number {
-  const found = valueAt(value, ...path);
-  return typeof found === 'number' ? found : 0;
 }

@@ -1,4 +1,4 @@
-import { type Json, listAt, valueAt } from '../base/json.ts';
+import { type Json, listAt, numberAt, valueAt } from '../base/json.ts';
 import { ApiError, type KubeClient } from './client.ts';
 import { fullNameOf, hasFinished, isReady, isTerminating, nameOf, textAt, uidOf } from './objects.ts';
 import { selects } from './selector.ts';
@@ -35,7 +35,7 @@ export function budgetsOf(pod: Json, budgets: readonly Json[]): Json[] {
   });
 }
 
-const countIn = (budget: Json, field: string): number => Number(valueAt(budget, 'status', field) ?? 0);
+const countIn = (budget: Json, field: string): number => numberAt(budget, 'status', field);
 
 /** `budget shop/web (needs 2 healthy, has 1)` */
 export function describeBudget(budget: Json): string {

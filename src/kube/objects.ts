@@ -1,4 +1,4 @@
-import { type Json, listAt, valueAt } from '../base/json.ts';
+import { type Json, listAt, numberAt, valueAt } from '../base/json.ts';
 
 /** The text at a path of an API object, or '' if there is none. */
 export function textAt(value: Json | undefined, ...path: string[]): string {
@@ -65,5 +65,5 @@ export function isCordoned(node: Json | undefined): boolean {
 
 export function restartsOf(pod: Json | undefined): number {
   const statuses = [...listAt(pod, 'status', 'initContainerStatuses'), ...listAt(pod, 'status', 'containerStatuses')];
-  return statuses.reduce<number>((sum, status) => sum + Number(valueAt(status, 'restartCount') ?? 0), 0);
+  return statuses.reduce<number>((sum, status) => sum + numberAt(status, 'restartCount'), 0);
 }

@@ -2,7 +2,7 @@ import { lstat, mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SlipwayError } from '../base/errors.ts';
 import { exists, listIfPresent, readIfPresent, removeTree, unlessMissing } from '../base/files.ts';
-import { isJsonObject, parseIfJson } from '../base/json.ts';
+import { numberAt, parseIfJson } from '../base/json.ts';
 import { type Lock, tryLock } from '../base/lock.ts';
 import type { Settings } from '../base/settings.ts';
 import { newerFormat } from '../base/stored.ts';
@@ -93,8 +93,7 @@ export class ClusterFolder {
       const names = (await listIfPresent(join(this.path, folder))).filter((name) => name.endsWith('.json'));
       for (const file of names.map((name) => join(this.path, folder, name))) {
         const data = parseIfJson((await readIfPresent(file)) ?? '');
-        if (isJsonObject(data) && Number(data.format) > recordFormat.version)
-          throw newerFormat(file, Number(data.format));
+        if (numberAt(data, 'format') > recordFormat.version) throw newerFormat(file, numberAt(data, 'format'));
       }
     }
   }

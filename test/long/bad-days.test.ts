@@ -82,7 +82,7 @@ test('a rotation names a worker that freezes, and is finished by running again',
   await said(rotation, '✓ Reach the machines');
   signalWorker('SIGSTOP');
   const { code, stderr } = await rotation.ended.finally(() => signalWorker('SIGCONT'));
-  expect([code, stderr]).toEqual([6, expect.stringMatching(/error \[[^]*badday-worker/)]);
+  expect([code, stderr]).toEqual([6, expect.stringMatching(/error \[.*badday-worker/s)]);
   await user.run(on('rotate-certs'));
 });
 

@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
+import { evidenceIn } from '../../src/diagnose/bundle.ts';
 import { inspectConfig } from '../../src/spec/load.ts';
 import { bundleEntries, readers, sealed } from '../fuzz/archives.ts';
 import { fuzzer, targets } from '../fuzz/fuzz.ts';
@@ -42,6 +43,11 @@ describe('what the fuzzer has found', () => {
     expect(problems).toMatchObject([
       { code: 'no-effect', path: expect.stringMatching(/^kubeadmConfigPatches\[0\]\["a\.a/) },
     ]);
+  });
+
+  test('a log bundle whose format is a map', () => {
+    const files = new Map([['gather.json', '{ "format": { "valueOf": 0, "toString": 0 } }']]);
+    expect(() => evidenceIn(files, 'logs')).toThrow(expect.objectContaining({ code: 'invalid-log-bundle' }));
   });
 
   test.each([

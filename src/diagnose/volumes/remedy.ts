@@ -1,4 +1,4 @@
-import { type Json, listAt, valueAt } from '../../base/json.ts';
+import { asText, type Json, listAt, valueAt } from '../../base/json.ts';
 import { someOf } from '../../base/wait.ts';
 import { fullNameOf, hasFinished, isTerminating, nameOf, textAt, uidOf } from '../../kube/objects.ts';
 import type { DataDisk, DataDisks } from '../../providers/data-disks.ts';
@@ -32,7 +32,7 @@ export interface Refusal {
 /** These wait for the detach and the delete that a remedy makes in their stead. */
 export function isStorageFinalizer(finalizer: Json): boolean {
   return /^(kubernetes\.io\/pv-(protection|controller)$|external-provisioner\.volume\.kubernetes\.io\/|external-attacher\/)/.test(
-    String(finalizer),
+    asText(finalizer),
   );
 }
 
@@ -71,7 +71,7 @@ function whyUntouchable(subject: Case): Refusal | undefined {
     return { reason: `The disk is used by pod ${someOf(pods)}.`, advice: 'If its work can stop, delete the pod.' };
 
   const mounting = cluster.nodes.filter((node) =>
-    listAt(node, 'status', 'volumesInUse').some((entry) => names.diskInUse(String(entry)) === diskId),
+    listAt(node, 'status', 'volumesInUse').some((entry) => names.diskInUse(asText(entry)) === diskId),
   );
   if (mounting.length > 0) {
     const reason = `The kubelet of ${someOf(mounting.map(nameOf))} says that the disk is still mounted.`;

@@ -2,7 +2,7 @@ import { publishedLabel } from '../../assets/cloud/workloads.ts';
 import type { Assets } from '../../assets/graph.ts';
 import { manifestsToApply } from '../../assets/manifests.ts';
 import type { Task } from '../../base/events.ts';
-import { isJsonObject, type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
+import { isJsonObject, type Json, type JsonObject, listAt, numberAt, valueAt } from '../../base/json.ts';
 import { Pending } from '../../base/wait.ts';
 import { Applier } from '../../kube/apply.ts';
 import { isReady, labelOf, nameOf, textAt } from '../../kube/objects.ts';
@@ -91,7 +91,7 @@ export async function waitForRollouts({ client, cluster }: Change, workloads: Js
 }
 
 export function hasAvailablePod(workload: Json | undefined): boolean {
-  return ['availableReplicas', 'numberAvailable'].some((key) => Number(valueAt(workload, 'status', key)) > 0);
+  return ['availableReplicas', 'numberAvailable'].some((key) => numberAt(workload, 'status', key) > 0);
 }
 
 /** What a stock `kubeadm join` reads, and the spec that the cluster holds. */
@@ -148,7 +148,7 @@ export function withoutOthersFields(object: JsonObject, live: Json | undefined):
 }
 
 function rolloutOf(workload: JsonObject, live: Json | undefined): true | Pending {
-  const count = (...path: string[]): number => Number(valueAt(live, ...path) ?? 0);
+  const count = (...path: string[]): number => numberAt(live, ...path);
   const [wanted, ...counts] =
     workload.kind === 'DaemonSet'
       ? ['desiredNumberScheduled', 'updatedNumberScheduled', 'numberAvailable'].map((key) => count('status', key))

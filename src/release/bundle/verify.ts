@@ -3,7 +3,7 @@ import { createReadStream, type Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { errnoOf, messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { isJsonObject, parseIfJson } from '../../base/json.ts';
+import { numberAt, parseIfJson } from '../../base/json.ts';
 import { newerFormat } from '../../base/stored.ts';
 import { archiveEnd, BrokenTar, blockSize, chunksOf, parsed, whole } from '../tar-stream.ts';
 import * as format from './format.ts';
@@ -82,7 +82,7 @@ async function manifestIn(path: string): Promise<format.Manifest> {
 }
 
 function checked(data: unknown, path: string): format.Manifest {
-  const version = isJsonObject(data) ? Number(data.format) : 0;
+  const version = numberAt(data, 'format');
   if (version > format.bundleFormat.version) throw newerFormat(path, version);
   const manifest = format.bundleFormat.schema.safeParse(data).data;
   if (!manifest) throw format.damagedBundle(path, `has a malformed ${format.manifestName}`);

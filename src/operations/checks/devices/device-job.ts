@@ -1,5 +1,5 @@
 import { proofWords } from '../../../agent/contract.ts';
-import { type Json, valueAt } from '../../../base/json.ts';
+import { type Json, numberAt } from '../../../base/json.ts';
 import { Pending, someOf } from '../../../base/wait.ts';
 import { useOf } from '../../../devices/requests.ts';
 import { conditionOf, fullNameOf, isReady, nameOf, textAt, uidOf } from '../../../kube/objects.ts';
@@ -56,7 +56,7 @@ export class DeviceJob {
 
   /** Evicted ones are not among them. */
   async failedPods(bench: Workbench): Promise<number> {
-    return Number(valueAt(await this.job.read(bench), 'status', 'failed') ?? 0);
+    return numberAt(await this.job.read(bench), 'status', 'failed');
   }
 
   private shownBy(pod: Json, line: string): Showing {
