@@ -6,7 +6,10 @@ import { errnoOf, type FailureKind, SlipwayError } from './errors.ts';
 import type { Task } from './events.ts';
 
 /** A program and its arguments. No shell ever reads them. */
-export type Command = readonly [string, ...string[]];
+export type Command = readonly [string, ...string[]] & {
+  /** Runs beside it until `signal`, and fails it by rejecting: for a client that would wait for its server for ever. */
+  readonly watch?: (signal: AbortSignal) => Promise<never>;
+};
 
 export interface RunOptions {
   task?: Task | undefined;
@@ -31,7 +34,20 @@ export interface Outcome {
 }
 
 /** Runs a command to its end, whatever its exit code. Standard output is never logged, as it may hold secrets. */
-export function attempt(command: Command, options: RunOptions = {}): Promise<Outcome> {
+export async function attempt(command: Command, options: RunOptions = {}): Promise<Outcome> {
+  const { task } = options;
+  if (!command.watch || !task) return runToEnd(command, options);
+  const ended = new AbortController();
+  const signal = AbortSignal.any([task.signal, ended.signal]);
+  command.watch(signal).catch((error: unknown) => ended.abort(error));
+  try {
+    return await runToEnd(command, { ...options, task: { ...task, signal } });
+  } finally {
+    ended.abort();
+  }
+}
+
+function runToEnd(command: Command, options: RunOptions): Promise<Outcome> {
   const { task, onLine, descriptor, input } = options;
   const [outputTo, output] = typeof options.output === 'number' ? [options.output] : ['pipe' as const, options.output];
   task?.signal.throwIfAborted();

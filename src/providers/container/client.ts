@@ -28,21 +28,15 @@ export class EngineClient implements Engine {
     this.name = dialect.name;
   }
 
+  /** It may take any time, as an import does, for as long as an engine that can answer others does. */
   command(...args: string[]): Command {
-    return [this.name, ...args];
+    const command: Command = [this.name, ...args];
+    if (!this.dialect.answersWhileBusy) return command;
+    return Object.assign(command, { watch: (signal: AbortSignal) => this.takePulse(signal) });
   }
 
-  /** It may take any time, as an import does, for as long as an engine that can answer others does. */
-  async run(args: string[], { task = quietTask(), ...options }: RunOptions): Promise<string> {
-    const watch = new AbortController();
-    const signal = AbortSignal.any([task.signal, watch.signal]);
-    if (this.dialect.answersWhileBusy) this.takePulse(signal).catch((error: unknown) => watch.abort(error));
-    try {
-      const how = { ...options, task: { ...task, signal }, env: this.env };
-      return await run(this.command(...args), { failure: 'infrastructure', ...how });
-    } finally {
-      watch.abort();
-    }
+  run(args: string[], { task = quietTask(), ...options }: RunOptions): Promise<string> {
+    return run(this.command(...args), { failure: 'infrastructure', ...options, task, env: this.env });
   }
 
   info(): Promise<EngineInfo> {
@@ -117,7 +111,7 @@ export class EngineClient implements Engine {
     return within(
       task,
       limitMs,
-      (limited) => attempt(this.command(...args), { task: limited, env: this.env, failure: 'infrastructure' }),
+      (limited) => attempt([this.name, ...args], { task: limited, env: this.env, failure: 'infrastructure' }),
       () => this.silent(`nothing came of "${this.name} ${args[0]}" for ${limitMs / 1000} s`),
     );
   }

@@ -114,7 +114,8 @@ export class IpmiBmc implements Bmc {
     const { ipmitool, host, port, privilegeLevel, login, env, complain } = this.access;
     const options = { H: host, p: port, U: login.user, L: privilegeLevel, C: suite, N: 1, R: 3 };
     const given = Object.entries(options).flatMap(([letter, value]) => [`-${letter}`, String(value)]);
-    const command: Command = [...ipmitool, '-I', 'lanplus', '-v', '-E', ...given, ...words];
+    const [program, ...own] = ipmitool;
+    const command: Command = [program, ...own, '-I', 'lanplus', '-v', '-E', ...given, ...words];
     // It prefers this variable to IPMI_PASSWORD.
     const withPassword = { ...env, IPMITOOL_PASSWORD: login.password, LC_ALL: 'C' };
     return within(
