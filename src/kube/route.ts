@@ -4,7 +4,7 @@ import { type AddressInfo, connect, createServer, isIP } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoOf } from '../base/errors.ts';
-import { withoutBrackets } from '../base/url-host.ts';
+import { withoutBrackets } from '../base/url.ts';
 
 /** The ways to an API server besides the plain one. */
 export interface Detours {

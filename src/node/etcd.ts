@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Task } from '../base/events.ts';
 import { parseIfJson } from '../base/json.ts';
 import { run } from '../base/process.ts';
-import { withoutBrackets } from '../base/url-host.ts';
+import { withoutBrackets } from '../base/url.ts';
 import type { Machine } from '../providers/provider.ts';
 import { systemPath } from '../release/layout.ts';
 import { hostAndPort } from '../spec/subnet.ts';

@@ -1,3 +1,4 @@
+import { parsesAsUrl } from '../base/url.ts';
 import { matching } from './cloud-rules.ts';
 import type { Rule } from './rules.ts';
 
@@ -60,6 +61,6 @@ export const subnetId: Rule = (text) =>
 
 /** Tokens go there, so nothing but TLS will do. The text is not shown, as it may hold a login. */
 export const endpoint: Rule = (text) =>
-  /^https:\/\/[^\s\p{Cc}@?#\\]+$/u.test(text) && URL.canParse(text)
+  /^https:\/\/[^\s\p{Cc}@?#\\]+$/u.test(text) && parsesAsUrl(text)
     ? undefined
     : 'This is not an endpoint. Write an https URL with no login or query, such as https://portal.local.example.com/.';

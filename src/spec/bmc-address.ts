@@ -1,4 +1,4 @@
-import { withoutBrackets } from '../base/url-host.ts';
+import { parsesAsUrl, withoutBrackets } from '../base/url.ts';
 import { quote } from './findings.ts';
 import type { Rule } from './rules.ts';
 
@@ -38,7 +38,7 @@ function parse(address: string): BmcEndpoint | string {
   const text = `${transport ?? 'https'}://${rest}`;
   if (
     !/^(\w[-\w.]*|\[[\da-f:.]+\])(:\d+)?([/?][^\s\p{Cc}#\\]*)?$/iu.test(rest) ||
-    !URL.canParse(text) ||
+    !parsesAsUrl(text) ||
     !Number(port)
   ) {
     return `This is not the address of a BMC. ${usual}`;

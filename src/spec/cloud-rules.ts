@@ -1,3 +1,4 @@
+import { parsesAsUrl } from '../base/url.ts';
 import { quote } from './findings.ts';
 import type { Rule } from './rules.ts';
 
@@ -14,7 +15,7 @@ export const containerImage = matching(/^\w[-\w./:@]*$/, 'an image', 'Write it l
 
 /** Credentials go there, so only this host may be asked without TLS. The text is not shown, as it may hold a login. */
 export const serviceEndpoint: Rule = (text) => {
-  const url = /^https?:\/\/[^\s\p{Cc}@?#\\"]+$/u.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+  const url = /^https?:\/\/[^\s\p{Cc}@?#\\"]+$/u.test(text) && parsesAsUrl(text) ? new URL(text) : undefined;
   if (!url) return 'This is not an endpoint. Write an https URL with no login or query.';
   return url.protocol === 'https:' || /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)
     ? undefined

@@ -1,6 +1,7 @@
 import { stringify } from 'smol-toml';
 import * as z from 'zod';
 import { SlipwayError } from '../base/errors.ts';
+import { parsesAsUrl } from '../base/url.ts';
 import { criPlugin, merge, type Table, tableAt } from './containerd-patches.ts';
 import { formatPath } from './findings.ts';
 import { registryHostsFolder } from './node-paths.ts';
@@ -27,7 +28,7 @@ const endpoint = z
     if (text.includes('://')) return text;
     return `${/^(localhost|127\.0\.0\.1|\[::1\])(:|\/|$)/.test(text) ? 'http' : 'https'}://${text}`;
   })
-  .refine((url) => URL.canParse(url));
+  .refine((url) => parsesAsUrl(url));
 
 const registrySettings = z.object({
   config_path: z.string().default(''),
@@ -90,7 +91,7 @@ export function withHostsFiles(config: Table, hasOthers = false): { config: Tabl
 function readRegistry(config: Table): z.output<typeof registrySettings> {
   const { data, error } = registrySettings.safeParse(tableAt(config, 'plugins', criPlugin, 'registry'));
   const badHost = Object.entries(data?.configs ?? {}).find(
-    ([host, { tls }]) => tls && !(hostName.safeParse(host).success && URL.canParse(`https://${host}`)),
+    ([host, { tls }]) => tls && !(hostName.safeParse(host).success && parsesAsUrl(`https://${host}`)),
   );
   if (data && !badHost) return data;
   const path = badHost ? ['configs', badHost[0]] : (error?.issues[0]?.path.map(String) ?? []);

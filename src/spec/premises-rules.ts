@@ -1,4 +1,5 @@
 // Rules for the settings of vSphere and bare metal.
+import { parsesAsUrl } from '../base/url.ts';
 import { matching } from './cloud-rules.ts';
 import { quote } from './findings.ts';
 import { isDnsName, type Rule } from './rules.ts';
@@ -63,7 +64,7 @@ export function isUrl(place: string): boolean {
 }
 
 export const imagePlace: Rule = (text) =>
-  (isUrl(text) ? /^(https?:\/\/|file:\/\/\/)[^\s\p{Cc}]+$/u.test(text) && URL.canParse(text) : !oneLine(text))
+  (isUrl(text) ? /^(https?:\/\/|file:\/\/\/)[^\s\p{Cc}]+$/u.test(text) && parsesAsUrl(text) : !oneLine(text))
     ? undefined
     : 'This is not the place of an image. Give an http or https URL, or a path.';
 

@@ -1,5 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { isJsonObject, parseIfJson } from '../base/json.ts';
+import { parsesAsUrl } from '../base/url.ts';
 import { splitEndpoint } from './addresses.ts';
 import { quote } from './findings.ts';
 import { isDnsName, type Rule } from './rules.ts';
@@ -57,7 +58,7 @@ export const range: Rule = (text) =>
     : `${quote(text)} is not an IPv4 range or an IPv6 one. Write it like 10.50.0.0/16 or fd00:10:50::/56.`;
 
 function isWebUrl(text: string): boolean {
-  return /^https?:\/\/[^\s\p{Cc}]+$/u.test(text) && URL.canParse(text);
+  return /^https?:\/\/[^\s\p{Cc}]+$/u.test(text) && parsesAsUrl(text);
 }
 
 /** A password with a bare `/`, `?` or `#` would pass for a path, where nothing hides it. */

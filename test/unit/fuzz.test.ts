@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { evidenceIn } from '../../src/diagnose/bundle.ts';
+import { endpoint } from '../../src/spec/azure-rules.ts';
 import { inspectConfig } from '../../src/spec/load.ts';
 import { bundleEntries, readers, sealed } from '../fuzz/archives.ts';
 import { fuzzer, targets } from '../fuzz/fuzz.ts';
@@ -43,6 +44,12 @@ describe('what the fuzzer has found', () => {
     expect(problems).toMatchObject([
       { code: 'no-effect', path: expect.stringMatching(/^kubeadmConfigPatches\[0\]\["a\.a/) },
     ]);
+  });
+
+  test('a URL with an accent stays one, however often it is read', () => {
+    let refused = 0;
+    for (let count = 0; count < 100_000; count++) if (endpoint('https://portal.café.example/')) refused++;
+    expect(refused).toBe(0);
   });
 
   test('a log bundle whose format is a map', () => {

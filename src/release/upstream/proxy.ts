@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { SlipwayError } from '../../base/errors.ts';
-import { withoutBrackets } from '../../base/url-host.ts';
+import { withoutBrackets } from '../../base/url.ts';
 
 export function proxySetting(env: NodeJS.ProcessEnv, name: 'HTTP_PROXY' | 'HTTPS_PROXY' | 'NO_PROXY'): string {
   return (env[name] || env[name.toLowerCase()] || '').trim();

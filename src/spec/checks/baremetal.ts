@@ -1,4 +1,4 @@
-import { withoutBrackets } from '../../base/url-host.ts';
+import { withoutBrackets } from '../../base/url.ts';
 import { type WrittenBareMetal, writtenBareMetal } from '../baremetal.ts';
 import { bmcEndpoint } from '../bmc-address.ts';
 import { errorAt, type Finding, neededToCreate, type Path, warningAt } from '../findings.ts';

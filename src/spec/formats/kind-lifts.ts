@@ -1,6 +1,6 @@
 // kind's users set with patches what slipway must know itself. These functions move that out of the patches.
 import { isJsonObject, type Json, type JsonObject, valueAt } from '../../base/json.ts';
-import { withoutBrackets } from '../../base/url-host.ts';
+import { withoutBrackets } from '../../base/url.ts';
 import { derivedFields } from '../checks/derived.ts';
 import { type Finding, warningAt } from '../findings.ts';
 import type { PlacedPatch } from './kind-patches.ts';

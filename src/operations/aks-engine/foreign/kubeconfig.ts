@@ -3,6 +3,7 @@ import { SlipwayError } from '../../../base/errors.ts';
 import { exists, listIfPresent } from '../../../base/files.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../../../base/json.ts';
 import { readUserFile } from '../../../base/text.ts';
+import { parsesAsUrl } from '../../../base/url.ts';
 import type { Connection } from '../../../kube/client.ts';
 import { textAt } from '../../../kube/objects.ts';
 import { fieldAt } from '../../../spec/assignments.ts';
@@ -46,7 +47,7 @@ export async function connectionIn(file: string, model: JsonObject): Promise<Con
     /^\s*-----BEGIN .*/s.exec(propertyText(model, 'certificateProfile', field))?.[0] ?? '';
 
   const server = textAt(cluster, 'server').replace(/\/+$/, '');
-  if (!server.startsWith('https://') || !URL.canParse(server)) refuse('has no current context with an https server');
+  if (!server.startsWith('https://') || !parsesAsUrl(server)) refuse('has no current context with an https server');
   const caPem = (await pem(cluster, 'certificate-authority')) || ofModel('caCertificate') || refuse('has no CA');
   const [certPem, keyPem] = [await pem(user, 'client-certificate'), await pem(user, 'client-key')];
   if (certPem && keyPem) return { server, caPem, certPem, keyPem };
