@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { messageOf } from '../base/errors.ts';
 import { briefTask } from '../base/events.ts';
-import type { Json } from '../base/json.ts';
+import { type Json, listAt } from '../base/json.ts';
 import { settingsFrom } from '../base/settings.ts';
 import { ApiError, type KubeClient } from '../kube/client.ts';
 import { conditionOf, isReady, isTerminating, nameOf, podState, textAt } from '../kube/objects.ts';
@@ -200,10 +200,14 @@ function showsExpiredCertificate(client: KubeClient): Promise<boolean> {
   );
 }
 
-/** A pod has a minute to become ready, unless it is already backing off, and a minute past its grace period to end. */
+/** A pod has a minute to become ready, also after a reboot, unless it is backing off; and one past its grace period to end. */
 function isFailing(pod: Json): boolean {
   if (isReady(pod) || podState(pod) === 'Succeeded') return false;
-  const isOverdue = (field: string): boolean => Date.now() - Date.parse(textAt(pod, 'metadata', field)) > 60_000;
-  if (isTerminating(pod)) return isOverdue('deletionTimestamp');
-  return podState(pod).endsWith('BackOff') || isOverdue('creationTimestamp');
+  const isRecent = (time: string): boolean => Date.now() - Date.parse(time) <= 60_000;
+  if (isTerminating(pod)) return !isRecent(textAt(pod, 'metadata', 'deletionTimestamp'));
+  if (podState(pod).endsWith('BackOff')) return true;
+  const isStartingAgain =
+    isRecent(textAt(conditionOf(pod, 'Ready'), 'lastTransitionTime')) &&
+    listAt(pod, 'status', 'containerStatuses').some((one) => isRecent(textAt(one, 'state', 'running', 'startedAt')));
+  return !isStartingAgain && !isRecent(textAt(pod, 'metadata', 'creationTimestamp'));
 }
