@@ -4,13 +4,16 @@ import type { Task } from '../base/events.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../base/json.ts';
 import { rememberSecretsIn } from '../base/redactor.ts';
 import { Pending, waitFor } from '../base/wait.ts';
-import { ApiError, type KubeClient, unlessStatus } from './client.ts';
+import { ApiError, type KubeClient, mergePatch, unlessStatus } from './client.ts';
 import { nameOf, textAt } from './objects.ts';
 
 /** Others may lie in these, or be of their kinds. */
 const foundations = ['Namespace', 'CustomResourceDefinition'];
 
-const writeQuery = 'fieldManager=slipway&fieldValidation=Strict';
+const queryAs = (manager: string): string => `fieldManager=${manager}&fieldValidation=Strict`;
+
+/** Owns the fields of what `createIfMissing` has made, until they are applied. */
+const creator = 'slipway-create';
 
 /** How long a request that was cut short may still be at work in the server. */
 const strayRequestMs = 5000;
@@ -46,7 +49,8 @@ export class Applier {
       if (!path) return new Pending(`the API to know ${textAt(object, 'apiVersion')} ${label}`);
       if (claimsAddressOrPort(object)) await this.createIfMissing(path, object, signal);
       const options = { body: object, contentType: 'application/apply-patch+yaml', signal };
-      return await this.client.json('PATCH', `${path}?${writeQuery}&force=true`, options);
+      const applied = await this.client.json('PATCH', `${path}?${queryAs('slipway')}&force=true`, options);
+      return await this.forgetCreator(path, applied, signal);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       // A field that the schema lacks is the manifest's fault, though the server calls it its own.
@@ -71,7 +75,17 @@ export class Applier {
   /** An apply that is cut short as it creates a Service leaves its claims taken, in Kubernetes 1.33 for good. A create gives them back. */
   private async createIfMissing(path: string, body: JsonObject, signal: AbortSignal): Promise<void> {
     if (await unlessStatus([404], this.client.text('GET', path, { signal }))) return;
-    await unlessStatus([409], this.client.text('POST', `${posix.dirname(path)}?${writeQuery}`, { body, signal }));
+    await unlessStatus([409], this.client.text('POST', `${posix.dirname(path)}?${queryAs(creator)}`, { body, signal }));
+  }
+
+  /** A field that has another owner stays when a later apply leaves it out. */
+  private async forgetCreator(path: string, live: Json, signal: AbortSignal): Promise<Json | Pending> {
+    const owners = listAt(live, 'metadata', 'managedFields');
+    const managedFields = owners.filter((owner) => textAt(owner, 'manager') !== creator);
+    if (managedFields.length === owners.length) return live;
+    const body = { metadata: { managedFields, resourceVersion: textAt(live, 'metadata', 'resourceVersion') } };
+    const patched = this.client.json('PATCH', path, { body, contentType: mergePatch, signal });
+    return (await unlessStatus([409], patched)) ?? new Pending(`${nameOf(live)} to settle`);
   }
 
   /** An API server that dies as it creates a Service leaves the address taken, in that Service's name, for minutes. */

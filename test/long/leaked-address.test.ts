@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { startBareApi } from '../support/bare-api.ts';
 import { fetched } from '../support/cache.ts';
@@ -28,8 +29,17 @@ describe.each([bitmap, both, objects])('Kubernetes %s', (version) => {
       const clusterIP = `10.96.0.${index + 30}`;
       const wanted = service(`cut-${index}`, { clusterIP });
       await api.applyUntil(AbortSignal.timeout(index % 25), wanted).catch(() => {});
+      // No new command comes sooner. In 1.33, one that overtakes the server's own cleaning up can still lose the address.
+      await sleep(100);
       expect(await api.apply(wanted)).toMatchObject([{ spec: { clusterIP } }]);
     }
+  });
+
+  test('such a Service can still lose a field to a later apply', async () => {
+    const withPort = (port) => service('edited', { type: 'NodePort', ports: [{ port, nodePort: 30080 }] });
+    await api.apply(withPort(80));
+    const [{ spec }] = await api.apply(withPort(8080));
+    expect(spec.ports).toMatchObject([{ port: 8080, nodePort: 30080 }]);
   });
 
   test.runIf(version === objects)("one that the server's own death left taken is freed, for that Service", async () => {
