@@ -1,48 +1,51 @@
 // After a gap in the API, its clients back off, and meanwhile act on what they knew before it.
+import { text } from 'node:stream/consumers';
 import type { Task } from '../base/events.ts';
 import { type Json, listAt } from '../base/json.ts';
 import { Pending, someOf } from '../base/wait.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
-import { isReady, isTerminating, labelOf, textAt } from './objects.ts';
+import { isReady, labelOf, nameOf, textAt, uidOf } from './objects.ts';
 import { list, waitOnApi } from './waits.ts';
 
 /** From an API server's start: its way to readiness, client-go's longest pause of 60 s, and a cached "no such name". */
 const catchUpMs = 120_000;
 
+const systemPods = '/api/v1/namespaces/kube-system/pods';
+
 interface BackOff {
-  /** When all will have caught up by themselves, as `Date.now()` counts. */
-  until: number;
+  /** How long until all have caught up by themselves. */
+  leftMs: number;
   /** Those of kube-proxy and CoreDNS that ran before. */
   pods: Json[];
 }
 
-const podsOf = (apps: string): string =>
-  `/api/v1/namespaces/kube-system/pods?labelSelector=${encodeURIComponent(`k8s-app in (${apps})`)}`;
+const podsOf = (apps: string): string => `${systemPods}?labelSelector=${encodeURIComponent(`k8s-app in (${apps})`)}`;
 
 const nodeOf = (pod: Json): string => textAt(pod, 'spec', 'nodeName');
 
-function startedBefore(time: number, pod: Json): boolean {
+/** Its start is by its node's clock, which may be behind. */
+function ranBefore(time: number, pod: Json): boolean {
   const [container] = listAt(pod, 'status', 'containerStatuses');
-  return Date.parse(textAt(container, 'state', 'running', 'startedAt')) < time;
+  const times = [textAt(pod, 'metadata', 'creationTimestamp'), textAt(container, 'state', 'running', 'startedAt')];
+  return times.every((each) => Date.parse(each) < time);
 }
 
 /** Found by looking, so it does not matter which command, or which killed run, restarted the API server. */
-export function findBackOff(client: KubeClient, task: Task): Promise<BackOff | undefined> {
-  return waitOnApi(task, async () => {
-    const since = await apiStartTime(client, task);
-    if (since === undefined || Date.now() > since + catchUpMs) return undefined;
-    const all = await list(client, podsOf('kube-proxy,kube-dns'), task.signal);
-    const pods = all.filter((pod) => isReady(pod) && startedBefore(since, pod));
-    // The server's clock may be ahead.
-    return pods.length > 0 ? { until: Math.min(since, Date.now()) + catchUpMs, pods } : undefined;
-  });
+export async function findBackOff(client: KubeClient, { signal }: Task): Promise<BackOff | undefined> {
+  const { started, now } = await apiTimes(client, signal);
+  const leftMs = Math.ceil(started + catchUpMs - now);
+  if (!(leftMs > 0)) return undefined;
+  const all = await list(client, podsOf('kube-proxy,kube-dns'), signal);
+  const pods = all.filter((pod) => isReady(pod) && ranBefore(started, pod));
+  return pods.length > 0 ? { leftMs, pods } : undefined;
 }
 
-/** An old API server, or one with that gate off, does not tell. */
-async function apiStartTime(client: KubeClient, { signal }: Task): Promise<number | undefined> {
-  const metrics = await unlessStatus([403, 404], client.text('GET', '/metrics/slis', { signal }));
-  const seconds = /^process_start_time_seconds (\S+)/m.exec(metrics ?? '')?.[1];
-  return seconds === undefined ? undefined : Number(seconds) * 1000;
+/** Both by the server's clock, and NaN from one that does not tell. */
+async function apiTimes(client: KubeClient, signal: AbortSignal): Promise<{ started: number; now: number }> {
+  const response = await unlessStatus([403, 404, 500], client.open('GET', '/metrics/slis', { signal }));
+  const metrics = response ? await text(response).catch(() => '') : '';
+  const seconds = /^process_start_time_seconds (\S+)/m.exec(metrics)?.[1];
+  return { started: Number(seconds) * 1000, now: Date.parse(response?.headers.date ?? '') };
 }
 
 /**
@@ -50,15 +53,27 @@ async function apiStartTime(client: KubeClient, { signal }: Task): Promise<numbe
  * node's rules stay meanwhile. A node that does not start one is waited for only as long as the back-off can last.
  */
 export async function renewProxies(client: KubeClient, task: Task): Promise<void> {
-  const backOff = await findBackOff(client, task);
-  const nodes = backOff?.pods.filter((pod) => labelOf(pod, 'k8s-app') === 'kube-proxy').map(nodeOf) ?? [];
-  if (!backOff || nodes.length === 0) return;
   const { signal } = task;
-  await waitOnApi(task, () => client.text('DELETE', podsOf('kube-proxy'), { signal }));
-  await waitOnApi(task, async () => {
-    const pods = await list(client, podsOf('kube-proxy'), signal);
-    const renewed = new Set(pods.filter((pod) => isReady(pod) && !isTerminating(pod)).map(nodeOf));
-    const left = nodes.filter((node) => !renewed.has(node));
-    return left.length === 0 || Date.now() > backOff.until || new Pending(`a new kube-proxy on ${someOf(left)}`);
-  });
+  const { pods = [], leftMs = 0 } = (await waitOnApi(task, () => findBackOff(client, task))) ?? {};
+  const old = pods.filter((pod) => labelOf(pod, 'k8s-app') === 'kube-proxy');
+  if (old.length === 0) return;
+  const deadline = performance.now() + leftMs;
+  const remove = (pod: Json): Promise<unknown> =>
+    unlessStatus([404], client.text('DELETE', `${systemPods}/${nameOf(pod)}`, { signal }));
+  await waitOnApi(task, () => Promise.all(old.map(remove)));
+  const oldIds = new Set(old.map(uidOf));
+  await waitOnApi(
+    task,
+    async () => {
+      const [proxies, nodes] = await Promise.all([
+        list(client, podsOf('kube-proxy'), signal),
+        list(client, '/api/v1/nodes', signal),
+      ]);
+      const renewed = new Set(proxies.filter((pod) => isReady(pod) && !oldIds.has(uidOf(pod))).map(nodeOf));
+      const alive = new Set(nodes.filter(isReady).map(nameOf));
+      const left = old.map(nodeOf).filter((node) => alive.has(node) && !renewed.has(node));
+      return left.length === 0 || performance.now() > deadline || new Pending(`a new kube-proxy on ${someOf(left)}`);
+    },
+    250,
+  );
 }

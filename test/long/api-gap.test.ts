@@ -1,6 +1,7 @@
 // What follows a restart of the only API server meets clients that are backing off.
 import { beforeAll, expect, test } from 'vitest';
 import { fetched } from '../support/cache.ts';
+import { expectError } from '../support/damage.ts';
 import { newUser } from '../support/user.ts';
 
 const user = newUser();
@@ -46,4 +47,9 @@ test('and a drain first renews kube-proxy', { timeout: 400_000 }, async () => {
   const after = await proxies();
   expect(after).toHaveLength(2);
   expect(after.filter((uid) => before.includes(uid))).toEqual([]);
+});
+
+test('with the API down, check says so', async () => {
+  await cluster.shell('control-plane', 'systemctl stop kubelet; pkill -9 kube-apiserver');
+  expectError(await user.attempt(['check', '--name', cluster.name]), 'api-unreachable');
 });

@@ -68,11 +68,12 @@ export async function whileDrained<T>(
 
 /** Empties a node and leaves it cordoned, as for its removal. If that fails, the node takes pods again. */
 export async function drain(change: Change, nodeName: string, options: DrainOptions, task: Task): Promise<void> {
+  const began = performance.now();
   // Several API servers restart in turn, which leaves no gap.
   if (change.cluster.record.spec.controlPlane.count === 1) await renewProxies(change.client, task);
   await uncordonOnFailure(change, nodeName, task, async () => {
     await cordon(change, nodeName, task);
-    await evictAll(change, nodeName, options, task);
+    await evictAll(change, nodeName, options, began, task);
   });
 }
 
@@ -129,10 +130,10 @@ async function patchNodeIf(
   });
 }
 
-async function evictAll(change: Reach, name: string, options: DrainOptions, task: Task): Promise<void> {
+async function evictAll(change: Reach, name: string, options: DrainOptions, began: number, task: Task): Promise<void> {
   // By default it gives up before its step does, which leaves time for the work and says more.
   const patienceMs = options.drainTimeoutMs ?? 0.8 * (change.context.timeoutMs ?? Number.POSITIVE_INFINITY);
-  const deadline = performance.now() + patienceMs;
+  const deadline = (options.drainTimeoutMs === undefined ? began : performance.now()) + patienceMs;
   let first: Set<string> | undefined;
   await waitOnApi(
     task,

@@ -32,7 +32,7 @@ const api: TitledCheck = {
 const fetchScript =
   'end=$(($(date +%s) + $2)); while [ "$(date +%s)" -le $end ]; do timeout 2 wget -qO- "$1" 2>/data/error && exit; sleep 0.5; done; cat /data/error; echo "no page from $1"; exit 1';
 
-const fetchPatienceMs = 15_000;
+const fetchPatienceMs = 30_000;
 
 const service = (backOffMs: number): TitledCheck => ({
   name: 'service',

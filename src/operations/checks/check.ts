@@ -73,5 +73,5 @@ async function backOffLeft(client: KubeClient, task: Task): Promise<number> {
   if (!backOff) return 0;
   const message = 'An API server has just restarted, so the checks give the nodes time to catch up.';
   task.emit({ type: 'notice', message });
-  return Math.max(0, Math.ceil(backOff.until - Date.now()));
+  return backOff.leftMs;
 }
