@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import type { AssetInputs, Assets } from '../../assets/graph.ts';
 import { superAdminClient } from '../../assets/pki.ts';
-import { type Emit, quietTask } from '../../base/events.ts';
+import { type Emit, quietTask, timeLimit } from '../../base/events.ts';
 import { exists } from '../../base/files.ts';
 import { isDamage } from '../../base/stored.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Release } from '../../release/release.ts';
 import type { WaitOptions } from '../api.ts';
+import { removeLeftoverChecks } from '../checks/namespaces.ts';
 import { timeoutFor } from '../cloud/hardware.ts';
 import { assetsOf } from '../cluster-files.ts';
 import { obtainRelease } from '../fetch.ts';
@@ -87,7 +88,10 @@ async function underLease<T>(
   const change = new Change(cluster, { ...context, signal }, await connectMending(cluster, context.emit));
   try {
     await lease.acquire(counts);
-    return await work(change);
+    const result = await work(change);
+    // A run that only finishes a killed one may set up no checks of its own. Not every change needs an API.
+    if (counts) await removeLeftoverChecks(change.client, context.emit, timeLimit(3000, signal)).catch(() => {});
+    return result;
   } finally {
     await lease.release();
     change.client.close();

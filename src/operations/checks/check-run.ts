@@ -3,10 +3,11 @@ import { once } from 'node:events';
 import { messageOf } from '../../base/errors.ts';
 import type { Emit, Task } from '../../base/events.ts';
 import { redact } from '../../base/redactor.ts';
-import { type KubeClient, unlessStatus } from '../../kube/client.ts';
+import { unlessStatus } from '../../kube/client.ts';
 import { waitForNamespace, waitOnApi } from '../../kube/waits.ts';
 import { type RunContext, runStep } from '../steps.ts';
 import type { WorkloadResult } from './api.ts';
+import { removeNamespace } from './namespaces.ts';
 import { type Check, type Site, Workbench } from './workbench.ts';
 
 type Part = (bench: Workbench) => Promise<void> | undefined;
@@ -84,18 +85,5 @@ export class CheckRun {
 
   async removeNamespace(emit: Emit): Promise<void> {
     if (this.hasNamespace) await removeNamespace(this.site.client, this.namespace, emit);
-  }
-}
-
-/** Does not wait for it to be gone, and only warns of a failure. */
-export async function removeNamespace(client: KubeClient, namespace: string, emit: Emit): Promise<void> {
-  const path = `/api/v1/namespaces/${namespace}`;
-  try {
-    await unlessStatus([404, 409], client.text('DELETE', path, { timeoutMs: 5000 }));
-    // The namespace's controller would take five seconds to get to them.
-    await client.text('DELETE', `${path}/pods`, { timeoutMs: 5000 });
-  } catch (error) {
-    const message = `The namespace ${namespace} may be left: ${messageOf(error)}`;
-    emit({ type: 'warning', code: 'not-cleaned-up', message });
   }
 }

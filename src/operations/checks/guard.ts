@@ -4,16 +4,16 @@ import { messageOf, SlipwayError } from '../../base/errors.ts';
 import { type Emit, quietTask, type Task } from '../../base/events.ts';
 import type { Json } from '../../base/json.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { nameOf } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';
 import type { Change } from '../change/change.ts';
 import { uncordonLeftovers } from '../change/drain.ts';
 import { runStep } from '../steps.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { CheckPhase, CheckScope, WorkloadReport } from './api.ts';
-import { CheckRun, removeNamespace } from './check-run.ts';
+import { CheckRun } from './check-run.ts';
 import { chooseChecks, type GuardOptions } from './choose.ts';
 import { requireUnharmed } from './hitless.ts';
+import { changeLabel, removeLeftoverChecks } from './namespaces.ts';
 import { Placement } from './pods.ts';
 import { requireReportFolder, writeReport } from './report.ts';
 import type { Check, Site, Workbench } from './workbench.ts';
@@ -27,8 +27,6 @@ export interface Guard {
   require(): Promise<void>;
 }
 
-/** On the namespaces of a change's checks. As there is one change at a time, any that another finds are leftovers. */
-const changeLabel = 'slipway/checks-change';
 const recoveryMs = 180_000;
 const windDownMs = 30_000;
 
@@ -161,10 +159,8 @@ class Checks implements Guard, Site {
   }
 
   private async survey(task: Task): Promise<void> {
-    const all = (path: string): Promise<Json[]> => waitOnApi(task, () => list(this.client, path, task.signal));
-    const leftovers = await all(`/api/v1/namespaces?labelSelector=${encodeURIComponent(changeLabel)}`);
-    await Promise.all(leftovers.map((namespace) => removeNamespace(this.client, nameOf(namespace), task.emit)));
-    this.nodes = await all('/api/v1/nodes');
+    await waitOnApi(task, () => removeLeftoverChecks(this.client, task.emit, task.signal));
+    this.nodes = await waitOnApi(task, () => list(this.client, '/api/v1/nodes', task.signal));
     this.placement = new Placement(this.nodes);
     // A killed run may have left the only node cordoned.
     if (!this.nodes.some((node) => this.placement.takesPods(node))) await uncordonLeftovers(this.change, task);

@@ -52,8 +52,11 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
     expect(nodes.flatMap(({ metadata }) => metadata.labels.round ?? [])).toEqual(
       Array(wanted.workers).fill(wanted.round),
     );
-    const [apiServer] = (await cluster.get('pods', '-n', 'kube-system', '-l', 'component=kube-apiserver')).items;
-    expect(apiServer.spec.containers[0].command).toContain(`--event-ttl=${wanted.round}h`);
+    // Not from its mirror pod, which a kubelet that backs off renews late.
+    const flags = await cluster.shell('control-plane', 'cat /proc/$(pgrep -x kube-apiserver)/cmdline');
+    expect(flags.split('\0')).toContain(`--event-ttl=${wanted.round}h`);
+    const checks = (await cluster.get('namespaces', '-l', 'slipway/checks-change')).items;
+    expect(checks.filter(({ status }) => status.phase === 'Active')).toEqual([]);
 
     await writer.write();
     expect(writer.acknowledged).not.toEqual([]);
