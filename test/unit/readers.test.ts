@@ -6,6 +6,7 @@ import { chooseSignIn } from '../../src/providers/gcp/api/sign-in.ts';
 import { entriesIn } from '../../src/release/tar-stream.ts';
 import { withoutJsonComments } from '../../src/spec/input/json-comments.ts';
 import { applyJsonPatch } from '../../src/spec/json-patch.ts';
+import { inspectConfig } from '../../src/spec/load.ts';
 import { parseManifests } from '../../src/spec/manifests.ts';
 import { dockerArchive, image } from '../cluster/suites/archives.ts';
 import { bundleEntries, readers, sealed } from '../fuzz/archives.ts';
@@ -103,6 +104,15 @@ describe('text', () => {
   test('a second document in an API model is an error', async () => {
     const file = await scratch.write('{ "location": "a" }\n---\n{ "location": "b" }\n');
     await expect(readModel(file)).rejects.toMatchObject({ problems: [{ code: 'several-documents', line: 3 }] });
+  });
+
+  test("a number in quotes in a kubelet's patch is named", async () => {
+    const problemsOf = async (fields) =>
+      (await inspectConfig({ config: { kubeadmPatches: [{ kind: 'KubeletConfiguration', ...fields }] } })).problems;
+    expect(await problemsOf({ maxPods: '60' })).toMatchObject([
+      { code: 'wrong-type', path: 'kubeadmPatches[0].maxPods' },
+    ]);
+    expect(await problemsOf({ maxPods: 60, containerLogMaxSize: '1048576' })).toEqual([]);
   });
 
   test('an integer that would be rounded is refused, but for the bounds of a schema', () => {

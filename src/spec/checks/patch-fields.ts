@@ -38,6 +38,10 @@ const readNodeFields = [
   'nodeRegistration.taints',
 ];
 
+/** The kubelet does not start with text in one of these. */
+const kubeletNumbers =
+  /^(maxPods|podsPerCore|podPidsLimit|port|oomScoreAdj|maxOpenFiles|maxParallelImagePulls)$|(Port|QPS|Burst|Percent|Seconds|MaxFiles|MaxImages)$/;
+
 const skippablePhases = ['addon', 'addon/coredns', 'addon/kube-proxy', 'preflight'];
 
 export function* checkPatchFields({ spec }: Subject): Generator<Finding> {
@@ -47,6 +51,10 @@ export function* checkPatchFields({ spec }: Subject): Generator<Finding> {
     for (const field of isCluster ? fixedFields.filter(has) : []) {
       const message = `slipway sets ${field} itself, and the control plane would not start with another. Remove it.`;
       yield errorAt([...path, ...field.split('.')], 'derived-setting', message);
+    }
+    for (const [key, value] of Object.entries(patch.kind === 'KubeletConfiguration' ? patch : {})) {
+      if (typeof value === 'string' && kubeletNumbers.test(key))
+        yield errorAt([...path, key], 'wrong-type', 'The kubelet takes only a number here. Write one, with no quotes.');
     }
     const isNode = patch.kind === 'InitConfiguration' || patch.kind === 'JoinConfiguration';
     const unread = unreadFields.filter(has).map((field) => field.split('.'));
