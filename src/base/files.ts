@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { copyFile, link, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { errnoOf, namingFullDisk } from './errors.ts';
 import { decodeText } from './text.ts';
 
@@ -45,6 +45,12 @@ export async function writeAtomically(path: string, content: string | Uint8Array
     await rm(temporary, { force: true });
     throw namingFullDisk(error, path);
   }
+}
+
+/** What `writeAtomically` leaves in a folder when it is killed. */
+export async function removeHalfWritten(folder: string): Promise<void> {
+  for (const name of await listIfPresent(folder))
+    if (/.\.[\da-f]{8}\.tmp$/.test(name)) await rm(join(folder, name), { force: true });
 }
 
 export function removeTree(path: string): Promise<void> {

@@ -52,7 +52,10 @@ export async function deleteMatching(options: DeleteRequest, id: string | undefi
     if (isDamage(error) && options.force && id === undefined) return 'unreadable';
     throw error;
   });
-  if (!found) return false;
+  if (!found) {
+    if (!options.dir) await folder.removeHusk();
+    return false;
+  }
   const lock = await folder.lock();
   try {
     if (found === 'unreadable') {

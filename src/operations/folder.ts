@@ -1,7 +1,7 @@
 import { lstat, mkdir, readdir, realpath, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SlipwayError } from '../base/errors.ts';
-import { exists, listIfPresent, readIfPresent, removeTree, unlessMissing } from '../base/files.ts';
+import { exists, listIfPresent, readIfPresent, removeHalfWritten, removeTree, unlessMissing } from '../base/files.ts';
 import { numberAt, parseIfJson } from '../base/json.ts';
 import { type Lock, tryLock } from '../base/lock.ts';
 import type { Settings } from '../base/settings.ts';
@@ -127,6 +127,18 @@ export class ClusterFolder {
     for (const name of withFolder ? logBundles : []) await removeTree(join(this.path, name));
     for (const entry of wholeEntries) await removeTree(join(this.path, entry));
     if (withFolder) await this.removeIfEmpty();
+  }
+
+  /** For a folder in the home with no record: what a create left before it wrote one, or a delete after it removed it. */
+  async removeHusk(): Promise<void> {
+    const lock = (await this.isLink()) ? undefined : await unlessMissing(tryLock(this.path));
+    if (!lock) return;
+    try {
+      await removeHalfWritten(this.path);
+      await this.removeIfEmpty();
+    } finally {
+      await lock.release();
+    }
   }
 
   async removeIfEmpty(): Promise<void> {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { manifestFiles } from '../../assets/added-manifests.ts';
 import { removeUnedited } from '../../assets/ledger.ts';
 import type { Emit, Task } from '../../base/events.ts';
-import { exists, writeAtomically } from '../../base/files.ts';
+import { exists, removeHalfWritten, writeAtomically } from '../../base/files.ts';
 import type { Settings } from '../../base/settings.ts';
 import { removeOutput } from '../aks-engine/output.ts';
 import { removeOwnBundle } from '../boot-bundle.ts';
@@ -21,6 +21,7 @@ interface Deleted {
 
 /** Removes what slipway made in the cluster's folder. What the user added or edited is kept, and named. */
 export async function removeFolder({ folder, record, settings }: Deleted, emit: Emit): Promise<void> {
+  for (const place of ['.', 'manifests']) await removeHalfWritten(join(folder.path, place));
   await removeOwnBundle(folder);
   const kept = [
     ...new Set([

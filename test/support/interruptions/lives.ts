@@ -101,7 +101,7 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
     const { id } = JSON.parse(readIfThere(join(dir, 'cluster.json')) || '{}');
     await run('delete', 0.6, ['delete', 'cluster', ...select]);
     expect((await user.json(['get', 'clusters'])).clusters).toEqual([]);
-    expect(existsSync(dir)).toBe(false);
+    expect(existsSync(dir) && readdirSync(dir, { recursive: true })).toBe(false);
     expect(readIfThere(user.env.KUBECONFIG)).not.toContain(name);
     if (id) expect([...processesOf({ id }), ...(await cgroupsOf({ id }))]).toEqual([]);
   }
