@@ -47,10 +47,12 @@ export async function writeAtomically(path: string, content: string | Uint8Array
   }
 }
 
-/** What `writeAtomically` leaves in a folder when it is killed. */
-export async function removeHalfWritten(folder: string): Promise<void> {
-  for (const name of await listIfPresent(folder))
-    if (/.\.[\da-f]{8}\.tmp$/.test(name)) await rm(join(folder, name), { force: true });
+/** What `writeAtomically` leaves of the `own` files in a folder when it is killed. A user's file may end alike. */
+export async function removeHalfWritten(folder: string, own: RegExp): Promise<void> {
+  for (const name of await listIfPresent(folder)) {
+    const target = /^(.+)\.[\da-f]{8}\.tmp$/.exec(name)?.[1];
+    if (target && own.test(target)) await rm(join(folder, name), { force: true });
+  }
 }
 
 export function removeTree(path: string): Promise<void> {

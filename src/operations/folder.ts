@@ -30,6 +30,8 @@ export function isOwnInAuth(name: string): boolean {
   return /^(kubeconfig|relay\.json)(\.[\da-f]{8}\.tmp)?$/.test(name);
 }
 
+export const stateFiles = /^(cluster|cluster\.spare|metadata)\.json$/;
+
 const wholeEntries = Object.values(entries).filter((entry) => entry !== entries.auth);
 
 /** One cluster's folder. It may be a folder of the user's, so only the entries named here and its assets are ever written or removed. */
@@ -134,7 +136,7 @@ export class ClusterFolder {
     const lock = (await this.isLink()) ? undefined : await unlessMissing(tryLock(this.path));
     if (!lock) return;
     try {
-      await removeHalfWritten(this.path);
+      await removeHalfWritten(this.path, stateFiles);
       await this.removeIfEmpty();
     } finally {
       await lock.release();

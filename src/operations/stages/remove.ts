@@ -7,7 +7,7 @@ import { exists, removeHalfWritten, writeAtomically } from '../../base/files.ts'
 import type { Settings } from '../../base/settings.ts';
 import { removeOutput } from '../aks-engine/output.ts';
 import { removeOwnBundle } from '../boot-bundle.ts';
-import { ClusterFolder } from '../folder.ts';
+import { ClusterFolder, stateFiles } from '../folder.ts';
 import type { ClusterRecord } from '../record.ts';
 import { removeSaved } from '../snapshots/store.ts';
 
@@ -21,7 +21,8 @@ interface Deleted {
 
 /** Removes what slipway made in the cluster's folder. What the user added or edited is kept, and named. */
 export async function removeFolder({ folder, record, settings }: Deleted, emit: Emit): Promise<void> {
-  for (const place of ['.', 'manifests']) await removeHalfWritten(join(folder.path, place));
+  await removeHalfWritten(folder.path, stateFiles);
+  await removeHalfWritten(join(folder.path, 'manifests'), /^slipway-.*\.yaml$/);
   await removeOwnBundle(folder);
   const kept = [
     ...new Set([
