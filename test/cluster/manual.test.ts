@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { readPage, readPages, root } from '../support/manual/pages.ts';
+import { filesNamedIn, readPage, readPages, root } from '../support/manual/pages.ts';
 import { linesIn, readerOf } from '../support/manual/reader.ts';
 import { certificate, pullSecret, sampleConfigs, sshKey } from '../support/sample-configs.ts';
 import { newUser, patiently, pod, serve, service } from '../support/user.ts';
@@ -23,7 +23,7 @@ describe('with no cluster', () => {
     const folders = page.name === 'docs/wizard.md' ? [] : ['.', 'demo', 'prod'];
     for (const folder of folders) reader.write(`${folder}/install-config.yaml`, onOwnMachines);
     reader.write('kind.yaml', { ...sampleConfigs.kind, nodes: [{ role: 'control-plane' }] });
-    for (const [name] of shown.matchAll(/(?<=(?:File|url): )[\w.-]+(?=[\s,])/g)) reader.write(name, certificate);
+    for (const name of filesNamedIn(shown)) reader.write(name, certificate);
     reader.write('model.json', JSON.stringify(sampleConfigs.vlabs));
     reader.write('.ssh/id_ed25519.pub', sshKey);
     reader.write('.docker/config.json', pullSecret);

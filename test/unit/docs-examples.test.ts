@@ -13,7 +13,7 @@ import { planCluster } from '../../src/operations/apply/plan.ts';
 import { slipwaySchema } from '../../src/spec/formats/slipway.ts';
 import { inspectConfig } from '../../src/spec/load.ts';
 import { anchorOf } from '../support/manual/markdown.ts';
-import { commandsIn, filesIn, placeIn, readPages, root, scriptsIn } from '../support/manual/pages.ts';
+import { commandsIn, filesIn, filesNamedIn, placeIn, readPages, root, scriptsIn } from '../support/manual/pages.ts';
 import { useScratch } from './spec-helpers.ts';
 
 vi.mock('../../src/base/resources.ts', () => import('../support/built-resources.ts'));
@@ -40,8 +40,7 @@ describe('configs', () => {
 
   test.each(whole)('$place is valid, and plans offline', async ({ text, path }) => {
     const file = path ?? (await scratch.write(text));
-    // A page may name files that its reader is to bring.
-    for (const [name] of text?.matchAll(/(?<=(?:File|url): )[\w.-]+(?=[\s,])/g) ?? []) await scratch.write('', name);
+    for (const name of filesNamedIn(text ?? '')) await scratch.write('', name);
     expect((await inspectConfig({ file })).problems).toEqual([]);
     const env = {
       SLIPWAY_HOME: scratch.path('home'),

@@ -43,6 +43,9 @@ export function readPage(name: string): Page {
 export const readPages = (): Page[] =>
   ['README.md', ...filesIn('docs', /(?<!\.api)\.md$/).map((path) => relative(root, path))].map(readPage);
 
+/** Those that a config names, and that its reader is to bring. */
+export const filesNamedIn = (config: string): string[] => config.match(/(?<=(?:File|url): )[\w.-]+(?=[\s,])/g) ?? [];
+
 /** Of a recorded session, only what was typed. */
 export function scriptsIn({ blocks }: Page): Excerpt[] {
   return blocks.flatMap(({ place, language, text }) => {
