@@ -4,11 +4,14 @@ import type { Task } from '../base/events.ts';
 import { type Json, listAt } from '../base/json.ts';
 import { Pending, someOf } from '../base/wait.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
-import { isReady, labelOf, nameOf, textAt, uidOf } from './objects.ts';
+import { isReady, isTerminating, labelOf, nameOf, podState, textAt, uidOf } from './objects.ts';
 import { list, waitOnApi } from './waits.ts';
 
-/** From an API server's start: its way to readiness, client-go's longest pause of 60 s, and a cached "no such name". */
-const catchUpMs = 120_000;
+/**
+ * From an API server's start: its way to readiness, a cached "no such name", and two of client-go's pauses of up to
+ * 60 s. One comes before the watch is tried again, and one before the list that its outdated revision calls for.
+ */
+export const catchUpMs = 180_000;
 
 const systemPods = '/api/v1/namespaces/kube-system/pods';
 
@@ -32,20 +35,32 @@ function ranBefore(time: number, pod: Json): boolean {
 
 /** Found by looking, so it does not matter which command, or which killed run, restarted the API server. */
 export async function findBackOff(client: KubeClient, { signal }: Task): Promise<BackOff | undefined> {
-  const { started, now } = await apiTimes(client, signal);
-  const leftMs = Math.ceil(started + catchUpMs - now);
-  if (!(leftMs > 0)) return undefined;
+  const restart = await recentStart(client, signal);
+  if (!restart) return undefined;
+  const { started, leftMs } = restart;
   const all = await list(client, podsOf('kube-proxy,kube-dns'), signal);
   const pods = all.filter((pod) => isReady(pod) && ranBefore(started, pod));
   return pods.length > 0 ? { leftMs, pods } : undefined;
 }
 
-/** Both by the server's clock, and NaN from one that does not tell. */
-async function apiTimes(client: KubeClient, signal: AbortSignal): Promise<{ started: number; now: number }> {
+/** The API server's start by its own clock, if it tells and its clients may still be catching up. */
+export async function recentStart(
+  client: KubeClient,
+  signal: AbortSignal,
+): Promise<{ started: number; leftMs: number } | undefined> {
   const response = await unlessStatus([403, 404, 500], client.open('GET', '/metrics/slis', { signal }));
   const metrics = response ? await text(response).catch(() => '') : '';
-  const seconds = /^process_start_time_seconds (\S+)/m.exec(metrics)?.[1];
-  return { started: Number(seconds) * 1000, now: Date.parse(response?.headers.date ?? '') };
+  const started = Number(/^process_start_time_seconds (\S+)/m.exec(metrics)?.[1]) * 1000;
+  const leftMs = Math.ceil(started + catchUpMs - Date.parse(response?.headers.date ?? ''));
+  return leftMs > 0 ? { started, leftMs } : undefined;
+}
+
+/** A kubelet that backs off neither starts nor ends the API's pods, and cannot report on a static pod's new mirror. */
+export function mayAwaitKubelet(pod: Json): boolean {
+  if (podState(pod).endsWith('BackOff')) return false;
+  const isMirror = textAt(pod, 'metadata', 'annotations', 'kubernetes.io/config.mirror') !== '';
+  const isUnheardOf = nodeOf(pod) !== '' && textAt(pod, 'status', 'startTime') === '';
+  return isMirror || isUnheardOf || isTerminating(pod);
 }
 
 /**

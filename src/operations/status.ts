@@ -1,14 +1,12 @@
 import { basename } from 'node:path';
-import { messageOf } from '../base/errors.ts';
 import { briefTask } from '../base/events.ts';
-import { type Json, listAt } from '../base/json.ts';
+import type { Json } from '../base/json.ts';
 import { settingsFrom } from '../base/settings.ts';
-import { ApiError, type KubeClient } from '../kube/client.ts';
-import { conditionOf, isReady, isTerminating, nameOf, podState, textAt } from '../kube/objects.ts';
-import { apiUnreadiness, list } from '../kube/waits.ts';
+import { conditionOf, isReady, nameOf, textAt } from '../kube/objects.ts';
 import { nodesOf } from '../spec/nodes.ts';
 import { machineOrigin } from '../spec/providers.ts';
 import type { ClusterStatus, ClusterSummary, EnvironmentOptions, NodeInfo } from './api.ts';
+import { apiFaults } from './api-faults.ts';
 import { describeExpiry, earliestExpiry, rotateCommand } from './certificates/expiry.ts';
 import { lifecycleOf } from './certificates/lifecycle.ts';
 import { kubeletVersion } from './change/versions.ts';
@@ -20,8 +18,6 @@ import { type Census, newcomersOf, plannedMachines, tryCensus } from './machines
 import { NameEntry } from './names.ts';
 import { relayHasEnded } from './relay.ts';
 import { StoredCluster } from './stored-cluster.ts';
-
-const apiTimeoutMs = 5000;
 
 export async function listClusters(options: EnvironmentOptions = {}): Promise<ClusterSummary[]> {
   const settings = settingsFrom(options.env);
@@ -170,44 +166,4 @@ async function askApi(cluster: StoredCluster): Promise<string[]> {
   // Otherwise an earlier fault names it.
   const cure = (await earliestExpiry(cluster))?.expired ? '' : ` ${rotateCommand(cluster, false)} renews it.`;
   return apiFaults(() => cluster.connect(), cure);
-}
-
-/** `cure` follows the news of an expired certificate. */
-export async function apiFaults(connect: () => Promise<KubeClient>, cure: string): Promise<string[]> {
-  try {
-    const client = await connect();
-    try {
-      const signal = AbortSignal.timeout(3 * apiTimeoutMs);
-      const lack = await apiUnreadiness(client, signal, apiTimeoutMs);
-      if (lack && (await showsExpiredCertificate(client)))
-        return [`The API server shows an expired certificate.${cure}`];
-      if (lack) return [`The API server is down (${lack}).`];
-      const pods = await list(client, '/api/v1/namespaces/kube-system/pods', signal);
-      return pods.filter(isFailing).map((pod) => `The pod ${nameOf(pod)} is not ready (${podState(pod)}).`);
-    } finally {
-      client.close();
-    }
-  } catch (error) {
-    return [`The API could not be asked: ${messageOf(error)}`];
-  }
-}
-
-/** A machine's copy may be older than the folder's. */
-function showsExpiredCertificate(client: KubeClient): Promise<boolean> {
-  return client.text('GET', '/livez/ping', { timeoutMs: 1000 }).then(
-    () => false,
-    (error: unknown) => error instanceof ApiError && error.errno === 'CERT_HAS_EXPIRED',
-  );
-}
-
-/** A pod has a minute to become ready, also after a reboot, unless it is backing off; and one past its grace period to end. */
-function isFailing(pod: Json): boolean {
-  if (isReady(pod) || podState(pod) === 'Succeeded') return false;
-  const isRecent = (time: string): boolean => Date.now() - Date.parse(time) <= 60_000;
-  if (isTerminating(pod)) return !isRecent(textAt(pod, 'metadata', 'deletionTimestamp'));
-  if (podState(pod).endsWith('BackOff')) return true;
-  const isStartingAgain =
-    isRecent(textAt(conditionOf(pod, 'Ready'), 'lastTransitionTime')) &&
-    listAt(pod, 'status', 'containerStatuses').some((one) => isRecent(textAt(one, 'state', 'running', 'startedAt')));
-  return !isStartingAgain && !isRecent(textAt(pod, 'metadata', 'creationTimestamp'));
 }

@@ -128,6 +128,10 @@ test.each(
       },
       api: { pods: [dns('False', 10)] },
     },
+    'a kubelet that backs off': {
+      a: staticRuns({ name: 'kube-apiserver', started: 130 }),
+      api: { pods: [dns('False', 125)] },
+    },
     'a flag that has been mended': {
       a: { ...staticRuns(refusedFlag, { name: 'kube-apiserver', uid: 'new', started: 2 }) },
     },

@@ -1,5 +1,6 @@
+import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
-import { apiFaults } from '../../src/operations/status.ts';
+import { apiFaults } from '../../src/operations/api-faults.ts';
 
 const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOString();
 
@@ -8,6 +9,17 @@ const restarted = (started, unready) => ({
   containerStatuses: [{ state: { running: { startedAt: ago(started) } } }],
 });
 const old = { creationTimestamp: ago(600) };
+
+function faultsWith(pod, apiAge = 3600) {
+  const metrics = Readable.from([`process_start_time_seconds ${Date.now() / 1000 - apiAge}\n`]);
+  const client = {
+    text: async () => 'ok',
+    json: async () => ({ items: [pod] }),
+    open: async () => Object.assign(metrics, { headers: { date: new Date().toUTCString() } }),
+    close() {},
+  };
+  return apiFaults(async () => client, '');
+}
 
 test.each([
   ['is new', { creationTimestamp: ago(10) }, 0],
@@ -19,6 +31,22 @@ test.each([
   ['does not end', { creationTimestamp: ago(600), deletionTimestamp: ago(90) }, 1],
 ])('status of an unready system pod that %s', async (_, times, faults, status = {}) => {
   const pod = { metadata: { name: 'coredns', ...times }, status: { phase: 'Running', ...status } };
-  const client = { text: async () => 'ok', json: async () => ({ items: [pod] }), close() {} };
-  expect(await apiFaults(async () => client, '')).toEqual(Array(faults).fill(expect.stringContaining('coredns')));
+  expect(await faultsWith(pod)).toEqual(Array(faults).fill(expect.stringContaining('coredns')));
+});
+
+const mirror = { annotations: { 'kubernetes.io/config.mirror': 'f00' } };
+const crashing = { containerStatuses: [{ state: { waiting: { reason: 'CrashLoopBackOff' } } }] };
+const takenUp = { phase: 'Running', startTime: ago(600) };
+
+test.each([
+  ['a mirror that is not ready', 0, mirror, takenUp],
+  ['a pod that its kubelet has not heard of', 0, {}, { phase: 'Pending' }],
+  ['one that has yet to end', 0, { deletionTimestamp: ago(90) }, takenUp],
+  ['a static pod that crashes', 1, mirror, { ...takenUp, ...crashing }],
+  ['a pod that is not ready', 1, {}, takenUp],
+  ['one that has no node', 1, {}, { phase: 'Pending' }, {}],
+])('while kubelets may back off, %s is %i faults', async (_, faults, metadata, status, spec = { nodeName: 'n' }) => {
+  const pod = { metadata: { name: 'p', ...old, ...metadata }, spec, status };
+  expect(await faultsWith(pod, 130)).toHaveLength(faults);
+  expect(await faultsWith(pod, 200)).toHaveLength(1);
 });

@@ -1,4 +1,5 @@
 import { type Json, listAt } from '../../base/json.ts';
+import { catchUpMs, mayAwaitKubelet } from '../../kube/back-off.ts';
 import { conditionOf, isReady, nameOf, podState, textAt } from '../../kube/objects.ts';
 import { staticPods } from '../../kube/static-pods.ts';
 import { isSystemPod } from '../collect/api.ts';
@@ -129,9 +130,13 @@ function unreadyNodes(evidence: Evidence): Cause[] {
 
 function unreadyPods(evidence: Evidence): Cause[] {
   const { gatheredAt, failure, cluster } = evidence.facts;
+  const isCatchingUp = evidence.machines.some(({ runs }) =>
+    runs.some(({ container, end, startedAgoMs }) => container === 'kube-apiserver' && !end && startedAgoMs < catchUpMs),
+  );
   const isFailing = (pod: Json): boolean => {
     if (!isSystemPod(pod) || isReady(pod) || /^(Succeeded|Failed)$/.test(textAt(pod, 'status', 'phase'))) return false;
     if (failure) return !([cluster.cni, cluster.kubeProxy].includes('none') && nameOf(pod).startsWith('coredns-'));
+    if (isCatchingUp && mayAwaitKubelet(pod)) return false;
     const since =
       textAt(conditionOf(pod, 'Ready'), 'lastTransitionTime') || textAt(pod, 'metadata', 'creationTimestamp');
     return Date.parse(gatheredAt) - Date.parse(since) > graceMs;

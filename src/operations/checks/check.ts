@@ -23,19 +23,13 @@ export async function checkCluster(
   // There the volume is a disk, which is slow to make and to attach.
   const usualMs = isForeign ? 600_000 : 90_000;
   const context = runContextOf({ ...options, timeoutMs: options.timeoutMs ?? usualMs });
-  let backOffMs = 0;
   const client = await cluster.connect(context.emit);
   try {
-    const site = await runStep(context, {
+    const [backOffMs, site] = await runStep(context, {
       id: 'check/nodes',
       title: 'List the nodes',
       failure: 'unstable',
-      async run(task): Promise<Site> {
-        backOffMs = await backOffLeft(client, task);
-        if (isForeign) return foreignSite(cluster, client, options.image, task);
-        const nodes = await list(client, '/api/v1/nodes', task.signal);
-        return { cluster, client, scope: 'cluster', phase: 'node', nodes, placement: new Placement(nodes) };
-      },
+      run: (task) => Promise.all([backOffLeft(client, task), siteOf(cluster, client, options.image, task)]),
     });
     const chosen = [...checksAtRest(backOffMs), ...(isForeign ? [] : deviceChecksAtRest(cluster.record.spec))];
     const results = chosen.map(async (check) => {
@@ -66,6 +60,12 @@ export async function checkCluster(
   } finally {
     client.close();
   }
+}
+
+async function siteOf(cluster: Examined, client: KubeClient, image: string | undefined, task: Task): Promise<Site> {
+  if (cluster instanceof ForeignCluster) return foreignSite(cluster, client, image, task);
+  const nodes = await list(client, '/api/v1/nodes', task.signal);
+  return { cluster, client, scope: 'cluster', phase: 'node', nodes, placement: new Placement(nodes) };
 }
 
 async function backOffLeft(client: KubeClient, task: Task): Promise<number> {

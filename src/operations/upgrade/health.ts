@@ -61,7 +61,7 @@ export async function requireOthersReady(members: Member[], leaving: Member, tas
 }
 
 /**
- * After a gap in the API, a kubelet backs off for up to a minute, and until then the API shows its static pods as
+ * After a gap in the API, a kubelet backs off, and until then the API shows its static pods as
  * not ready. They are known to answer, so running out of patience is no failure.
  */
 export async function waitUntilReported({ client }: Change, members: Member[], task: Task): Promise<void> {
