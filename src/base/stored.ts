@@ -2,7 +2,7 @@ import type { ZodType } from 'zod';
 import { SlipwayError } from './errors.ts';
 import { readIfPresent, writeAtomically } from './files.ts';
 import { isJsonObject } from './json.ts';
-import { someOf } from './wait.ts';
+import { someOf } from './words.ts';
 
 /**
  * A kind of JSON file that slipway keeps. Each file holds the version as `format`, so that later releases can read or

@@ -43,11 +43,6 @@ export async function within<T>(
   }
 }
 
-/** `a, b, c and 4 more` */
-export function someOf(names: readonly string[]): string {
-  return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
-}
-
 /** Like `Promise.all`, but it fails only once all the work has ended. */
 export async function finishAll(work: readonly Promise<void>[]): Promise<void> {
   for (const outcome of await Promise.allSettled(work)) {

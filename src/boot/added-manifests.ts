@@ -1,6 +1,6 @@
 import { quietTask } from '../base/events.ts';
 import type { JsonObject } from '../base/json.ts';
-import { someOf } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 import { Applier } from '../kube/apply.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { nameOf, textAt } from '../kube/objects.ts';

@@ -1,6 +1,6 @@
 import { type Finding, messageOf, type Problem, SlipwayError } from '../base/errors.ts';
 import { redact } from '../base/redactor.ts';
-import { someOf } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 import type { OutputFlags } from './options.ts';
 
 /** Results go to standard output, and nothing else does. */

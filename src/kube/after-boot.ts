@@ -1,6 +1,7 @@
 import type { Task } from '../base/events.ts';
 import { type Json, listAt, valueAt } from '../base/json.ts';
-import { Pending, someOf } from '../base/wait.ts';
+import { Pending } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 import { type KubeClient, mergePatch, unlessStatus } from './client.ts';
 import { leadingComponents, leasePath } from './leaders.ts';
 import { nameOf, textAt } from './objects.ts';

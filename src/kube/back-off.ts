@@ -2,7 +2,8 @@
 import { text } from 'node:stream/consumers';
 import type { Task } from '../base/events.ts';
 import { type Json, listAt } from '../base/json.ts';
-import { Pending, someOf } from '../base/wait.ts';
+import { Pending } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
 import { isReady, isTerminating, labelOf, nameOf, podState, textAt, uidOf } from './objects.ts';
 import { list, waitOnApi } from './waits.ts';

@@ -1,6 +1,7 @@
 import type { Task } from '../base/events.ts';
 import { type Json, listAt } from '../base/json.ts';
-import { Pending, someOf } from '../base/wait.ts';
+import { Pending } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 import type { KubeClient } from './client.ts';
 import { conditionOf, nameOf, textAt } from './objects.ts';
 import { list, waitOnApi } from './waits.ts';

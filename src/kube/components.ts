@@ -1,5 +1,5 @@
 import { type Json, type JsonObject, listAt, numberAt, valueAt } from '../base/json.ts';
-import { someOf } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
 import { conditionOf, isControlPlane, isReady, nameOf, podState, restartsOf, textAt, uidOf } from './objects.ts';
 import { staticPods } from './static-pods.ts';

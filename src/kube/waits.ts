@@ -1,6 +1,7 @@
 import type { Task } from '../base/events.ts';
 import { type Json, listAt } from '../base/json.ts';
-import { Pending, someOf, waitFor } from '../base/wait.ts';
+import { Pending, waitFor } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 import { ApiError, type KubeClient } from './client.ts';
 import { isReady, nameOf, podState, textAt } from './objects.ts';
 

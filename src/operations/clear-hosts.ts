@@ -1,6 +1,7 @@
 import { messageOf, SlipwayError } from '../base/errors.ts';
 import type { Task } from '../base/events.ts';
-import { finishAll, someOf } from '../base/wait.ts';
+import { finishAll } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 import { uninstall } from '../node/own-system.ts';
 import { runInline } from '../providers/inline.ts';
 import { nodesOf } from '../spec/nodes.ts';

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { type FailureKind, messageOf, namingFullDisk, SlipwayError } from '../base/errors.ts';
 import type { Emit, Task } from '../base/events.ts';
-import { someOf } from '../base/wait.ts';
+import { someOf } from '../base/words.ts';
 
 export interface StepDefinition<T> {
   /** Stable, for programs that read events. */

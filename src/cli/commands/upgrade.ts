@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import type { RestorePlan } from '../../operations/snapshots/api.ts';
 import type { UpgradeResult, UpgradeStage } from '../../operations/upgrade/api.ts';
 import { localProviders } from '../../spec/providers.ts';

@@ -1,5 +1,5 @@
 import { isJsonObject, type Json, listAt, valueAt } from '../../base/json.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { amountAt, extendedRequests, offeredBy } from '../../devices/requests.ts';
 import { conditionOf, fullNameOf, isCordoned, isReady, labelOf, nameOf, textAt } from '../../kube/objects.ts';
 import { deviceKinds, deviceLabel, deviceResource, gpuResource, sgxResources } from '../../spec/devices.ts';

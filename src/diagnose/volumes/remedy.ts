@@ -1,5 +1,5 @@
 import { asText, type Json, listAt, valueAt } from '../../base/json.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { fullNameOf, hasFinished, isTerminating, nameOf, textAt, uidOf } from '../../kube/objects.ts';
 import type { DataDisk, DataDisks } from '../../providers/data-disks.ts';
 import { attachmentsOf, type Storage, type Users } from './storage.ts';

@@ -1,7 +1,7 @@
 import { manifestsToApply } from '../../assets/manifests.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { nodesOf } from '../../spec/nodes.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import { type Change, withChange } from '../change/change.ts';

@@ -3,7 +3,7 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { surveyHost } from '../../providers/survey.ts';
 import { requireFree, requireOnLink, type Surveyed } from '../../providers/virtual-addresses.ts';
 import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';

@@ -2,7 +2,7 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import type { WaitOptions } from '../api.ts';
 import { withChange } from '../change/change.ts';
 import { changeOf, isOfGone, type PlannedChange } from '../change/planned.ts';

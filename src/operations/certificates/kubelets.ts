@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../../base/events.ts';
 import { type Json, listAt, valueAt } from '../../base/json.ts';
-import { Pending, someOf } from '../../base/wait.ts';
+import { Pending } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { isReady, nameOf, textAt, uidOf } from '../../kube/objects.ts';
 import { list, waitOnApi } from '../../kube/waits.ts';

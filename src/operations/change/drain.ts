@@ -1,7 +1,8 @@
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { type Json, type JsonObject, listAt, valueAt } from '../../base/json.ts';
-import { Pending, someOf } from '../../base/wait.ts';
+import { Pending } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { renewProxies } from '../../kube/back-off.ts';
 import { type KubeClient, mergePatch, unlessStatus } from '../../kube/client.ts';
 import {

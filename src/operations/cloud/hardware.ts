@@ -1,7 +1,7 @@
 // Machines on the user's own hardware: they take long to boot, and DHCP may give their addresses only then.
 import { isDeepStrictEqual } from 'node:util';
 import type { SlipwayError } from '../../base/errors.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import type { Booted } from '../../providers/cloud-machines.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { asStored } from '../../spec/stored.ts';

@@ -2,7 +2,7 @@ import type { Assets } from '../../assets/graph.ts';
 import type { Topology } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { type BootTimes, releaseDeadLeaders, waitForFreshState } from '../../kube/after-boot.ts';
 import { waitForApi } from '../../kube/waits.ts';
 import { wake } from '../../node/probes.ts';

@@ -1,7 +1,7 @@
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import type { Settings } from '../../base/settings.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { ImageStore } from '../../node/image-store.ts';
 import type { Machine } from '../../providers/provider.ts';
 import type { LoadedImage, LoadOptions, LoadResult, WaitOptions } from '../api.ts';

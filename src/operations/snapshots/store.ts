@@ -5,7 +5,7 @@ import { removeDeepTree } from '../../base/deep-tree.ts';
 import { namingFullDisk, SlipwayError } from '../../base/errors.ts';
 import { exists, listIfPresent, removeTree } from '../../base/files.ts';
 import { type StoredFile, StoredFormat } from '../../base/stored.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { recordSchema } from '../record.ts';
 import type { StoredCluster } from '../stored-cluster.ts';
 import type { SnapshotInfo } from './api.ts';

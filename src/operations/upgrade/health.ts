@@ -1,6 +1,7 @@
 import { messageOf, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { Pending, someOf, waitFor, within } from '../../base/wait.ts';
+import { Pending, waitFor, within } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { isReady, nameOf } from '../../kube/objects.ts';
 import { staticPods } from '../../kube/static-pods.ts';
 import { list } from '../../kube/waits.ts';

@@ -1,7 +1,7 @@
 import { topologyOf } from '../../assets/topology.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import { briefTask, quietTask } from '../../base/events.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { restoreHint } from '../apply/preconditions.ts';
 import { replaceLostNodes } from '../apply/repair.ts';
 import type { Change } from '../change/change.ts';

@@ -1,5 +1,5 @@
 import { SlipwayError } from '../../base/errors.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { compareVersions, minorOf, newestOf, oldestOf } from '../../spec/versions.ts';
 import type { UpgradeStage } from './api.ts';
 

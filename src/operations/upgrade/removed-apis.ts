@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
 import { isJsonObject, type Json, listAt, parseIfJson, valueAt } from '../../base/json.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { type KubeClient, unlessStatus } from '../../kube/client.ts';
 import { fullNameOf, nameOf, textAt } from '../../kube/objects.ts';
 import { type DeprecatedUse, deprecatedUsesIn, type Removal, removals } from '../../kube/removals.ts';

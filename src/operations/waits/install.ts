@@ -1,7 +1,8 @@
 import { pluginsOf } from '../../assets/addons/device-plugins.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Json, JsonObject } from '../../base/json.ts';
-import { Pending, someOf } from '../../base/wait.ts';
+import { Pending } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { type Component, type Expected, readComponents, type WantedNodes } from '../../kube/components.ts';
 import { selfScalingPools } from '../../spec/cloud.ts';
 import { nodesOf, type Role } from '../../spec/nodes.ts';

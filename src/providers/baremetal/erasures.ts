@@ -1,4 +1,4 @@
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import type { MetalHost, RootDeviceHints } from '../../spec/baremetal.ts';
 import type { Erasure } from '../cloud-machines.ts';
 import type { Drive } from './bmc/bmc.ts';

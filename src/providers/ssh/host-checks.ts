@@ -1,5 +1,5 @@
 import type { Problem } from '../../base/errors.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import type { Role } from '../../spec/nodes.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { familyOf } from '../../spec/subnet.ts';

@@ -1,6 +1,6 @@
 import { type Problem, SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import { type PlacedAddress, placedVirtualAddresses } from '../../spec/checks/virtual-addresses.ts';
 import { formatPath, type Path } from '../../spec/findings.ts';
 import { type NodeSpec, nodesOf } from '../../spec/nodes.ts';

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { someOf } from '../../base/wait.ts';
+import { someOf } from '../../base/words.ts';
 import type { FailureDomain } from '../../spec/vsphere.ts';
 import { findByPath, read, readAll, type WithRef } from './api/properties.ts';
 import { count, entityName, flag, many, ref } from './api/shapes.ts';

@@ -1,5 +1,6 @@
 import type { Json } from '../../../base/json.ts';
-import { Pending, someOf } from '../../../base/wait.ts';
+import { Pending } from '../../../base/wait.ts';
+import { someOf } from '../../../base/words.ts';
 import { nameOf } from '../../../kube/objects.ts';
 import { waitOnApi } from '../../../kube/waits.ts';
 import { type DeviceKind, deviceKinds, deviceResource, devicesIn } from '../../../spec/devices.ts';

@@ -1,6 +1,7 @@
 import { proofWords } from '../../../agent/contract.ts';
 import { type Json, numberAt } from '../../../base/json.ts';
-import { Pending, someOf } from '../../../base/wait.ts';
+import { Pending } from '../../../base/wait.ts';
+import { someOf } from '../../../base/words.ts';
 import { useOf } from '../../../devices/requests.ts';
 import { conditionOf, fullNameOf, isReady, nameOf, textAt, uidOf } from '../../../kube/objects.ts';
 import { type DeviceKind, deviceResource } from '../../../spec/devices.ts';

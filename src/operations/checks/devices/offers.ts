@@ -1,5 +1,6 @@
 import type { Json } from '../../../base/json.ts';
-import { Pending, someOf, waitFor } from '../../../base/wait.ts';
+import { Pending, waitFor } from '../../../base/wait.ts';
+import { someOf } from '../../../base/words.ts';
 import { amountAt, offeredBy } from '../../../devices/requests.ts';
 import { labelOf, nameOf, uidOf } from '../../../kube/objects.ts';
 import { type DeviceKind, deviceLabel, deviceResource, simulatedLabel } from '../../../spec/devices.ts';

@@ -1,7 +1,7 @@
 import { SlipwayError } from '../../../base/errors.ts';
 import type { Task } from '../../../base/events.ts';
 import { listAt, valueAt } from '../../../base/json.ts';
-import { someOf } from '../../../base/wait.ts';
+import { someOf } from '../../../base/words.ts';
 import { inSubscription } from '../../../spec/azure.ts';
 import { holds, tryParseSubnet } from '../../../spec/subnet.ts';
 import { quotaHint, unlessWithheld } from '../arm/errors.ts';

@@ -1,7 +1,7 @@
 import type { Task } from '../../../base/events.ts';
 import type { JsonObject } from '../../../base/json.ts';
 import { objectAt } from '../../../base/json.ts';
-import { someOf } from '../../../base/wait.ts';
+import { someOf } from '../../../base/words.ts';
 import type { Graph } from '../../cloud/graph/graph.ts';
 import { same, shortId, typeOf } from '../arm/ids.ts';
 import { objectsAt } from '../arm/shapes.ts';

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import type { Task } from '../../../base/events.ts';
 import type { JsonObject } from '../../../base/json.ts';
-import { someOf } from '../../../base/wait.ts';
+import { someOf } from '../../../base/words.ts';
 import { type Bmc, type Button, type Complain, type Hardware, type OneBoot, type Power, plainly } from './bmc.ts';
 import { type Read, type RedfishAccess, RedfishClient, Refusal } from './redfish-client.ts';
 import { hardwareOf, macsOf } from './redfish-hardware.ts';

@@ -1,7 +1,8 @@
 import { digestOf } from '../../../base/digest.ts';
 import { SlipwayError } from '../../../base/errors.ts';
 import type { Task } from '../../../base/events.ts';
-import { Pending, someOf, waitFor } from '../../../base/wait.ts';
+import { Pending, waitFor } from '../../../base/wait.ts';
+import { someOf } from '../../../base/words.ts';
 import { type Content, lengthOf } from './content.ts';
 import { chooseDisk, describeDisk } from './disks.ts';
 import { type HostOffer, type Installation, type Offer, type Stage, stages } from './offer.ts';

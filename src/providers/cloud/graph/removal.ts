@@ -1,5 +1,6 @@
 import type { Task } from '../../../base/events.ts';
-import { finishAll, Pending, someOf } from '../../../base/wait.ts';
+import { finishAll, Pending } from '../../../base/wait.ts';
+import { someOf } from '../../../base/words.ts';
 import { type Found, isClusters, type ResourceKind, titleOf } from './kind.ts';
 import type { Reader } from './reader.ts';
 import { persist } from './retry.ts';
