@@ -29,7 +29,7 @@ export async function deleteUnreadable(folder: ClusterFolder, settings: Settings
   if (identity && isLocal) await openProvider(identity, undefined, folder, settings).destroy(task);
 
   const warn = (code: string, message: string): void => task.emit({ type: 'warning', code, message });
-  if (!isLocal) warn('machines-left', "Nothing says where the cluster's machines are. They are as they were left.");
+  if (!isLocal) warn('machines-left', "Without its record, the cluster's machines are left as they are.");
   warn('kubeconfig-not-cleaned', "If the cluster's context is in your kubeconfig, remove it.");
   if (identity && !isLocal && metadata?.includes('"providerSettings"'))
     await keepMetadata(identity.id, metadata, settings, task);

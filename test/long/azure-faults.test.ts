@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { cloudForTests } from '../support/azure/for-tests.ts';
 import { fetched } from '../support/cache.ts';
-import { checkout } from '../support/user.ts';
+import { checkout, launcher } from '../support/user.ts';
 
 await fetched('1.34');
 const cloud = await cloudForTests({ identity: 'adfs', domain: 'hub.example.com' });
@@ -88,8 +88,13 @@ describe('a deploy in bad weather', { timeout: 900_000 }, () => {
     expect(again.time - throttled.time).toBeGreaterThanOrEqual(3000);
   });
 
-  it('is deleted through the same faults', async () => {
-    await user.run(['delete', 'cluster', '--dir', 'out', '--yes']);
+  it('with its record damaged, is left by a forced delete, whose command deletes it through the same faults', async () => {
+    for (const file of ['cluster.json', 'cluster.spare.json']) writeFileSync(join(user.folder, 'out', file), '{');
+    const { code, stderr } = await user.attempt(['delete', 'cluster', '--dir', 'out', '--yes', '--force']);
+    expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining('machines are') });
+    expect(namesOf('virtualMachines')).toHaveLength(3);
+    const [, command] = /To delete it later: slipway (.*)/.exec(stderr);
+    await user.onHost(['sh', '-c', `"$0" ${command} --yes`, launcher]);
     expect(cloud.resources()).toEqual([]);
   });
 });

@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { namingFullDisk } from '../../base/errors.ts';
+import { shellWord } from '../../base/words.ts';
 import { commandGroup } from '../groups.ts';
 import { showing } from '../operation.ts';
 import * as options from '../options.ts';
@@ -26,7 +27,7 @@ async function createManifests(flags: StageFlags): Promise<void> {
   const { stageManifests } = await import('../../operations/stages/manifests.ts');
   const request = await stageOptionsIn(flags);
   const { bootsItself, ...result } = await showing(flags, (common) => stageManifests({ ...common, ...request }));
-  const which = flags.dir && !result.rehearsal ? `--dir ${flags.dir}` : `--name ${result.name}`;
+  const which = flags.dir && !result.rehearsal ? `--dir ${shellWord(flags.dir)}` : `--name ${result.name}`;
   printResult(flags, result, () =>
     [
       `The files of ${result.name} are in ${result.dir}:`,

@@ -6,6 +6,7 @@ import { tryLock } from '../../base/lock.ts';
 import { rememberSecretsIn } from '../../base/redactor.ts';
 import { settingsFrom } from '../../base/settings.ts';
 import { authorizedKeyOf, makeRsaKey } from '../../base/ssh-key.ts';
+import { shellWord } from '../../base/words.ts';
 import { fieldAt } from '../../spec/assignments.ts';
 import { azureSettings } from '../../spec/azure.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
@@ -151,7 +152,10 @@ async function requireWritable(
   if (earlier) {
     const isSame = azureSettings(earlier.spec).dnsPrefix === dnsPrefix.toLowerCase();
     if (isSame && (force || earlier.state !== 'created')) return;
-    refuse(`holds the cluster ${earlier.name}`, `Choose another, or run "slipway delete cluster --dir ${path}".`);
+    refuse(
+      `holds the cluster ${earlier.name}`,
+      `Choose another, or run "slipway delete cluster --dir ${shellWord(path)}".`,
+    );
   }
   const present = await listIfPresent(path);
   // A delete would take them for slipway's.

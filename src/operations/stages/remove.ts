@@ -5,6 +5,7 @@ import { removeUnedited } from '../../assets/ledger.ts';
 import type { Emit, Task } from '../../base/events.ts';
 import { exists, removeHalfWritten, writeAtomically } from '../../base/files.ts';
 import type { Settings } from '../../base/settings.ts';
+import { shellWord } from '../../base/words.ts';
 import { removeOutput } from '../aks-engine/output.ts';
 import { removeOwnBundle } from '../boot-bundle.ts';
 import { ClusterFolder, stateFiles } from '../folder.ts';
@@ -58,5 +59,5 @@ export async function removeFolder({ folder, record, settings }: Deleted, emit: 
 export async function keepMetadata(id: string, text: string, settings: Settings, task: Task): Promise<void> {
   const folder = join(settings.home, 'kept', id);
   await writeAtomically(join(folder, 'metadata.json'), text);
-  task.emit({ type: 'notice', message: `To delete it later: slipway destroy cluster --dir ${folder}` });
+  task.emit({ type: 'notice', message: `To delete it later: slipway destroy cluster --dir ${shellWord(folder)}` });
 }
