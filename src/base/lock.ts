@@ -4,6 +4,8 @@ import { unlessMissing } from './files.ts';
 import { attempt } from './process.ts';
 
 export interface Lock {
+  /** What the locked file holds, whatever has its path by now. */
+  read(): Promise<string>;
   release(): Promise<void>;
 }
 
@@ -19,7 +21,7 @@ export async function tryLock(path: string): Promise<Lock | undefined> {
     const isOurs = process.platform === 'darwin' || (await flock(handle, path));
     // The last holder may have removed the path, and then this lock would guard nothing.
     held = isOurs && (await unlessMissing(stat(path)))?.ino === (await handle.stat()).ino;
-    return held ? { release: () => handle.close() } : undefined;
+    return held ? { read: () => handle.readFile('utf8'), release: () => handle.close() } : undefined;
   } finally {
     if (!held) await handle.close();
   }

@@ -1,30 +1,12 @@
 import { isUtf8 } from 'node:buffer';
-import { randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
-import {
-  access,
-  appendFile,
-  mkdir,
-  open,
-  readFile,
-  readlink,
-  realpath,
-  rename,
-  rm,
-  stat,
-  writeFile,
-} from 'node:fs/promises';
+import { access, appendFile, mkdir, open, readFile, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoOf, messageOf, SlipwayError } from '../base/errors.ts';
-import { unlessMissing, writeAtomically } from '../base/files.ts';
+import { unlessMissing } from '../base/files.ts';
 import { KubeconfigDocument } from './kubeconfig-document.ts';
-
-export interface LockOptions {
-  signal?: AbortSignal;
-  /** How long to wait for another program's lock. The default is 20 s. */
-  lockTimeoutMs?: number;
-}
+import { type LockOptions, lockKubeconfig } from './kubeconfig-lock.ts';
 
 /** How replacing fails for a file that may still be written: a bind mount, another's file, a closed folder. */
 const cannotReplace: ReadonlySet<string | undefined> = new Set([
@@ -45,17 +27,20 @@ export async function editKubeconfig(
   try {
     // Renaming over a device, as with KUBECONFIG=/dev/null, would destroy it.
     if ((await unlessMissing(stat(file)))?.isFile() === false) throw new Error('it is not a regular file');
-    const lockFile = await lock(file, options);
+    const release = await lockKubeconfig(file, options);
     try {
+      const target = await followLinks(file);
+      const temporary = temporaryFor(file, target);
+      await rm(temporary, { force: true }).catch(() => {});
       const bytes = (await unlessMissing(readFile(file))) ?? Buffer.alloc(0);
       if (!isUtf8(bytes)) throw new Error('it is not UTF-8 text');
       const before = bytes.toString();
       const document = new KubeconfigDocument(before, file);
       edit(document);
       const after = document.toString();
-      if (after !== before) await write(await followLinks(file), after);
+      if (after !== before) await write(target, after, temporary);
     } finally {
-      await rm(lockFile, { force: true });
+      await release();
     }
   } catch (error) {
     throw kubeconfigFailure(file, error);
@@ -70,36 +55,6 @@ export function kubeconfigFailure(file: string, error: unknown): SlipwayError {
   });
 }
 
-export function lockFileOf(file: string): string {
-  return `${file}.lock`;
-}
-
-async function lock(file: string, { signal, lockTimeoutMs = 20_000 }: LockOptions): Promise<string> {
-  const lockFile = lockFileOf(file);
-  const deadline = performance.now() + lockTimeoutMs;
-  while (!signal?.aborted) {
-    await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-    try {
-      await writeFile(lockFile, '', { flag: 'wx', mode: 0o600 });
-      return lockFile;
-    } catch (error) {
-      if (errnoOf(error) !== 'EEXIST') throw error;
-    }
-    // The lock does not name its owner, so there is no telling a stale one from a slow one.
-    if (performance.now() >= deadline) {
-      throw new SlipwayError('kubeconfig-locked', `Gave up waiting for the kubeconfig's lock, ${lockFile}.`, {
-        hint: `If no other program is changing the kubeconfig, remove ${lockFile} and try again.`,
-      });
-    }
-    await sleep(10 + Math.random() * 40);
-  }
-  throw new SlipwayError('interrupted', `Interrupted before the kubeconfig ${file} was updated.`, {
-    kind: 'interrupted',
-    hint: 'Run the command again.',
-    cause: signal.reason,
-  });
-}
-
 /** Like `realpath`, but a link may point at a file that does not exist yet. */
 async function followLinks(file: string): Promise<string> {
   const real = await unlessMissing(realpath(file));
@@ -108,14 +63,19 @@ async function followLinks(file: string): Promise<string> {
   return target === undefined ? file : followLinks(resolve(await realpath(dirname(file)), target));
 }
 
-async function write(file: string, text: string): Promise<void> {
+/** One name for each lock, so that its next holder finds what a killed one left, which has keys in it. */
+function temporaryFor(locked: string, target: string): string {
+  return join(dirname(target), `.slipway-${createHash('sha256').update(locked).digest('hex').slice(0, 8)}.tmp`);
+}
+
+async function write(file: string, text: string, temporary: string): Promise<void> {
   const old = await unlessMissing(stat(file));
-  if (old === undefined) return writeAtomically(file, text);
+  if (old === undefined) return replace(file, text, temporary);
   // A rename would get past a file that the user made read-only.
   await access(file, constants.W_OK);
   if (old.nlink > 1) return overwrite(file, text);
   try {
-    await replace(file, text, old);
+    await replace(file, text, temporary, old);
   } catch (error) {
     if (!cannotReplace.has(errnoOf(error))) throw error;
     await overwrite(file, text);
@@ -123,13 +83,15 @@ async function write(file: string, text: string): Promise<void> {
 }
 
 /** Atomic, and keeps the mode and the owner, which matters under sudo. */
-async function replace(file: string, text: string, old: Stats): Promise<void> {
-  const temporary = join(dirname(file), `.slipway-${randomBytes(4).toString('hex')}.tmp`);
+async function replace(file: string, text: string, temporary: string, old?: Stats): Promise<void> {
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   const handle = await open(temporary, 'wx', 0o600);
   try {
     await handle.writeFile(text);
-    await handle.chown(old.uid, old.gid);
-    await handle.chmod(old.mode & 0o7777);
+    if (old) {
+      await handle.chown(old.uid, old.gid);
+      await handle.chmod(old.mode & 0o7777);
+    }
     await handle.datasync();
     await rename(temporary, file);
   } finally {

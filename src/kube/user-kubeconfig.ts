@@ -5,7 +5,8 @@ import type { SlipwayError } from '../base/errors.ts';
 import { exists, unlessMissing } from '../base/files.ts';
 import type { KubeconfigEntry } from './kubeconfig.ts';
 import { KubeconfigDocument } from './kubeconfig-document.ts';
-import { editKubeconfig, kubeconfigFailure, type LockOptions, lockFileOf } from './kubeconfig-file.ts';
+import { editKubeconfig, kubeconfigFailure } from './kubeconfig-file.ts';
+import { hasOwnLock, type LockOptions, lockFileOf } from './kubeconfig-lock.ts';
 
 export interface UserKubeconfigOptions extends LockOptions {
   /** Read for KUBECONFIG and HOME. */
@@ -88,6 +89,8 @@ export async function renewInKubeconfig(
 
 /** Locks only a file that needs the edit, so that a read-only or locked bystander is no obstacle. */
 async function editIfChanged(file: string, name: string, options: LockOptions, edit: Edit): Promise<boolean> {
+  // One that a killed run left would stop kubectl's own edits.
+  if (await hasOwnLock(file)) await editKubeconfig(file, options, () => {}).catch(() => {});
   if (!(await unlessMissing(stat(file)))?.isFile()) return false;
   const text = await readFile(file, 'utf8');
   // kubectl empties the file before it writes it.

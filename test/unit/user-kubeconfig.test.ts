@@ -1,11 +1,13 @@
 import * as fs from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
+import { build } from 'esbuild';
+import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
 import { type KubeconfigEntry, kubeconfigText } from '../../src/kube/kubeconfig.ts';
 import { mergeKubeconfig, removeFromKubeconfig } from '../../src/kube/user-kubeconfig.ts';
+import { checkout, start } from '../support/user.ts';
 
 // Making a real bind mount needs privileges, so one test fails the rename as the kernel would.
 vi.mock('node:fs/promises', async (original) => {
@@ -124,6 +126,51 @@ describe('the lock', () => {
   it('does not hold up a removal that has nothing to do there', async () => {
     await fs.writeFile(file, kubeconfigText(entry('demo-2')));
     await removeFromKubeconfig(demo, { env, lockTimeoutMs: 0 });
+  });
+});
+
+describe('a slipway that has the lock', () => {
+  /** It hangs with its new file written, and not yet in place. */
+  async function startHanging() {
+    const script = `
+      import fs from 'node:fs/promises';
+      import { syncBuiltinESMExports } from 'node:module';
+      fs.rename = () => new Promise(() => setInterval(() => console.log('hanging'), 20));
+      syncBuiltinESMExports();
+      const { mergeKubeconfig } = await import(process.argv[1]);
+      await mergeKubeconfig(JSON.parse(process.argv[2]), { env: process.env });`;
+    const bundle = join(await fs.mkdtemp(join(tmpdir(), 'slipway-bundle-')), 'merge.mjs');
+    onTestFinished(() => fs.rm(dirname(bundle), { recursive: true }));
+    await build({
+      entryPoints: [join(checkout, 'src/kube/user-kubeconfig.ts')],
+      outfile: bundle,
+      bundle: true,
+      platform: 'node',
+      format: 'esm',
+      mainFields: ['module'],
+      banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
+    });
+    const command = [process.execPath, '--input-type=module', '-e', script, bundle, JSON.stringify(entry('hung'))];
+    const { child, result, ended } = start(command, { env: { ...process.env, ...env } });
+    const kill = () => child.kill('SIGKILL') && ended;
+    onTestFinished(kill);
+    await expect.poll(() => result.stdout + result.stderr, { timeout: 20_000 }).toContain('hanging');
+    return kill;
+  }
+
+  it('holds others up while it lives, and nobody once it is killed', async () => {
+    const kill = await startHanging();
+    await expect(mergeKubeconfig(demo, { env, lockTimeoutMs: 2000 })).rejects.toThrow(`${file}.lock`);
+    await kill();
+    await Promise.all(['x', 'y', 'z'].map((name) => mergeKubeconfig(entry(name), { env })));
+    expect([(await read(file)).names.sort(), await fs.readdir(home)]).toEqual([['x', 'y', 'z'], ['a']]);
+  });
+
+  it('leaves nothing past a removal, though that has nothing else to do', async () => {
+    await (await startHanging())();
+    expect(await fs.readdir(home)).toHaveLength(2);
+    await removeFromKubeconfig(entry('hung'), { env });
+    expect(await fs.readdir(home)).toEqual([]);
   });
 });
 
