@@ -5,7 +5,7 @@ import { type Json, listAt } from '../base/json.ts';
 import { Pending } from '../base/wait.ts';
 import { someOf } from '../base/words.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
-import { isReady, isTerminating, labelOf, nameOf, podState, textAt, uidOf } from './objects.ts';
+import { isReady, isTerminating, labelOf, nameOf, textAt, uidOf } from './objects.ts';
 import { list, waitOnApi } from './waits.ts';
 
 /**
@@ -56,12 +56,9 @@ export async function recentStart(
   return leftMs > 0 ? { started, leftMs } : undefined;
 }
 
-/** A kubelet that backs off neither starts nor ends the API's pods, and cannot report on a static pod's new mirror. */
+/** A kubelet that backs off has not heard of a pod's end, nor of a new one, be that the mirror of its own static pod. */
 export function mayAwaitKubelet(pod: Json): boolean {
-  if (podState(pod).endsWith('BackOff')) return false;
-  const isMirror = textAt(pod, 'metadata', 'annotations', 'kubernetes.io/config.mirror') !== '';
-  const isUnheardOf = nodeOf(pod) !== '' && textAt(pod, 'status', 'startTime') === '';
-  return isMirror || isUnheardOf || isTerminating(pod);
+  return isTerminating(pod) || (nodeOf(pod) !== '' && textAt(pod, 'status', 'startTime') === '');
 }
 
 /**

@@ -34,15 +34,11 @@ test.each([
   expect(await faultsWith(pod)).toEqual(Array(faults).fill(expect.stringContaining('coredns')));
 });
 
-const mirror = { annotations: { 'kubernetes.io/config.mirror': 'f00' } };
-const crashing = { containerStatuses: [{ state: { waiting: { reason: 'CrashLoopBackOff' } } }] };
 const takenUp = { phase: 'Running', startTime: ago(600) };
 
 test.each([
-  ['a mirror that is not ready', 0, mirror, takenUp],
   ['a pod that its kubelet has not heard of', 0, {}, { phase: 'Pending' }],
   ['one that has yet to end', 0, { deletionTimestamp: ago(90) }, takenUp],
-  ['a static pod that crashes', 1, mirror, { ...takenUp, ...crashing }],
   ['a pod that is not ready', 1, {}, takenUp],
   ['one that has no node', 1, {}, { phase: 'Pending' }, {}],
 ])('while kubelets may back off, %s is %i faults', async (_, faults, metadata, status, spec = { nodeName: 'n' }) => {
