@@ -2,8 +2,13 @@
 import { expect, test } from 'vitest';
 import { interruptedLives } from '../support/interruptions/lives.ts';
 
-const { KILLS = 20, SEED = 1, PACE = 1 } = process.env;
-const lives = interruptedLives({ seed: Number(SEED), mostKillsInARow: 8, pace: Number(PACE) });
+const { KILLS = 20, SEED = 1, PACE = 1, CONTROL_PLANES = 1 } = process.env;
+const lives = interruptedLives({
+  seed: Number(SEED),
+  mostKillsInARow: 8,
+  pace: Number(PACE),
+  controlPlanes: Number(CONTROL_PLANES),
+});
 const episodes = [['apply'], ['upgrade'], ['save', 'restore'], ['renew'], ['replaceAuthorities']];
 
 test(`${KILLS} kills lose nothing, with seed ${SEED}`, { timeout: Number(KILLS) * 120_000 }, async () => {

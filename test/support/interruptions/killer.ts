@@ -1,5 +1,6 @@
 // Runs slipway's commands, and kills them at seeded moments.
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** mulberry32 */
@@ -13,6 +14,20 @@ export function seeded(seed) {
   };
 }
 
+/** Most lead a process group of their own. Stopped, slipway can neither reap them nor see them end. */
+function killProgramsOf(child) {
+  child.kill('SIGSTOP');
+  for (const pid of readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8').match(/\d+/g) ?? []) {
+    for (const target of [-pid, +pid]) {
+      try {
+        process.kill(target, 'SIGKILL');
+      } catch {
+        // It leads no group, or has ended.
+      }
+    }
+  }
+}
+
 export function killerFor(user, random) {
   const kills = {};
   const story = [];
@@ -23,16 +38,18 @@ export function killerFor(user, random) {
 
   /** Gives nothing if the command was killed, and else how it ended. */
   async function runFor({ name, args }, milliseconds) {
-    // Out of memory, slipway dies alone and its programs run on. A closed terminal takes them all.
-    const withGroup = random() < 0.5;
-    const { child, result, ended } = user.start([...args, '--progress=plain'], { detached: true });
+    // Out of memory, slipway dies alone and its programs run on. A CI job that is cancelled loses those too.
+    const withPrograms = random() < 0.5;
+    const { child, result, ended } = user.start([...args, '--progress=plain']);
     const began = Date.now();
     const exited = new Promise((resolve) => child.once('exit', (_, signal) => resolve(signal)));
     // Node.js takes a while to start, in which a kill shows little.
     const atWork = random() < 0.9 ? once(child.stderr, 'data') : Promise.resolve();
     const due = atWork.then(() => sleep(milliseconds, 'due', { ref: false }));
-    if ((await Promise.race([exited, due])) === 'due' && child.exitCode === null)
-      process.kill(withGroup ? -child.pid : child.pid, 'SIGKILL');
+    if ((await Promise.race([exited, due])) === 'due' && child.exitCode === null) {
+      if (withPrograms) killProgramsOf(child);
+      child.kill('SIGKILL');
+    }
     const signal = await exited;
     const seconds = ((Date.now() - began) / 1000).toFixed(1);
     if (!signal) {
@@ -41,7 +58,7 @@ export function killerFor(user, random) {
     }
     kills[name] = (kills[name] ?? 0) + 1;
     const lastWords = result.stderr.trim().split('\n').at(-1).slice(0, 110);
-    tell(`${name}: killed${withGroup ? ' with its group' : ''} after ${seconds} s, at "${lastWords}"`);
+    tell(`${name}: killed${withPrograms ? ' with its programs' : ''} after ${seconds} s, at "${lastWords}"`);
   }
 
   function requireDone({ name, isDone }, end) {

@@ -13,8 +13,8 @@ const name = 'killed';
 const select = ['--name', name];
 const readIfThere = (path) => (existsSync(path) ? readFileSync(path, 'utf8') : '');
 
-/** `pace` stretches the moments of the kills, for a machine that is slower than two idle cores. */
-export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
+/** `pace` stretches the moments of the kills, for a machine that is slower than two idle cores. An apply leaves one of the `controlPlanes`. */
+export function interruptedLives({ seed, mostKillsInARow, pace = 1, controlPlanes = 1 }) {
   const user = newUser();
   const random = seeded(seed);
   const killer = killerFor(user, random);
@@ -29,10 +29,10 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
   let count = 0;
 
   function configFile() {
-    const { version, workers, round } = wanted;
+    const { version, members, workers, round } = wanted;
     const pools = [{ name: 'worker', count: workers, labels: { round } }];
     const flags = { apiServer: { 'event-ttl': `${round}h` } };
-    return user.writeConfig({ name, kubernetes: version, pools, flags });
+    return user.writeConfig({ name, kubernetes: version, controlPlane: { count: members }, pools, flags });
   }
 
   function authorities() {
@@ -47,7 +47,7 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
     expect(await user.json(['status', ...select])).toMatchObject({ healthy: true, warnings: [], behind: [] });
     const nodes = (await cluster.get('nodes')).items;
     expect(nodes.map(({ status }) => status.nodeInfo.kubeletVersion)).toEqual(
-      Array(1 + wanted.workers).fill(`v${wanted.version}`),
+      Array(wanted.members + wanted.workers).fill(`v${wanted.version}`),
     );
     expect(nodes.flatMap(({ metadata }) => metadata.labels.round ?? [])).toEqual(
       Array(wanted.workers).fill(wanted.round),
@@ -75,7 +75,7 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
 
   /** Gives the keys that were there at any of the kills, and whether the create has ended. */
   async function beginCreate() {
-    wanted = { version: old, workers: 1, round: '1' };
+    wanted = { version: old, members: controlPlanes, workers: 1, round: '1' };
     const create = command('create', 11, ['create', 'cluster', '-f', configFile()], (end) =>
       end.stderr.includes('[cluster-exists]'),
     );
@@ -103,12 +103,13 @@ export function interruptedLives({ seed, mostKillsInARow, pace = 1 }) {
     expect((await user.json(['get', 'clusters'])).clusters).toEqual([]);
     expect(existsSync(dir) && readdirSync(dir, { recursive: true })).toBe(false);
     expect(readIfThere(user.env.KUBECONFIG)).not.toContain(name);
+    expect(readdirSync(user.folder).filter((file) => /\.(lock|tmp)$/.test(file))).toEqual([]);
     if (id) expect([...processesOf({ id }), ...(await cgroupsOf({ id }))]).toEqual([]);
   }
 
   const changes = {
     async apply() {
-      Object.assign(wanted, { workers: 3 - wanted.workers, round: `${Number(wanted.round) + 1}` });
+      Object.assign(wanted, { members: 1, workers: 3 - wanted.workers, round: `${Number(wanted.round) + 1}` });
       await writer.during(() => run('apply', 25, ['apply', '-f', configFile(), '--yes']));
     },
     async upgrade() {
