@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import * as helpers from '../cluster/suites/upgrade.ts';
 import { cacheFolder, fetched } from '../support/cache.ts';
+import { startUntil } from '../support/interruptions/until.ts';
 import { idle, newUser, patiently, run } from '../support/user.ts';
 
 const { allPassed, expectVersions, keptPage, outcomesOf } = helpers;
@@ -23,16 +24,6 @@ async function expectSoundAt(...versions) {
   await expectVersions(cluster, ...versions);
   await expect.poll(() => keptPage(cluster), patiently).toBe(page);
   expect(await user.json(['status', ...select])).toMatchObject({ healthy: true, kubernetes: versions[0] });
-}
-
-/** Starts a command, and resolves once it has said something that matches. */
-async function startUntil(args, pattern) {
-  const started = user.start([...args, '--progress=plain']);
-  await new Promise((resolve, reject) => {
-    started.child.stderr.on('data', () => pattern.test(started.result.stderr) && resolve());
-    started.ended.then(({ stderr }) => reject(new Error(`It ended before ${pattern}:\n${stderr}`)));
-  });
-  return started;
 }
 
 describe('refusals', () => {
@@ -117,7 +108,7 @@ describe('with one control plane', () => {
   });
 
   test("killing the Job's pod fails the upgrade with 7", async () => {
-    const { ended } = await startUntil([...upgrade, '--control-plane-only'], /Move the control plane/);
+    const { ended } = await startUntil(user, [...upgrade, '--control-plane-only'], /Move the control plane/);
     await cluster.shell('worker', "pkill -KILL -f '[/]slipway/phase'");
     const { code, stdout } = await ended;
     expect([code, stdout]).toEqual([7, expect.stringMatching(/^job +FAILED/m)]);
@@ -142,7 +133,7 @@ describe('killed', () => {
     ];
     try {
       for (const phase of phases) {
-        const { child, ended } = await startUntil(upgrade, phase);
+        const { child, ended } = await startUntil(user, upgrade, phase);
         await new Promise((resolve) => setTimeout(resolve, 200));
         child.kill('SIGKILL');
         await ended;

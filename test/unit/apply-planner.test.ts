@@ -151,6 +151,17 @@ test('three become one, and the balancer goes once nothing uses it', async () =>
   ]);
 });
 
+test('a control plane that is half made is finished along with those that are lost, ahead of all else', async () => {
+  const config = { controlPlane: { count: 5 } };
+  const cluster = await paperCluster(config);
+  cluster.record.owed = [{ action: 'create', type: 'machine', name: 'c-control-plane2', details: [] }];
+  expect((await cluster.course(config)).repairs).toEqual([]);
+  cluster.machines.delete('c-control-plane3');
+  const { repairs, stages } = await cluster.course(config);
+  expect(lines(repairs).sort()).toEqual(['create machine control-plane2', 'replace machine control-plane3']);
+  expect(stages.flatMap(({ changes }) => changes)).toEqual([]);
+});
+
 const pool = { name: 'a', count: 1 };
 
 test.each([

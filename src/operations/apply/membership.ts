@@ -110,6 +110,12 @@ export async function stepDown(
   if (hasHeirs) await deposeLeaders(change.client, leaders, task);
 }
 
+/** Only a quorum can say so. */
+export async function hasLeftEtcd(change: Change, node: PlacedNode, task: Task): Promise<boolean> {
+  const quorum = await quorumBeside(change, node.name, task).catch(() => undefined);
+  return quorum?.members.every(({ address }) => address !== node.address) ?? false;
+}
+
 export async function removeMember(change: Change, node: PlacedNode, task: Task): Promise<void> {
   await withQuorum(change, node.name, `remove ${node.name}`, task, async ({ etcd, members }, limited) => {
     const member = members.find(({ address }) => address === node.address);

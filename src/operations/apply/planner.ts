@@ -6,7 +6,7 @@ import type { PoolState } from '../../providers/cloud-machines.ts';
 import { machineOrigin } from '../../spec/providers.ts';
 import type { ClusterSpec } from '../../spec/spec.ts';
 import { asStored } from '../../spec/stored.ts';
-import { changeOf, isOfGone, merged, type PlannedChange } from '../change/planned.ts';
+import { changeOf, isOfGone, makes, merged, type PlannedChange } from '../change/planned.ts';
 import type { MachineState } from '../machine-states.ts';
 import { differences, nodeDifferences } from './differences.ts';
 import { taintId } from './node-object.ts';
@@ -70,9 +70,13 @@ export async function planCourse(
   const isGone = (name: string): boolean => ['lost', 'unreachable'].includes(stateOf(name) ?? 'lost');
   const ofControlPlanes = ofMachines.filter(({ name }) => has(before.topology.controlPlanes, name));
   const gone = ofControlPlanes.filter(({ name, action }) => isGone(name) && action !== 'create');
-  // etcd takes no change of members without its quorum.
-  const starts = gone.length > 0 ? ofControlPlanes.filter(({ action }) => action === 'start') : [];
-  const repairs = [...starts, ...missingBalancer(stored.owed, before.topology, observed), ...gone];
+  // etcd takes no change of members without its quorum, and no new member beside one that is half made.
+  const isInTheWay = (one: PlannedChange): boolean => one.action === 'start' || (makes(one) && !isGone(one.name));
+  const repairs = [
+    ...(gone.length > 0 ? ofControlPlanes.filter(isInTheWay) : []),
+    ...missingBalancer(stored.owed, before.topology, observed),
+    ...gone,
+  ];
   const others = ofMachines.filter((one) => !repairs.includes(one));
   const [otherNames, changedNames] = [namesOf(others), namesOf(ofMachines)];
   // One that is made in this course gets all as it is to be. Its Node may be an old one, though.

@@ -9,11 +9,14 @@ export interface Progress {
   phase: RotationPhase;
   /** From this time on, by the API's clock, a container that starts knows the new CA. */
   publishedAt?: string | undefined;
+  /** Certificates had expired when it began. The folder's are renewed first, and then hide that the machines' still are. */
+  hadExpired?: boolean | undefined;
 }
 
 const schema = z.object({
   phase: z.enum(['renewing', 'trusting', 'issuing', 'paused', 'dropping', 'replacing']),
   publishedAt: z.string().optional(),
+  hadExpired: z.boolean().optional(),
 });
 
 export const rotationFormat = new StoredFormat(1, schema);

@@ -33,7 +33,8 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
   const [earlier, expiry] = await Promise.all([progressFile(cluster.folder).read(), earliestExpiry(cluster)]);
   const standing = { reached: earlier?.phase, authorityExpired: expiry?.isAuthority === true && expiry.expired };
   const phases = phasesFor(standing, choices, rotateCommand(cluster, true));
-  await requireRotatable(cluster, expiry?.expired === true);
+  const hadExpired = expiry?.expired === true || earlier?.hadExpired === true;
+  await requireRotatable(cluster, hadExpired);
 
   const wasDown = cluster.provider.local !== undefined && (await observe(cluster)).down.length > 0;
   if (wasDown) await startMachines(change, { serve: false });
@@ -46,7 +47,7 @@ export async function rotate(change: Change, choices: RotationChoices): Promise<
   if (reach.skipped.length > 0 && choices.ca && !phases.includes('replacing'))
     throw unreachable(reach, 'New authorities would shut out the nodes that cannot be reached.');
 
-  const rotation = new Rotation(change, reach, earlier);
+  const rotation = new Rotation(change, reach, earlier, hadExpired);
   for (const phase of phases) await rotation.go(phase);
   await renewPoolCredential(change);
   const result = await rotation.end();
@@ -74,6 +75,7 @@ class Rotation {
     private readonly change: Change,
     private readonly reach: Reach,
     private progress: Progress | undefined,
+    private readonly hadExpired: boolean,
   ) {
     this.step = stepRunner(change.context, 'other');
   }
@@ -143,7 +145,7 @@ class Rotation {
   }
 
   private async record(progress: Progress): Promise<void> {
-    await progressFile(this.change.cluster.folder).write(progress);
+    await progressFile(this.change.cluster.folder).write({ ...progress, hadExpired: this.hadExpired || undefined });
     this.progress = progress;
   }
 

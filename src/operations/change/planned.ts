@@ -34,6 +34,10 @@ export function destroys({ action, type }: { action: PlannedChange['action']; ty
   return (type === 'machine' || type === 'instance') && (action === 'delete' || action === 'replace');
 }
 
+export function makes({ action, type }: PlannedChange): boolean {
+  return type === 'machine' && action === 'create';
+}
+
 /** Whether it is about a machine that was found gone or down, which has nothing to drain or stop. */
 export function isOfGone({ details }: PlannedChange): boolean {
   return ['lost', 'unreachable', 'stopped'].some((state) => details.includes(state));

@@ -25,7 +25,7 @@ export async function unfinishedIn(cluster: StoredCluster, among?: readonly Oper
   return [
     ...(snapshot ? [ofRestore(snapshot)] : []),
     ...(rotation ? [ofRotation(cluster, rotation.phase)] : []),
-    ...(owed?.length ? [ofApply] : []),
+    ...(owed?.length ? [ofApply(name)] : []),
     ...(upgrade && upgrade.state !== 'finished' ? [ofUpgrade(name, upgrade)] : []),
   ].filter(({ operation }) => isAsked(operation));
 }
@@ -53,11 +53,9 @@ function ofRotation(cluster: StoredCluster, phase: RotationPhase): Unfinished {
   return { operation: 'rotate-certs', news, cure: `${rotateCommand(cluster, phase !== 'renewing')} finishes it.` };
 }
 
-const ofApply: Unfinished = {
-  operation: 'apply',
-  news: 'An apply is unfinished.',
-  cure: 'Running it again carries on.',
-};
+function ofApply(name: string): Unfinished {
+  return { operation: 'apply', news: 'An apply is unfinished.', cure: `"slipway apply --name ${name}" carries on.` };
+}
 
 function ofUpgrade(name: string, { to, state }: UpgradeRecord): Unfinished {
   const rollback = `"slipway rollback --name ${name}"`;

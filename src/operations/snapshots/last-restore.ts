@@ -17,13 +17,17 @@ export function revisionAbove(saved: number, lastRestored: number, ageMs: number
   return Math.max(saved, lastRestored) + margin + Math.max(0, ageMs) * mostWritesPerMs;
 }
 
-export const lastRestoreFormat = new StoredFormat(
-  1,
-  z.object({ revision: z.int(), unfinished: z.string().optional() }),
-);
+const schema = z.object({
+  revision: z.int(),
+  unfinished: z.string().optional(),
+  /** Nodes with a new disk, whose volumes have yet to be made again. */
+  reinstalled: z.array(z.string()).optional(),
+});
+
+export const lastRestoreFormat = new StoredFormat(1, schema);
 
 /** It stays as it is when a whole cluster is restored. */
-function lastRestore({ folder }: StoredCluster): StoredFile<{ revision: number; unfinished?: string | undefined }> {
+function lastRestore({ folder }: StoredCluster): StoredFile<z.infer<typeof schema>> {
   return lastRestoreFormat.fileAt(join(folder.pathOf('snapshots'), '.last-restore.json'));
 }
 
@@ -36,8 +40,21 @@ export async function claimRevision(cluster: StoredCluster, { etcd, createdAt }:
 }
 
 /** `unfinished` names the snapshot while a restore has left the cluster neither as it was nor as it will be. */
-export function noteRestore(cluster: StoredCluster, revision: number, unfinished?: string): Promise<void> {
-  return lastRestore(cluster).write({ revision, unfinished });
+export async function noteRestore(cluster: StoredCluster, revision: number, unfinished?: string): Promise<void> {
+  await lastRestore(cluster).write({ ...(await lastRestore(cluster).read()), revision, unfinished });
+}
+
+/** Adds to those of a run that was cut short, which do not look lost any more, and gives all. */
+export async function noteReinstalled(cluster: StoredCluster, names: string[]): Promise<string[]> {
+  const last = await lastRestore(cluster).read();
+  const reinstalled = [...new Set([...(last?.reinstalled ?? []), ...names])];
+  if (names.length > 0) await lastRestore(cluster).write({ revision: 0, ...last, reinstalled });
+  return reinstalled;
+}
+
+export async function forgetReinstalled(cluster: StoredCluster): Promise<void> {
+  const last = await lastRestore(cluster).read();
+  if (last?.reinstalled) await lastRestore(cluster).write({ ...last, reinstalled: undefined });
 }
 
 /** The name of its snapshot, if there is one. */

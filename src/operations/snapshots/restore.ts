@@ -16,6 +16,7 @@ import type { RestoreResult, RestoreSnapshotOptions } from './api.ts';
 import { catchUp } from './catch-up.ts';
 import { requireIntact } from './database.ts';
 import { unpackSnapshot } from './file.ts';
+import { forgetReinstalled, noteReinstalled } from './last-restore.ts';
 import { findLostNodes, goneFromCloud, reinstall } from './lost-nodes.ts';
 import { lostChanges } from './plan.ts';
 import { restoreEtcd } from './restore-etcd.ts';
@@ -48,6 +49,7 @@ async function restore(
   requireOwn(snapshot, cluster.record);
   if (local && snapshot.kind === 'cluster' && !etcdOnly) {
     const revision = await restoreWholeCluster(change, local, snapshot);
+    await forgetReinstalled(cluster);
     return { snapshot: info, restored: 'cluster', revision, reinstalled: [] };
   }
   const step = stepRunner(context, 'infrastructure', 'restore/');
@@ -67,6 +69,8 @@ async function restore(
 
   // The restored Lease counts the operations up to the snapshot, of which a folder from a backup may have missed some.
   await cluster.update({ revision: Math.max(cluster.record.revision ?? 0, snapshot.cluster.revision ?? 0) });
+  const noted = await noteReinstalled(cluster, reinstalled);
+  const renewed = plannedMachines(cluster.record.spec).flatMap(({ name }) => (noted.includes(name) ? name : []));
   await bootAll(cluster, reinstalled, context);
   const revision = await change.withAssets(version, async (assets) => {
     const placed = assets.inputs.topology.nodes.filter((node) => reinstalled.includes(node.name));
@@ -77,13 +81,14 @@ async function restore(
     for (const { name, role } of await machinesOf(cluster, quietTask(context.signal)))
       if (role === 'control-plane') await noteVersion(cluster, 'controlPlanes', name, version);
   }
-  if (lost.length > 0) {
+  if (renewed.length > 0) {
     await step('volumes', 'Look for the volumes of the new nodes', async (task) => {
-      for (const name of reinstalled) await remakeVolumes(change.client, await cluster.provider.machine(name), task);
+      for (const name of renewed) await remakeVolumes(change.client, await cluster.provider.machine(name), task);
     });
   }
+  await forgetReinstalled(cluster);
   await catchUp(change, snapshot);
-  return { snapshot: info, restored: 'etcd', revision, reinstalled };
+  return { snapshot: info, restored: 'etcd', revision, reinstalled: renewed };
 }
 
 /** Starts what has stopped of a local cluster, and gives the machines that have no disk. */

@@ -5,9 +5,17 @@ import { someOf } from '../../base/words.ts';
 import { restoreHint } from '../apply/preconditions.ts';
 import { replaceLostNodes } from '../apply/repair.ts';
 import type { Change } from '../change/change.ts';
+import { makes } from '../change/planned.ts';
 import { disksToErase } from '../cloud/erase.ts';
 import { machineStates } from '../machine-states.ts';
 import { startMachines } from '../power/start.ts';
+import type { ClusterRecord } from '../record.ts';
+
+/** The control planes that were being made anew, if that is all that the record owes. */
+export function halfRestored({ spec, owed = [] }: ClusterRecord): string[] {
+  const controlPlanes = topologyOf(spec).controlPlanes.map(({ name }) => name);
+  return owed.every((one) => makes(one) && controlPlanes.includes(one.name)) ? owed.map(({ name }) => name) : [];
+}
 
 /** With a control plane missing, stopping another would cost the quorum. So it is brought back first, if `mayRestore`. */
 export async function requireAllMachines(change: Change, { mayRestore }: { mayRestore: boolean }): Promise<void> {
@@ -31,12 +39,14 @@ export async function requireAllMachines(change: Change, { mayRestore }: { mayRe
   if (restorable.length * 2 >= controlPlanes.length)
     throw refusal(`Without ${someOf(restorable)}, etcd has no quorum.`, restoreHint(name));
   // An upgrade asks no questions.
-  const erased = await disksToErase(cluster.provider, { replaced: restorable }, quietTask(context.signal));
+  const made = halfRestored(cluster.record).filter((machine) => !lost.includes(machine));
+  const erased = await disksToErase(cluster.provider, { replaced: restorable, made }, quietTask(context.signal));
+  const missing = [...made, ...lost];
   if (restorable.length < lost.length || erased.length > 0)
-    throw refusal(`The cluster has lost ${someOf(lost)}.`, `"slipway apply --name ${name}" replaces what is lost.`);
+    throw refusal(`The cluster has lost ${someOf(missing)}.`, `"slipway apply --name ${name}" replaces what is lost.`);
 
   if (stopped.length > 0) await startMachines(change).then(() => change.reconnect());
-  if (lost.length === 0) return;
-  context.emit({ type: 'notice', message: `Restoring ${someOf(lost)} first` });
-  await replaceLostNodes(change, lost);
+  if (missing.length === 0) return;
+  context.emit({ type: 'notice', message: `Restoring ${someOf(missing)} first` });
+  await replaceLostNodes(change, lost, made);
 }

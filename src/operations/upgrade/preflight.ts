@@ -11,11 +11,18 @@ import type { StoredCluster } from '../stored-cluster.ts';
 import type { UpgradeOptions } from './api.ts';
 import { requireHealthy } from './health.ts';
 import { latestUpgrade } from './lineup.ts';
+import { halfRestored } from './missing.ts';
 import { removedApisInUse } from './removed-apis.ts';
 import type { Stage } from './route.ts';
 
-export function requireNothingOwed(cluster: StoredCluster, operation: 'upgrade' | 'rollback'): Promise<void> {
-  const others: Operation[] = ['apply', 'rotate-certs'];
+/** One that `mayRestore` lost control planes also finishes those that an earlier run began to. */
+export function requireNothingOwed(
+  cluster: StoredCluster,
+  operation: 'upgrade' | 'rollback',
+  { mayRestore = false } = {},
+): Promise<void> {
+  const others: Operation[] = ['rotate-certs'];
+  if (!mayRestore || halfRestored(cluster.record).length === 0) others.push('apply');
   // A restore that is unfinished during a rollback is the rollback's own.
   if (latestUpgrade(cluster)?.state !== 'rolling-back') others.push('snapshot restore');
   if (operation === 'upgrade') others.push('rollback');

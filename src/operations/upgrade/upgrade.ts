@@ -55,7 +55,7 @@ function counterparts(real: StoredCluster, copy: StoredCluster, names: UpgradeOp
 async function upgrade(change: Change, options: UpgradeOptions): Promise<Omit<UpgradeResult, 'durationMs'>> {
   const { cluster, context } = change;
   const { name } = cluster.record;
-  await requireNothingOwed(cluster, 'upgrade');
+  await requireNothingOwed(cluster, 'upgrade', { mayRestore: !options.dryRun });
   const isResumed = latestUpgrade(cluster)?.state === 'unfinished';
   await requireAllMachines(change, { mayRestore: !options.dryRun });
   const members = await membersOf(change, briefTask(context.signal));

@@ -62,7 +62,7 @@ function tools(user, getCluster) {
 }
 
 /** As if time had passed: in the folder, on the nodes and in the user's kubeconfig. */
-async function expire(user, cluster, which) {
+export async function expire(user, cluster, which) {
   const folder = join(cluster.dir, 'assets');
   await redate(folder, Date.now() - day, which);
   const { spec, release } = JSON.parse(readFileSync(join(cluster.dir, 'cluster.json'), 'utf8'));
