@@ -69,7 +69,7 @@ describe('with one control plane', { timeout: 600_000 }, () => {
 
   test('certificates expire during an upgrade, and their renewal is killed before a machine has any', async () => {
     const upgrade = ['upgrade', ...select(), '--to', '1.34', '--control-plane-only', '--no-checks'];
-    await killAt(user, upgrade, /waiting for kube-apiserver/);
+    await killAt(user, upgrade, /stopping the static pods.*control-plane-ready/s);
     await expire(user, cluster);
     await killAt(user, ['rotate-certs', ...select()], /✓ Issue certificates/);
     await user.run(['rotate-certs', ...select()]);

@@ -125,7 +125,7 @@ describe('killed', () => {
       /Save etcd/,
       /Set up the workload checks/,
       /stopping the static pods/,
-      /waiting for kube-apiserver/,
+      /stopping the static pods.*control-plane-ready/s,
       /Move the kubelet of faults-worker/,
       /faults-control-plane to be Ready|kubelet of faults-control-plane.*\n.*\n/,
       /Move the add-ons/,
@@ -133,7 +133,7 @@ describe('killed', () => {
     ];
     try {
       for (const phase of phases) {
-        const { child, ended } = await startUntil(user, upgrade, phase);
+        const { child, ended } = await startUntil(user, [...upgrade, '-v'], phase);
         await new Promise((resolve) => setTimeout(resolve, 200));
         child.kill('SIGKILL');
         await ended;

@@ -38,7 +38,7 @@ export function applying(user, cluster) {
       const keys = '--cacert=ca.crt --cert=healthcheck-client.crt --key=healthcheck-client.key';
       const script = `cd /etc/kubernetes/pki/etcd; PATH=/opt/slipway/bin:$PATH etcdctl ${keys} --endpoints=https://127.0.0.1:2379 member list -w json`;
       const { members } = JSON.parse(await cluster().shell(via, script));
-      return members.map(({ name, isLearner }) => short(name) + (isLearner ? ' (learner)' : '')).sort();
+      return members.map(({ name = 'unstarted', isLearner }) => short(name) + (isLearner ? ' (learner)' : '')).sort();
     },
   };
 }
