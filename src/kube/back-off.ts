@@ -5,7 +5,7 @@ import { type Json, listAt } from '../base/json.ts';
 import { Pending } from '../base/wait.ts';
 import { someOf } from '../base/words.ts';
 import { type KubeClient, unlessStatus } from './client.ts';
-import { isReady, isTerminating, labelOf, nameOf, textAt, uidOf } from './objects.ts';
+import { isReady, isTerminating, labelOf, nameOf, podState, textAt, uidOf } from './objects.ts';
 import { list, waitOnApi } from './waits.ts';
 
 /**
@@ -56,9 +56,14 @@ export async function recentStart(
   return leftMs > 0 ? { started, leftMs } : undefined;
 }
 
-/** A kubelet that backs off has not heard of a pod's end, nor of a new one, be that the mirror of its own static pod. */
+/**
+ * A kubelet that backs off has not heard of a pod's end, nor of a new one, be that the mirror of its own static pod.
+ * It may also have yet to replace a mirror, which then shows the last state of a pod that is gone.
+ */
 export function mayAwaitKubelet(pod: Json): boolean {
-  return isTerminating(pod) || (nodeOf(pod) !== '' && textAt(pod, 'status', 'startTime') === '');
+  const isUnheardOf = nodeOf(pod) !== '' && textAt(pod, 'status', 'startTime') === '';
+  const isMirror = textAt(pod, 'metadata', 'annotations', 'kubernetes.io/config.mirror') !== '';
+  return isTerminating(pod) || isUnheardOf || (isMirror && !/BackOff|Err/.test(podState(pod)));
 }
 
 /**

@@ -35,10 +35,15 @@ test.each([
 });
 
 const takenUp = { phase: 'Running', startTime: ago(600) };
+const mirror = { annotations: { 'kubernetes.io/config.mirror': 'f00' } };
+const waiting = (reason) => ({ ...takenUp, containerStatuses: [{ state: { waiting: { reason } } }] });
 
 test.each([
   ['a pod that its kubelet has not heard of', 0, {}, { phase: 'Pending' }],
   ['one that has yet to end', 0, { deletionTimestamp: ago(90) }, takenUp],
+  ['a mirror that is not ready', 0, mirror, takenUp],
+  ['a static pod that crashes', 1, mirror, waiting('CrashLoopBackOff')],
+  ['one that cannot start', 1, mirror, waiting('RunContainerError')],
   ['a pod that is not ready', 1, {}, takenUp],
   ['one that has no node', 1, {}, { phase: 'Pending' }, {}],
 ])('while kubelets may back off, %s is %i faults', async (_, faults, metadata, status, spec = { nodeName: 'n' }) => {
