@@ -56,13 +56,15 @@ export async function begin(
   const claim = await claimFolder(wanted, { seen, draft }, settings, async ({ cluster, madeFolder }) => {
     try {
       if (draft && seen && !(await entry.isOpenTo(cluster.folder))) throw nameInUse(wanted.spec.name);
+      // What is reserved and claimed bears the id, which a run that is killed must leave to the next.
+      if (!seen) await cluster.update({});
       await reserve(cluster, { ...briefTask(), emit: context.emit });
       if (madeFolder && !wanted.rehearses) cluster.record.state = 'creating';
       await entry.claim(cluster.folder, cluster.record);
       if (draft) await cluster.update({});
     } catch (error) {
       await cluster.provider.releaseReserved(briefTask());
-      if (!seen) await entry.release(cluster.record.id);
+      if (!seen) await entry.release(cluster.record.id).then(() => cluster.folder.remove(false));
       throw error;
     }
   });

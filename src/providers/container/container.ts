@@ -161,6 +161,7 @@ export class ContainerProvider implements Provider {
     const found = this.reached ?? (await containers.list(task));
     this.reached = undefined;
     const names = found.map(({ name }) => name);
+    await containers.noteDisks(found);
     // Each question to the engine costs a program's start, so they are asked while the containers go.
     const gone = finishAll([engine.remove(names, task), this.local.disks.sweep(task)]);
     await finishAll([

@@ -132,6 +132,12 @@ export class Containers {
     await this.removeDisks(containers, isMeant, task);
   }
 
+  /** For a delete that is killed once the containers are gone. A full disk must not stop it. */
+  async noteDisks(containers: readonly Container[]): Promise<void> {
+    const notes = containers.map(({ name, image, volume }) => volume && this.looseDisk(name).write({ image, volume }));
+    await Promise.allSettled(notes);
+  }
+
   /** Those that the removed `containers` have left, and the loose ones that are meant. */
   async removeDisks(containers: Container[], isMeant: (name: string) => boolean, task: Task): Promise<void> {
     const notes = (await this.withLooseDisks()).filter(isMeant).map((name) => this.looseDisk(name));
