@@ -97,7 +97,16 @@ export interface LocalMachines {
   /** Copies every disk, as of one moment, into a new folder. Machines that run are frozen meanwhile. */
   saveDisks(folder: string, task: Task): Promise<void>;
   /** Leaves the cluster stopped, with these machines only, each on its saved disk. They need not exist. */
-  restoreDisks(folder: string, machines: readonly MachineSpec[], network: NetworkSpec, task: Task): Promise<void>;
+  restoreDisks(restoration: Restoration, task: Task): Promise<void>;
+}
+
+export interface Restoration {
+  /** As `saveDisks` has made it. */
+  folder: string;
+  machines: readonly MachineSpec[];
+  network: NetworkSpec;
+  /** Called once nothing can refuse any more, and before any disk is given up. */
+  commit?(): Promise<void>;
 }
 
 export interface Republished {

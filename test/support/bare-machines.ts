@@ -109,15 +109,15 @@ try {
 
   network = networkWith(to(one, 6443));
   await assert.rejects(
-    open().local.restoreDisks(running, [{ ...one, name: 'other' }], network, task),
+    open().local.restoreDisks({ folder: running, machines: [{ ...one, name: 'other' }], network }, task),
     /other has none/,
   );
   assert.deepEqual(await state(), [[], [two.name]]);
-  await step('restore', () => open().local.restoreDisks(running, [one], network, task));
+  await step('restore', () => open().local.restoreDisks({ folder: running, machines: [one], network }, task));
   assert.deepEqual(await state(), [[], [one.name]]);
   // A disk that has not been booted since it was restored is whole too.
   await open().local.saveDisks(stopped, task);
-  await open().local.restoreDisks(stopped, [one], network, task);
+  await open().local.restoreDisks({ folder: stopped, machines: [one], network }, task);
   [first] = await start(network, one);
   assert.equal(await sh(first, describe), planted);
   assert.equal(await sh(first, 'test ! -e /etc/later; cat /covered/file'), 'beneath\n');

@@ -1,6 +1,5 @@
 // A snapshot as one file: a plain tar archive of its description and etcd's data.
 
-import { randomBytes } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
 import { access, constants, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -32,8 +31,10 @@ export async function packSnapshot(folder: string, file: string, signal?: AbortS
     for (const name of members) yield* packed(entriesAt(join(folder, name), name));
     yield archiveEnd;
   }
-  const partial = `${file}.${randomBytes(4).toString('hex')}.tmp`;
+  // One name, so that the next run finds what a killed one left, which has Secrets in it.
+  const partial = `${file}.slipway-partial`;
   try {
+    await rm(partial, { force: true });
     await writePrivately(partial, archive(), signal);
     await rename(partial, file);
   } finally {

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { SlipwayError } from '../../base/errors.ts';
-import { briefTask, quietTask } from '../../base/events.ts';
+import { messageOf, SlipwayError } from '../../base/errors.ts';
+import { briefTask, quietTask, type Task } from '../../base/events.ts';
 import { compareVersions, minorOf } from '../../spec/versions.ts';
 import { remakeVolumes } from '../apply/volumes.ts';
 import { type Change, withChange } from '../change/change.ts';
@@ -81,14 +81,24 @@ async function restore(
     for (const { name, role } of await machinesOf(cluster, quietTask(context.signal)))
       if (role === 'control-plane') await noteVersion(cluster, 'controlPlanes', name, version);
   }
-  if (renewed.length > 0) {
-    await step('volumes', 'Look for the volumes of the new nodes', async (task) => {
-      for (const name of renewed) await remakeVolumes(change.client, await cluster.provider.machine(name), task);
-    });
-  }
+  if (renewed.length > 0)
+    await step('volumes', 'Look for the volumes of the new nodes', (task) => remakeVolumesOf(change, renewed, task));
   await forgetReinstalled(cluster);
   await catchUp(change, snapshot);
   return { snapshot: info, restored: 'etcd', revision, reinstalled: renewed };
+}
+
+/** The data is back by now, so a node that has gone out of reach is no failure. */
+async function remakeVolumesOf({ cluster, client }: Change, names: string[], task: Task): Promise<void> {
+  for (const name of names) {
+    try {
+      await remakeVolumes(client, await cluster.provider.machine(name, task.signal), task);
+    } catch (error) {
+      task.signal.throwIfAborted();
+      const message = `The local volumes of ${name} were on its old disk, and could not be made again. ${messageOf(error)}`;
+      task.emit({ type: 'warning', code: 'volume-lost', message });
+    }
+  }
 }
 
 /** Starts what has stopped of a local cluster, and gives the machines that have no disk. */

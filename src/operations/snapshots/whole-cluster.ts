@@ -65,8 +65,9 @@ export async function restoreWholeCluster(change: Change, local: LocalMachines, 
 
   await step('disks', `Put back the disks of ${snapshot.name}`, async (task) => {
     const machines = [...topology.nodes.map(machineOf), ...balancerMachine(topology)];
-    await local.restoreDisks(join(snapshot.path, parts.disks), machines, networkOf(spec, topology), task);
-    await noteRestore(cluster, revision, snapshot.name);
+    const [folder, network] = [join(snapshot.path, parts.disks), networkOf(spec, topology)];
+    const commit = (): Promise<void> => noteRestore(cluster, revision, snapshot.name);
+    await local.restoreDisks({ folder, machines, network, commit }, task);
     await restoreAssets(savedAssets, cluster.folder.pathOf('assets'));
     await cluster.update(recordAsOf(snapshot.cluster, cluster.record));
   });

@@ -4,7 +4,7 @@ import { SlipwayError } from '../../base/errors.ts';
 import { type Task, uninterrupted } from '../../base/events.ts';
 import { unlessMissing } from '../../base/files.ts';
 import { finishAll } from '../../base/wait.ts';
-import type { LocalMachines, Machine, MachineSpec, NetworkSpec, Republished } from '../provider.ts';
+import type { LocalMachines, Machine, MachineSpec, NetworkSpec, Republished, Restoration } from '../provider.ts';
 import { SavedDisks } from '../saved-disks.ts';
 import type { Containers } from './containers.ts';
 import { Disks, volumeOf } from './disks.ts';
@@ -78,12 +78,7 @@ export class LocalContainers implements LocalMachines {
     await saved.finish({ fitting: await this.fitting(), machines: await Promise.all(disks) });
   }
 
-  async restoreDisks(
-    folder: string,
-    machines: readonly MachineSpec[],
-    network: NetworkSpec,
-    task: Task,
-  ): Promise<void> {
+  async restoreDisks({ folder, machines, network, commit }: Restoration, task: Task): Promise<void> {
     const { containers } = this;
     const images = await this.requireRestorable(new SavedDisks(folder), machines, task);
     const restore = async (machine: MachineSpec, index: number): Promise<void> => {
@@ -94,6 +89,7 @@ export class LocalContainers implements LocalMachines {
     };
     await this.withHelpers(async () => {
       await this.republish(network, task);
+      await commit?.();
       await containers.remove(() => true, task);
       await containers.claimNetwork([network], task);
       await finishAll(machines.map(restore));

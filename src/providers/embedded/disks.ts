@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { removeDeepTree } from '../../base/deep-tree.ts';
 import { SlipwayError } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { listIfPresent, unlessMissing } from '../../base/files.ts';
+import { exists, listIfPresent, unlessMissing } from '../../base/files.ts';
 import { run } from '../../base/process.ts';
 import { finishAll } from '../../base/wait.ts';
 import { SavedDisks } from '../saved-disks.ts';
@@ -56,13 +56,18 @@ export async function removeDisk(disks: string, name: string, task: Task): Promi
 }
 
 async function copyDisks(names: readonly string[], from: string, to: string, task: Task): Promise<void> {
+  // The copying of a run that was killed goes on, and holds this lock until it ends.
+  if (await exists(to)) await run(['flock', to, 'true'], { task, purpose: 'wait for an earlier copy' });
   await removeDeepTree(to, task);
   await mkdir(to);
   // Unless they are named, cp passes over attributes that it cannot copy, and overlays keep their meaning in them.
   const flags = ['--archive', '--preserve=xattr', '--reflink=auto', '--one-file-system'];
   await finishAll(
     names.map(async (name) => {
-      await run(['cp', ...flags, '--', join(from, name), to], { task, purpose: `copy the disk of ${name}` });
+      await run(['flock', '--shared', to, 'cp', ...flags, '--', join(from, name), to], {
+        task,
+        purpose: `copy the disk of ${name}`,
+      });
     }),
   );
 }

@@ -69,13 +69,16 @@ export class EmbeddedProvider implements Provider {
     republish: async (network, task) => ({ ports: await this.ensurePorts(network, task), toReshape: [] }),
     saveDisks: async (folder, task) =>
       saveDisks({ folder: this.folder, ...(await this.state()) }, folder, await this.machinesIfAny(), task),
-    restoreDisks: async (folder, machines, _, task) => {
+    restoreDisks: async ({ folder, machines, commit }, task) => {
       const names = machines.map(({ name }) => name);
       await restoreDisks(
         { folder: this.folder, ...(await this.state()) },
         folder,
         names,
-        () => this.stopAll(task),
+        async () => {
+          await commit?.();
+          await this.stopAll(task);
+        },
         task,
       );
     },
