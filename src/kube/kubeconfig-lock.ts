@@ -68,8 +68,8 @@ async function createMarked(lockFile: string): Promise<boolean> {
     return true;
   } catch (error) {
     if (errnoOf(error) === 'EEXIST') return false;
-    // A full disk has room for the file, but not for the mark.
-    if (errnoOf(error) === 'ENOSPC') await rm(lockFile, { force: true });
+    // A full disk may have room for the file, but not for the mark.
+    if (error instanceof Error && 'syscall' in error && error.syscall !== 'open') await rm(lockFile, { force: true });
     throw error;
   }
 }

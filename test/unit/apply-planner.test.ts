@@ -160,6 +160,8 @@ test('a control plane that is half made is finished along with those that are lo
   const { repairs, stages } = await cluster.course(config);
   expect(lines(repairs).sort()).toEqual(['create machine control-plane2', 'replace machine control-plane3']);
   expect(stages.flatMap(({ changes }) => changes)).toEqual([]);
+  cluster.machines.delete('c-control-plane2');
+  expect(lines((await cluster.course(config)).repairs)).toEqual(lines(repairs));
 });
 
 const pool = { name: 'a', count: 1 };

@@ -71,7 +71,7 @@ export async function planCourse(
   const ofControlPlanes = ofMachines.filter(({ name }) => has(before.topology.controlPlanes, name));
   const gone = ofControlPlanes.filter(({ name, action }) => isGone(name) && action !== 'create');
   // etcd takes no change of members without its quorum, and no new member beside one that is half made.
-  const isInTheWay = (one: PlannedChange): boolean => one.action === 'start' || (makes(one) && !isGone(one.name));
+  const isInTheWay = (one: PlannedChange): boolean => one.action === 'start' || makes(one);
   const repairs = [
     ...(gone.length > 0 ? ofControlPlanes.filter(isInTheWay) : []),
     ...missingBalancer(stored.owed, before.topology, observed),

@@ -75,7 +75,7 @@ class Rotation {
     private readonly change: Change,
     private readonly reach: Reach,
     private progress: Progress | undefined,
-    private readonly hadExpired: boolean,
+    private hadExpired: boolean,
   ) {
     this.step = stepRunner(change.context, 'other');
   }
@@ -126,9 +126,12 @@ class Rotation {
       context.emit({ type: 'warning', code: 'node-skipped', message });
       if (!renewsItself) skipped.push(place.name);
     }
+    // The API is back, so the rest can wait its turn again; but not for an upgrade, which would wait for the rotation.
+    this.hadExpired &&= (cluster.record.upgrades?.at(-1)?.moving.length ?? 0) > 0;
     // What those lack, a plain rotation brings them.
     if (skipped.length > 0) await this.record({ phase: 'renewing' });
-    else if (phase !== 'paused') await rm(progressFile(cluster.folder).path, { force: true });
+    else if (phase === 'paused') await this.record({ phase, publishedAt });
+    else await rm(progressFile(cluster.folder).path, { force: true });
     return {
       cluster: cluster.record.name,
       authorities: phase === 'renewing' ? 'kept' : phase === 'paused' ? 'both-trusted' : 'replaced',

@@ -1,8 +1,9 @@
+import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { publishedImages } from '../../assets/published-images.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Task } from '../../base/events.ts';
-import { listIfPresent, removeTree } from '../../base/files.ts';
+import { listIfPresent, removeTree, unlessMissing } from '../../base/files.ts';
 import { installExtraImages } from '../../node/install.ts';
 import { removeProgramsBut, stagePrograms, tryPrograms } from '../../node/programs.ts';
 import { programsIn } from '../../providers/provider.ts';
@@ -75,5 +76,12 @@ export function hostCopiesOf({ folder }: StoredCluster): Promise<string[]> {
 
 export async function removeHostCopiesBut(cluster: StoredCluster, kept: string[]): Promise<void> {
   const unused = (await hostCopiesOf(cluster)).filter((version) => !kept.includes(version));
-  await Promise.all(unused.map((version) => removeTree(join(programsIn(cluster.folder.pathOf('provider')), version))));
+  const folder = programsIn(cluster.folder.pathOf('provider'));
+  // A version's folder that is there is taken to be whole.
+  const aside = join(folder, 'removed');
+  for (const version of unused) {
+    await removeTree(aside);
+    await unlessMissing(rename(join(folder, version), aside));
+  }
+  await removeTree(aside);
 }
