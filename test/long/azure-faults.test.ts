@@ -94,7 +94,8 @@ describe('a deploy in bad weather', { timeout: 900_000 }, () => {
     expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining('machines are') });
     expect(namesOf('virtualMachines')).toHaveLength(3);
     const [, command] = /To delete it later: slipway (.*)/.exec(stderr);
-    await user.onHost(['sh', '-c', `"$0" ${command} --yes`, launcher]);
+    const env = { AZURE_CLIENT_ID: clientId, AZURE_CLIENT_SECRET: clientSecret };
+    await user.onHost(['sh', '-c', `"$0" ${command} --yes`, launcher], { env });
     expect(cloud.resources()).toEqual([]);
   });
 });
