@@ -30,9 +30,16 @@ export function editManifest(file, kind, change) {
   writeFileSync(file, objects.map((object) => stringify(object)).join('---\n'));
 }
 
-/** Does with a config's files and units what Ignition would, and starts the units as the boot after it would. */
+/** Fedora CoreOS has `core` already, with sudo. */
+const addUser = `useradd --create-home "$0"
+echo "$0 ALL=(ALL) NOPASSWD: ALL" >"/etc/sudoers.d/$0"
+runuser -u "$0" -- sh -ec 'mkdir -m 700 ~/.ssh; cat >~/.ssh/authorized_keys'`;
+
+/** Does with a config's users, files and units what Ignition would, and starts the units as the boot after it would. */
 export async function layIgnition(machine, text) {
-  const { storage, systemd } = JSON.parse(text);
+  const { passwd, storage, systemd } = JSON.parse(text);
+  for (const { name, sshAuthorizedKeys } of passwd.users)
+    await machine.run(['sh', '-ec', addUser, name], { input: sshAuthorizedKeys.join('\n') });
   const write = (path, mode, input) =>
     machine.run(['sh', '-ec', 'install -D -m "$0" /dev/null "$1"; cat >"$1"', mode.toString(8), path], { input });
   for (const { path, mode, contents } of storage.files)
