@@ -1,6 +1,7 @@
-import { readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { contentsOf } from '../../src/release/cache-contents.ts';
 import * as helpers from '../cluster/suites/upgrade.ts';
 import { cacheFolder, fetched } from '../support/cache.ts';
 import { startUntil } from '../support/interruptions/until.ts';
@@ -51,7 +52,7 @@ describe('refusals', () => {
 });
 
 describe('a broken target', () => {
-  /** A cache like the real one, but for one of the target's programs. */
+  /** A sound cache, in which one of the target's programs was broken when it was fetched. */
   async function cacheWith(program, script) {
     const cache = join(user.folder, 'cache');
     const architecture = process.arch;
@@ -62,9 +63,18 @@ describe('a broken target', () => {
       if (entry === `kubernetes-${target}`) await run(['cp', '-a', '--link', from, to]);
       else symlinkSync(from, to);
     }
-    const file = join(cache, architecture, `kubernetes-${target}`, 'root/bin', program);
-    rmSync(file);
+    const [root, record] = ['root', 'entry.json'].map((name) =>
+      join(cache, architecture, `kubernetes-${target}`, name),
+    );
+    const file = join(root, 'bin', program);
+    const recorded = JSON.parse(readFileSync(record, 'utf8'));
+    // Both are hard links into the real cache.
+    for (const path of [file, record]) rmSync(path);
     writeFileSync(file, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+    writeFileSync(
+      record,
+      JSON.stringify({ ...recorded, contents: await contentsOf(root, AbortSignal.timeout(60_000)) }),
+    );
     return { env: { SLIPWAY_CACHE: cache } };
   }
   const crashes = '[ "$1" = --version ] || { echo "broken on purpose" >&2; exit 1; }';
