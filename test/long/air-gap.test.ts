@@ -109,7 +109,8 @@ async function expectToRun(name, reference, note) {
 }
 
 test('a cluster comes from the bundle alone, and asks the network for nothing', () => {
-  expect(readdirSync(inFolder('cache'))).toEqual(['bundles']);
+  // `built-in` is read from the cluster's own API server.
+  expect(readdirSync(inFolder('cache'))).toEqual(['built-in', 'bundles']);
   expect(island.result.stdout).toBe('listening\n');
 });
 
